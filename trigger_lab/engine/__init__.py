@@ -1,0 +1,1 @@
+"""A simulator of Airflow's scheduler. It knows nothing of pictures, widgets or sentences."""

@@ -1,0 +1,120 @@
+"""Checks for the arguments of a DAG and of a task, which keep Airflow's names."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, ClassVar, Self
+
+from .errors import LabError, NotModelled, unknown
+
+Check = Callable[[str, Any], Any]
+LONGEST = 10 * 365 * 86400
+
+OLD_NAMES = {
+    "concurrency": "max_active_tasks",
+    "task_concurrency": "max_active_tis_per_dag",
+    "fail_stop": "fail_fast",
+    "schedule_interval": "schedule",
+}
+# Airflow takes these and they change no state, so they are accepted and dropped.
+INERT = {
+    *("owner", "email", "email_on_failure", "email_on_retry", "queue", "executor_config"),
+    *("description", "doc_md", "tags", "params", "do_xcom_push", "sla"),
+}
+NOT_MODELLED = {"retry_exponential_backoff", "exponential_backoff", "ignore_first_depends_on_past"}
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise LabError(f"{name} must be True or False, not {value!r}.")
+    return value
+
+
+def whole(low: int, high: int = 2**31 - 1) -> Check:
+    def check(name: str, value: Any) -> int:
+        if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+            raise LabError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
+        return value
+
+    return check
+
+
+def seconds(name: str, value: Any) -> float:
+    number = value.total_seconds() if isinstance(value, timedelta) else value
+    if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= LONGEST:
+        raise LabError(f"{name} must be seconds or a timedelta, 0 to ten years, not {value!r}.")
+    return int(number) if number == int(number) else number
+
+
+def moment(name: str, value: Any) -> datetime:
+    if not isinstance(value, date):
+        raise LabError(f"{name} must be a datetime, such as datetime(2026, 3, 1), not {value!r}.")
+    full = value if isinstance(value, datetime) else datetime.combine(value, time())
+    return full.astimezone(UTC).replace(tzinfo=None) if full.tzinfo else full
+
+
+def key(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[\w.-]{1,250}", value):
+        raise LabError(
+            f"{name} {value!r} is not allowed. As in Airflow, use 1 to 250 letters, digits, "
+            "dashes, dots or underscores."
+        )
+    return value
+
+
+def pool_name(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[^<>$`\\\x00-\x1f]{1,256}", value):
+        raise LabError(f"{name} must be a name without < > $ ` or \\, not {value!r}.")
+    return value
+
+
+def one_of(*choices: str) -> Check:
+    def check(name: str, value: Any) -> str:
+        if value not in choices:
+            raise unknown(name, value, choices)
+        return str(value)
+
+    return check
+
+
+def anything(name: str, value: Any) -> Any:
+    return value
+
+
+class Arguments:
+    """An object whose arguments are checked whenever they are set.
+
+    Defaults are class attributes, so the instance holds just what the user gave.
+    """
+
+    CHECKS: ClassVar[dict[str, Check]] = {}
+    OWN: ClassVar[tuple[str, ...]] = ()  # attributes that are not arguments
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.OWN:
+            self.__dict__[name] = value
+        elif name in self.CHECKS:
+            optional = value is None and getattr(type(self), name) is None
+            self.__dict__[name] = None if optional else self.CHECKS[name](name, value)
+        elif name in OLD_NAMES:
+            raise LabError(f"{name!r} is an old name. Write {OLD_NAMES[name]!r}.")
+        elif name in NOT_MODELLED:
+            raise NotModelled(f"Airflow's argument {name!r} is not modelled. Leave it out.")
+        elif name not in INERT:
+            raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
+
+    def set_arguments(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
+            if name in self.OWN:
+                raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
+            setattr(self, name, value)
+
+    def given(self) -> dict[str, Any]:
+        """The arguments that differ from their defaults."""
+        mine, kind = self.__dict__.items(), type(self)
+        return {k: v for k, v in mine if k in self.CHECKS and v != getattr(kind, k)}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin

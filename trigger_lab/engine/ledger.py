@@ -1,0 +1,114 @@
+"""The clock, and the one place where a state changes and is recorded."""
+
+import heapq
+from collections.abc import Callable
+from typing import Any
+
+from .errors import LabError
+from .plan import Plan
+from .states import FINAL, HOLDS_SLOT, NONE, State
+from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
+
+MAX_EVENTS = 3_000_000
+
+
+class Ledger:
+    """Keeps the trace, and the counts that spare the scheduler from looking at every task."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.trace = plan, Trace(plan)
+        self.now: float = 0
+        self.alarms: list[tuple[float, int, TaskInstance | DagRun, Callable[[], None]]] = []
+        self.alarms_set = 0
+        self.to_judge: dict[TaskInstance, None] = {}  # dicts, as sets that keep their order
+        self.to_close: dict[DagRun, None] = {}
+
+    def set_alarm(self, owner: TaskInstance | DagRun, at: float, ring: Callable[[], None]) -> None:
+        """Call `ring` at that time, unless the owner changes state or sets another alarm first."""
+        owner.alarm = self.alarms_set = self.alarms_set + 1
+        heapq.heappush(self.alarms, (at, owner.alarm, owner, ring))
+
+    def next_alarm(self) -> float | None:
+        while self.alarms and self.alarms[0][1] != self.alarms[0][2].alarm:
+            heapq.heappop(self.alarms)
+        return self.alarms[0][0] if self.alarms else None
+
+    def ring_alarms(self) -> None:
+        """Ring all that are due. At equal times, the one set first rings first."""
+        while (at := self.next_alarm()) is not None and at <= self.now:
+            _, _, owner, ring = heapq.heappop(self.alarms)
+            owner.alarm = -1
+            ring()
+
+    def set_run_state(
+        self, run: DagRun, state: State, cause: Cause, by: tuple[Event, ...] = ()
+    ) -> None:
+        run.state, run.alarm = state, -1
+        run.events.append(RunEvent(self.now, state, cause, by))
+
+    def add(self, ti: TaskInstance) -> None:
+        """Bring a new task instance into its run."""
+        ti.run.instances.setdefault(ti.task.task_id, []).append(ti)
+        ti.events.append(Event(self.now, ti, NONE, 0, Cause.CREATED))
+        self.count(ti, NONE, +1)
+
+    def count(self, ti: TaskInstance, state: State, sign: int) -> None:
+        run, task = ti.run, ti.task
+        if state not in FINAL:
+            state = NONE
+            run.unfinished += sign
+            limited = (task.max_active_tis_per_dag, task.max_active_tis_per_dagrun) != (None, None)
+            run.patient += sign * (task.looks_back or limited)
+        for child in self.plan.children[task.task_id]:
+            counts = run.parent_counts[child]
+            counts[state] = counts.get(state, 0) + sign
+
+    def set_state(
+        self,
+        ti: TaskInstance,
+        state: State,
+        cause: Cause,
+        by: tuple[Event, ...] = (),
+        detail: Any = None,
+    ) -> Event:
+        old, run = ti.state, ti.run
+        event = Event(self.now, ti, state, ti.try_number, cause, by, detail)
+        ti.events.append(event)
+        self.trace.events.append(event)
+        if state is old:
+            return event
+        ti.state, ti.alarm = state, -1
+        if ti.line:
+            if (old in HOLDS_SLOT) != (state in HOLDS_SLOT):
+                ti.line.use(+1 if state in HOLDS_SLOT else -1)
+            if State.DEFERRED in (old, state) and (
+                self.plan.version.deferred_counts_against_task_limits
+            ):
+                ti.line.use(+1 if state is State.DEFERRED else -1, task_limits_only=True)
+        if state in FINAL or state is NONE:
+            run.in_flight.pop(ti, None)
+        else:
+            run.in_flight[ti] = None
+        if state in FINAL or old in FINAL:
+            self.count(ti, old, -1)
+            self.count(ti, state, +1)
+            self._wake_dependants(ti)
+        return event
+
+    def _wake_dependants(self, ti: TaskInstance) -> None:
+        if len(self.trace.events) > MAX_EVENTS:
+            raise LabError(f"This needs over {MAX_EVENTS:,} events. Use fewer runs or retries.")
+        plan, run, name = self.plan, ti.run, ti.task.task_id
+        self.to_close[run] = None
+        self.wake(run, plan.children[name])
+        self.wake(run, plan.also_wakes.get(name, ()))
+        if run.index + 1 < len(self.trace.runs):
+            lookers = [n for n in (name, *plan.parents[name]) if plan.tasks[n].looks_back]
+            self.wake(self.trace.runs[run.index + 1], lookers)
+
+    def wake(self, run: DagRun, names: Any) -> None:
+        """Have the next pass look at these tasks."""
+        for name in names:
+            for ti in run.instances.get(name, ()):
+                if ti.state not in FINAL:
+                    self.to_judge[ti] = None

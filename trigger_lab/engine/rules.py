@@ -1,0 +1,106 @@
+"""The trigger rules, as one table. A rule is a list of clauses, and the first match decides."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .states import BAD, FAILED, NONE, SKIPPED, SUCCESS, State, Word
+
+
+class TriggerRule(Word):
+    """Airflow's 13 trigger rules. Each equals its string, such as "all_done"."""
+
+    ALL_SUCCESS = "all_success"
+    ALL_DONE = "all_done"
+    NONE_FAILED_MIN_ONE_SUCCESS = "none_failed_min_one_success"
+    ONE_FAILED = "one_failed"
+    ONE_SUCCESS = "one_success"
+    NONE_FAILED = "none_failed"
+    NONE_SKIPPED = "none_skipped"
+    ALL_FAILED = "all_failed"
+    ALL_SKIPPED = "all_skipped"
+    ONE_DONE = "one_done"
+    ALL_DONE_MIN_ONE_SUCCESS = "all_done_min_one_success"
+    ALL_DONE_SETUP_SUCCESS = "all_done_setup_success"
+    ALWAYS = "always"
+
+
+class Verdict(Word):
+    """What a rule does with its task."""
+
+    RUN = "run"
+    WAIT = "wait"
+    SKIPPED = "skipped"
+    UPSTREAM_FAILED = "upstream_failed"
+
+
+class Clause(NamedTuple):
+    """Gives `verdict` if a parent is in one of `states` (if any are listed).
+
+    An early clause applies at once; any other waits until every parent has finished.
+    """
+
+    verdict: Verdict
+    states: tuple[State, ...] = ()
+    early: bool = False
+
+
+def as_soon_as(*states: State, then: Verdict) -> Clause:
+    return Clause(then, states, early=True)
+
+
+def when_done(*states: State, then: Verdict) -> Clause:
+    return Clause(then, states)
+
+
+R, RUN, SKIP, BLOCK = TriggerRule, Verdict.RUN, Verdict.SKIPPED, Verdict.UPSTREAM_FAILED
+Clauses = tuple[Clause, ...]
+
+RULES: dict[TriggerRule, Clauses] = {
+    R.ALL_SUCCESS: (
+        as_soon_as(*BAD, then=BLOCK),
+        as_soon_as(SKIPPED, then=SKIP),
+        when_done(then=RUN),
+    ),
+    R.ALL_DONE: (when_done(then=RUN),),
+    R.NONE_FAILED_MIN_ONE_SUCCESS: (
+        as_soon_as(*BAD, then=BLOCK),
+        when_done(SUCCESS, then=RUN),
+        when_done(then=SKIP),
+    ),
+    R.ONE_FAILED: (as_soon_as(*BAD, then=RUN), when_done(then=SKIP)),
+    R.ONE_SUCCESS: (
+        as_soon_as(SUCCESS, then=RUN),
+        when_done(*BAD, then=BLOCK),
+        when_done(then=SKIP),
+    ),
+    R.NONE_FAILED: (as_soon_as(*BAD, then=BLOCK), when_done(then=RUN)),
+    R.NONE_SKIPPED: (as_soon_as(SKIPPED, then=SKIP), when_done(then=RUN)),
+    R.ALL_FAILED: (as_soon_as(SUCCESS, SKIPPED, then=SKIP), when_done(then=RUN)),
+    R.ALL_SKIPPED: (as_soon_as(SUCCESS, *BAD, then=SKIP), when_done(then=RUN)),
+    R.ONE_DONE: (as_soon_as(SUCCESS, FAILED, then=RUN), when_done(then=SKIP)),
+    R.ALL_DONE_MIN_ONE_SUCCESS: (
+        as_soon_as(SKIPPED, then=SKIP),
+        when_done(SUCCESS, then=RUN),
+        when_done(then=BLOCK),
+    ),
+    R.ALL_DONE_SETUP_SUCCESS: (when_done(then=RUN),),
+    R.ALWAYS: (as_soon_as(then=RUN),),
+}
+# Once all its parents are done, all_done_setup_success asks this of those that are setups.
+TEARDOWN = (when_done(SUCCESS, then=RUN), when_done(*BAD, then=BLOCK), when_done(then=SKIP))
+# A task between a setup and its teardown also asks this of the setups further up.
+IN_SETUP_SCOPE = RULES[R.ALL_SUCCESS]
+
+NO_PARENTS = Clause(RUN, early=True)
+WAITING = Clause(Verdict.WAIT)
+
+
+def first_match(clauses: Clauses, counts: Mapping[State, int]) -> Clause:
+    """The clause that decides, given parents per final state and unfinished ones under NONE."""
+    if not any(counts.values()):
+        return NO_PARENTS
+    for clause in clauses:
+        due = clause.early or not counts.get(NONE)
+        if due and (not clause.states or any(map(counts.get, clause.states))):
+            return clause
+    return WAITING

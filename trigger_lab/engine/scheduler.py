@@ -1,0 +1,186 @@
+"""The scheduler's loop. Simulated time jumps from one alarm to the next."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from . import gates
+from .capacity import Capacity
+from .gates import WAIT, Ruling
+from .ledger import Ledger
+from .plan import Plan
+from .repairs import repair
+from .rules import BLOCK, RUN, SKIP
+from .states import BAD, FAILED, FINAL, NONE, RUNNING, SCHEDULABLE, SCHEDULED, SKIPPED, State
+from .tasks import Empty
+from .trace import Cause, DagRun, Event, TaskInstance, Trace
+from .worker import Worker
+
+REPAIR_AFTER = 60
+
+
+class Scheduler:
+    """Creates runs, judges tasks, hands out slots and closes runs, until nothing can change."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.ledger, self.capacity = plan, Ledger(plan), Capacity(plan)
+        self.worker = Worker(self.ledger, self.capacity)
+        self.runs = self.ledger.trace.runs
+        self.active: set[DagRun] = set()
+        self.requeued: list[DagRun] = []
+        self.overruled: dict[TaskInstance, Ruling] = {}
+
+    def run(self) -> Trace:
+        self.loop()
+        for action in self.plan.scenario.repairs:
+            self.ledger.now += REPAIR_AFTER
+            run = repair(self.worker, action)
+            if run not in self.active and run not in self.requeued:
+                self.ledger.set_run_state(run, State.QUEUED, Cause.WAITS_FOR_RUN_SLOT)
+                self.requeued.append(run)
+            self.loop()
+        return self.ledger.trace
+
+    def loop(self) -> None:
+        ledger = self.ledger
+        while True:
+            ledger.ring_alarms()
+            self.start_runs()
+            self.judge_tasks()
+            for ti in self.capacity.admit(ledger.now):
+                self.worker.start(ti)
+            if ledger.to_judge or ledger.next_alarm() == ledger.now:
+                continue
+            if ledger.to_close:
+                self.close_runs()
+                continue
+            self.worker.rouse()
+            if (at := ledger.next_alarm()) is None:
+                return
+            ledger.now = at
+
+    def start_runs(self) -> None:
+        dag, ledger = self.plan.dag, self.ledger
+        while len(self.active) < dag.max_active_runs:
+            if self.requeued:
+                run = self.requeued.pop(0)
+            elif len(self.runs) < len(self.plan.dates):
+                run = self.create_run()
+            else:
+                return
+            self.active.add(run)
+            ledger.set_run_state(run, RUNNING, Cause.STARTED)
+            ledger.wake(run, run.instances)
+            ledger.to_close[run] = None
+            if dag.dagrun_timeout:
+                at = ledger.now + dag.dagrun_timeout
+                ledger.set_alarm(run, at, partial(self.time_out, run))
+
+    def create_run(self) -> DagRun:
+        plan = self.plan
+        run = DagRun(len(self.runs), date := plan.dates[len(self.runs)])
+        run.parent_counts = {name: {} for name in plan.tasks}
+        self.runs.append(run)
+        for name, task in plan.tasks.items():
+            if (task.start_date or date) <= date <= (task.end_date or date):
+                literal = task.map_length is not None and not task.expands_over
+                for index in range(plan.length(task, run.index) if literal else 0) or [-1]:
+                    self.ledger.add(TaskInstance(task, run, index))
+                continue
+            # A parent without an instance never finishes. Airflow overlooks it only beside
+            # a mapped parent, where it counts instances and not tasks.
+            for child in plan.children[name]:
+                if all(plan.tasks[parent].map_length is None for parent in plan.parents[child]):
+                    run.parent_counts[child][NONE] = run.parent_counts[child].get(NONE, 0) + 1
+        return run
+
+    def judge_tasks(self) -> None:
+        """One pass. All tasks see the states of its start, so a skip travels one edge a pass."""
+        due, self.ledger.to_judge = self.ledger.to_judge, {}
+        rulings = [
+            (ti, gates.judge(self.plan, ti, self.runs[ti.run.index - 1] if ti.run.index else None))
+            for ti in due
+            if ti.state not in FINAL and ti.run.state is RUNNING
+        ]
+        for ti, ruling in rulings:
+            verdict, cause, by, detail = ruling
+            if verdict is SKIP or verdict is BLOCK:
+                if ti.state in SCHEDULABLE:
+                    self.ledger.set_state(ti, State(verdict), cause, by, detail)
+                else:
+                    self.overruled[ti] = ruling
+            elif ti.state not in SCHEDULABLE or ti.alarm >= 0:
+                continue
+            elif verdict is RUN:
+                for instance in self.expand(ti):
+                    self.schedule(instance, ruling)
+            elif verdict is WAIT and (ti.events[-1].cause, ti.events[-1].detail) != (cause, detail):
+                self.ledger.set_state(ti, ti.state, cause, by, detail)
+
+    def expand(self, ti: TaskInstance) -> list[TaskInstance]:
+        """Replace a mapped task by one instance for each item of its list."""
+        task, run, ledger = ti.task, ti.run, self.ledger
+        if task.map_length is None or ti.map_index >= 0:
+            return [ti]
+        sources = run.newest(task.expands_over)
+        early = tuple(event for event in sources if event.state not in FINAL)
+        if early or any(name not in run.instances for name in task.expands_over):
+            ledger.set_state(ti, State.UPSTREAM_FAILED, Cause.NO_LIST, early)
+        elif not (length := self.plan.length(task, run.index)):
+            ledger.set_state(ti, SKIPPED, Cause.EMPTY_LIST)
+        else:
+            ledger.count(ti, NONE, -1)
+            run.unexpanded[task.task_id], run.instances[task.task_id] = ti, []
+            for index in range(length):
+                ledger.add(TaskInstance(task, run, index))
+            return run.instances[task.task_id]
+        return []
+
+    def schedule(self, ti: TaskInstance, ruling: Ruling) -> None:
+        task = ti.task
+        if ti.state is not State.UP_FOR_RESCHEDULE and (ti.tried or not ti.try_number):
+            ti.try_number += 1
+        ti.tried = True
+        event = self.ledger.set_state(ti, SCHEDULED, *ruling[1:])
+        if isinstance(task, Empty) and not (task.on_execute_callback or task.on_success_callback):
+            self.ledger.set_state(ti, State.SUCCESS, Cause.EMPTY, (event,))
+        else:
+            self.capacity.join(ti)
+
+    def close_runs(self) -> None:
+        """A run ends when no task is unfinished, or when none of those could ever start."""
+        runs, self.ledger.to_close = self.ledger.to_close, {}
+        for run in runs:
+            if run.state is not RUNNING:
+                continue
+            if not run.unfinished:
+                leaves = run.newest(self.plan.leaves)
+                bad = tuple(event for event in leaves if event.state in BAD)
+                self.close(run, FAILED if bad else State.SUCCESS, Cause.LEAVES, bad or leaves)
+            elif not run.patient and self.is_deadlocked(run):
+                self.close(run, FAILED, Cause.DEADLOCK)
+
+    def is_deadlocked(self, run: DagRun) -> bool:
+        """Airflow's check asks each started task, in order of id, whether it could still run.
+
+        Asking overrules a task that a branch passed over while it ran. The first yes ends it.
+        """
+        if not any(ti in run.in_flight for ti in self.overruled):
+            return not run.in_flight
+        for ti in sorted(run.in_flight, key=lambda ti: (ti.task.task_id, ti.map_index)):
+            if (ruling := self.overruled.pop(ti, None)) is None:
+                return False
+            self.ledger.set_state(ti, State(ruling.verdict), *ruling[1:])
+            if ruling.cause is not Cause.FORCED_SKIP and not run.unfinished:
+                return False
+        return True
+
+    def time_out(self, run: DagRun) -> None:
+        spared = FINAL if self.plan.version.timeout_skips_unstarted else (*FINAL, NONE)
+        for event in run.newest(list(run.instances)):
+            if event.state not in spared:
+                self.ledger.set_state(event.ti, SKIPPED, Cause.DAGRUN_TIMEOUT)
+        self.close(run, FAILED, Cause.DAGRUN_TIMEOUT)
+
+    def close(self, run: DagRun, state: State, cause: Cause, by: Sequence[Event] = ()) -> None:
+        self.ledger.set_run_state(run, state, cause, tuple(by))
+        self.active.remove(run)

@@ -1,0 +1,134 @@
+"""One DAG run of a trace, as it stands at one moment."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import inf
+from typing import Self
+
+from .arguments import seconds
+from .attempts import BEFORE, CALLBACKS, End
+from .capacity import Limit
+from .errors import unknown
+from .states import FINAL, HOLDS_SLOT, NONE, RUNNING, SKIPPED, SUCCESS, State
+from .timing import other_states
+from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
+
+
+class Snapshot:
+    """Reads a trace. Nothing here decides a state."""
+
+    def __init__(self, trace: Trace, index: int = -1, time: float = inf) -> None:
+        self.trace, self.plan, self.time = trace, trace.plan, time
+        self.dag_run: DagRun | None = trace.runs[index] if trace.runs else None
+
+    def at(self, time: float) -> Self:
+        """The same run as it stood this many seconds in."""
+        index = self.dag_run.index if self.dag_run else -1
+        return type(self)(self.trace, index, time if time == inf else seconds("time", time))
+
+    @property
+    def runs(self) -> list[Self]:
+        """Every DAG run that Airflow has created, oldest first."""
+        created = (run for run in self.trace.runs if run.events[0].time <= self.time)
+        return [type(self)(self.trace, run.index, self.time) for run in created]
+
+    @cached_property
+    def run_event(self) -> RunEvent | None:
+        events = self.dag_run.events if self.dag_run else []
+        return next((event for event in reversed(events) if event.time <= self.time), None)
+
+    @property
+    def state(self) -> State:
+        """The state of the DAG run: "none" if Airflow has not created it."""
+        return self.run_event.state if self.run_event else NONE
+
+    @cached_property
+    def by_task(self) -> dict[str, list[Event]]:
+        """The newest event of each task instance, by task id."""
+        if not (self.dag_run and self.run_event):
+            return {}
+        if self.time == inf:
+            return {n: [ti.events[-1] for ti in tis] for n, tis in self.dag_run.instances.items()}
+        return {
+            name: [ti.at(self.time) for ti in tis]
+            if tis[0].events[0].time <= self.time
+            else [self.dag_run.unexpanded[name].at(self.time)]
+            for name, tis in self.dag_run.instances.items()
+        }
+
+    @cached_property
+    def newest(self) -> dict[str, Event]:
+        """The newest event of each task instance, by its name."""
+        return {event.ti.name: event for events in self.by_task.values() for event in events}
+
+    @cached_property
+    def states(self) -> dict[str, State]:
+        """Each task's state. Mapped instances are name[0], name[1], ..."""
+        if not self.run_event:
+            return dict.fromkeys(self.plan.tasks, NONE)
+        return {name: event.state for name, event in self.newest.items()}
+
+    @property
+    def tries(self) -> dict[str, int]:
+        """Each task's try_number: 0 if it was never scheduled."""
+        early = self.plan.version.try_counts_before_retry
+        return {
+            name: event.try_number + (early and event.state is State.UP_FOR_RETRY)
+            for name, event in self.newest.items()
+        }
+
+    @property
+    def stuck(self) -> bool:
+        """Whether this run never finishes."""
+        return self.dag_run is not None and self.dag_run.state not in FINAL
+
+    @cached_property
+    def timing(self) -> dict[str, set[State]]:
+        """The tasks that timing decides, each with the other states it could end in.
+
+        An empty set means that timing decides only whether the task's code runs.
+        """
+        return other_states(self.trace, self.dag_run) if self.dag_run else {}
+
+    @property
+    def events(self) -> list[Event]:
+        """Every state change of every run so far, in order, each with its time and cause."""
+        return [event for event in self.trace.events if event.time <= self.time]
+
+    def history(self, name: str) -> list[Event]:
+        if name not in self.newest:
+            raise unknown("task instance", name, self.newest)
+        return [event for event in self.newest[name].ti.events if event.time <= self.time]
+
+    def calls(self, task_id: str | None = None) -> list[str]:
+        """The hooks and callbacks that fire, in order, if set: a task's, or else the DAG's."""
+        if task_id is None:
+            events = self.dag_run.events if self.dag_run else []
+            return [CALLBACKS[e.state] for e in events if e.state in FINAL and e.time <= self.time]
+        calls: list[str] = []
+        for event in self.history(task_id):
+            if event.state is RUNNING:
+                calls += BEFORE
+            elif isinstance(event.detail, End) and event.state in CALLBACKS:
+                calls[-len(BEFORE) :] = [*event.detail.calls, CALLBACKS[event.state]]
+                if event.state is SKIPPED and self.plan.version.success_callback_after_skip:
+                    calls.append(CALLBACKS[SUCCESS])
+        return calls
+
+    def obstacle(self, ti: TaskInstance) -> tuple[Limit, list[Event]] | None:
+        """The limit that holds a scheduled task back, and the tasks that have its slots."""
+        holds = [limit for time, limit in ti.line.held_by if time <= self.time] if ti.line else []
+        if not holds:
+            return None
+        using = (*HOLDS_SLOT, State.DEFERRED) if "_tis_" in holds[-1].name else HOLDS_SLOT
+        events = (event for run in self.runs for event in run.newest.values())
+        return holds[-1], [
+            e for e in events if e.state in using and e.ti.line and holds[-1] in e.ti.line.needs
+        ]
+
+    def ran(self, task_id: str) -> bool:
+        """Whether this task's code has started."""
+        instances = (event.ti for event in self.by_task.get(task_id, ()))
+        started = (Cause.STARTED, Cause.EMPTY)
+        return any(e.cause in started and e.time <= self.time for t in instances for e in t.events)

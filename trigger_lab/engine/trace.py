@@ -1,0 +1,148 @@
+"""The record of a simulation: every change of state, with its time and its cause."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import auto
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .states import NONE, State, Word
+from .tasks import Task
+
+if TYPE_CHECKING:
+    from .capacity import Line
+    from .plan import Plan
+
+
+class Cause(Word):
+    """Why a state was set, or why it stays. The comments say what an event's `detail` holds."""
+
+    CREATED = auto()
+    # The scheduler's verdicts; the detail is the clause that matched
+    RULE = auto()
+    TEARDOWN_RULE = auto()
+    SETUP = auto()
+    # Waiting
+    WAITS_FOR_PARENTS = auto()
+    WAITS_FOR_SETUP = auto()
+    WAITS_FOR_SCOPE = auto()
+    WAITS_FOR_PAST = auto()  # the id of the task in the previous run
+    WAITS_FOR_RUN_SLOT = auto()
+    SLOT = auto()
+    STARTED = auto()
+    POKE_SAID_NO = auto()
+    RESUMED = auto()
+    # Mapping
+    NO_LIST = auto()
+    EMPTY_LIST = auto()
+    # How a try ended; the detail is the try's End
+    CODE = auto()
+    EMPTY = auto()
+    FAIL_EXCEPTION = auto()
+    BAD_CHOICE = auto()
+    EXECUTION_TIMEOUT = auto()
+    HEARTBEAT_TIMEOUT = auto()
+    SENSOR_TIMEOUT = auto()
+    SOFT_FAIL = auto()
+    # Marked from outside
+    FORCED_SKIP = auto()
+    FAIL_FAST = auto()
+    DAGRUN_TIMEOUT = auto()
+    CLEARED = auto()
+    MARKED = auto()
+    # The end of a DAG run
+    LEAVES = auto()
+    DEADLOCK = auto()
+
+
+class Event(NamedTuple):
+    """One line of the record. `by` holds the earlier events that brought it about."""
+
+    time: float
+    ti: TaskInstance
+    state: State
+    try_number: int
+    cause: Cause
+    by: tuple[Event, ...] = ()
+    detail: Any = None
+
+    def __repr__(self) -> str:
+        return f"<{self.time:g}s {self.ti.name} {self.state} ({self.cause})>"
+
+
+class RunEvent(NamedTuple):
+    """A change in the state of a DAG run."""
+
+    time: float
+    state: State
+    cause: Cause
+    by: tuple[Event, ...] = ()
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class TaskInstance:
+    """One task in one DAG run, or one item of a mapped task."""
+
+    task: Task
+    run: DagRun
+    map_index: int = -1
+    state: State = NONE
+    try_number: int = 0
+    events: list[Event] = field(default_factory=list)
+    # The scheduler's working notes
+    first_try: int = 1  # a cleared task gets fresh retries
+    tried: bool = False  # whether try_number has been used up
+    alarm: int = -1
+    line: Line | None = None
+    skips: frozenset[str] = frozenset()
+    pokes: int = 0
+    poking_since: float = 0
+    timeout_from: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self.task.task_id + (f"[{self.map_index}]" if self.map_index >= 0 else "")
+
+    def at(self, time: float) -> Event:
+        """The newest event up to that time."""
+        return self.events[max(bisect_right(self.events, time, key=lambda e: e.time) - 1, 0)]
+
+
+@dataclass(eq=False, repr=False)
+class DagRun:
+    """One run of the DAG. A task outside its own dates has no instances in it."""
+
+    index: int
+    logical_date: datetime
+    state: State = NONE
+    events: list[RunEvent] = field(default_factory=list)
+    instances: dict[str, list[TaskInstance]] = field(default_factory=dict)
+    unexpanded: dict[str, TaskInstance] = field(default_factory=dict)
+    # The scheduler's working notes
+    parent_counts: dict[str, dict[State, int]] = field(default_factory=dict)
+    unfinished: int = 0
+    patient: int = 0  # unfinished tasks that switch Airflow's deadlock check off
+    in_flight: dict[TaskInstance, None] = field(default_factory=dict)
+    code_ended: set[str] = field(default_factory=set)
+    skipped_by: dict[str, list[TaskInstance]] = field(default_factory=dict)
+    alarm: int = -1
+
+    def newest(self, names: list[str] | tuple[str, ...]) -> list[Event]:
+        """The newest event of each instance of these tasks."""
+        return [ti.events[-1] for name in names for ti in self.instances.get(name, ())]
+
+
+@dataclass(eq=False, repr=False)
+class Trace:
+    """All that happened, in order."""
+
+    plan: Plan
+    runs: list[DagRun] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+    def moments(self) -> list[float]:
+        """Each time at which something happened."""
+        of_runs = (event.time for run in self.runs for event in run.events)
+        return sorted({0, *(event.time for event in self.events), *of_runs})

@@ -1,0 +1,140 @@
+"""Everything that differs between Airflow versions. No other module compares versions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from .errors import LabError, unknown
+from .rules import RULES, RUN, SKIP, Clauses, R, TriggerRule, as_soon_as, when_done
+from .states import SUCCESS
+
+RULE_SINCE = {
+    R.ALWAYS: (2, 2),
+    R.NONE_FAILED_MIN_ONE_SUCCESS: (2, 2),
+    R.ALL_SKIPPED: (2, 3),
+    R.ONE_DONE: (2, 5),
+    R.ALL_DONE_SETUP_SUCCESS: (2, 7),
+    R.ALL_DONE_MIN_ONE_SUCCESS: (3, 1),
+}
+OLD_RULE_NAMES = {"dummy": R.ALWAYS, "none_failed_or_skipped": R.NONE_FAILED_MIN_ONE_SUCCESS}
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    """How one Airflow version behaves. The defaults describe the newest."""
+
+    name: str
+    old_rule_names: tuple[str, ...] = ()
+    rules: Mapping[TriggerRule, Clauses] = field(default_factory=lambda: RULES)
+    # Forced skips
+    skip_spares_started: bool = True
+    marked_task_can_finish: bool = False
+    skips_reach_all_descendants: bool = False  # those of soft_fail and LatestOnly
+    skip_is_remembered: bool = True
+    # Stopping a run
+    fail_fast_overwrites_upstream_failed: bool = False
+    fail_fast_races_rule: bool = False
+    timeout_skips_unstarted: bool = True
+    # Tries and hooks
+    try_counts_before_retry: bool = True
+    post_execute_after_skipping: bool = False
+    success_callback_after_skip: bool = False
+    # Sensors
+    sensor_timeout_is_retried: bool = False
+    reschedule_clock_spans_tries: bool = False
+    deferred_timeout_is_retried: bool = False
+    deferred_timeout_honours_soft_fail: bool = True
+    # Scheduling
+    teardown_waits_for_scope: bool = True
+    max_active_tasks_per_run: bool = True
+    deferred_counts_against_task_limits: bool = True
+    run_starts_at_interval_end: bool = False
+    # Spelling in a DAG file
+    has_task_sdk: bool = True
+    exceptions_module: str = "airflow.sdk.exceptions"
+    fail_fast_name: str = "fail_fast"
+    # Set where only part of the version is modelled
+    covers_only: str = ""
+
+    def rule(self, name: str) -> TriggerRule:
+        """The rule of that name, if this version takes the name."""
+        if name in self.old_rule_names:
+            return OLD_RULE_NAMES[name]
+        if name in OLD_RULE_NAMES:
+            raise LabError(
+                f"Airflow {self.name} does not take the trigger rule {name!r}. "
+                f"Its name today is {OLD_RULE_NAMES[name]!r}."
+            )
+        rule = known_rule(name)
+        if rule in RULE_SINCE and RULE_SINCE[rule] > tuple(map(int, self.name.split("."))):
+            old = [old for old in self.old_rule_names if OLD_RULE_NAMES[old] is rule]
+            raise LabError(
+                f"Airflow {self.name} has no trigger rule {rule!r}: it came with Airflow "
+                f"{'.'.join(map(str, RULE_SINCE[rule]))}. "
+                + (f"Here it is called {old[0]!r}." if old else "Pick another rule or version.")
+            )
+        return rule
+
+
+def known_rule(name: object) -> TriggerRule:
+    """The rule that some Airflow version knows by this name."""
+    if isinstance(name, str) and name in OLD_RULE_NAMES:
+        return OLD_RULE_NAMES[name]
+    try:
+        return TriggerRule(name)  # type: ignore[arg-type]
+    except ValueError:
+        raise unknown("trigger rule", name, TriggerRule) from None
+
+
+V3_4 = Version("3.4")
+V3_1 = replace(
+    V3_4,
+    name="3.1",
+    skip_spares_started=False,
+    fail_fast_overwrites_upstream_failed=True,
+    timeout_skips_unstarted=False,
+    try_counts_before_retry=False,
+    deferred_timeout_honours_soft_fail=False,
+    teardown_waits_for_scope=False,
+    deferred_counts_against_task_limits=False,
+    exceptions_module="airflow.exceptions",
+)
+V2_11 = replace(
+    V3_1,
+    name="2.11",
+    old_rule_names=("dummy", "none_failed_or_skipped"),
+    marked_task_can_finish=True,
+    fail_fast_races_rule=True,
+    post_execute_after_skipping=True,
+    success_callback_after_skip=True,
+    reschedule_clock_spans_tries=True,
+    deferred_timeout_is_retried=True,
+    deferred_timeout_honours_soft_fail=True,
+    max_active_tasks_per_run=False,
+    run_starts_at_interval_end=True,
+    has_task_sdk=False,
+    fail_fast_name="fail_stop",
+)
+V1_10 = replace(
+    V2_11,
+    name="1.10",
+    old_rule_names=("dummy",),
+    rules={
+        **RULES,
+        R.NONE_FAILED: RULES[R.NONE_FAILED_MIN_ONE_SUCCESS],
+        R.ONE_SUCCESS: (as_soon_as(SUCCESS, then=RUN), when_done(then=SKIP)),
+    },
+    skips_reach_all_descendants=True,
+    skip_is_remembered=False,
+    sensor_timeout_is_retried=True,
+    covers_only="the trigger rules, forced skips and sensor timeouts of 1.10.5",
+)
+VERSIONS = {version.name: version for version in (V3_4, V3_1, V2_11, V1_10)}
+NEWEST = V3_4.name
+
+
+def get_version(name: object) -> Version:
+    """The version of that name, such as "3.4"."""
+    if isinstance(name, str) and name in VERSIONS:
+        return VERSIONS[name]
+    choices = ", ".join(map(repr, VERSIONS))
+    raise LabError(f"Unknown Airflow version {name!r}. Choose one of these strings: {choices}.")

@@ -1,0 +1,128 @@
+"""The life of a task from the moment it has a slot, and what its end does to other tasks."""
+
+from functools import partial
+from typing import cast
+
+from .attempts import End, attempt, poke_interval
+from .capacity import Capacity
+from .ledger import Ledger
+from .outcomes import Outcome, Script, Wait, step_for
+from .states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
+from .tasks import Sensor
+from .trace import Cause, Event, TaskInstance
+
+
+class Worker:
+    """Starts tasks and ends them."""
+
+    def __init__(self, ledger: Ledger, capacity: Capacity) -> None:
+        self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
+        self.mended: dict[TaskInstance, Script] = {}
+        self.waiting_for: dict[tuple[int, str], dict[TaskInstance, None]] = {}
+        self.dozing: dict[TaskInstance, None] = {}
+
+    def step(self, ti: TaskInstance) -> Outcome | Wait:
+        script = self.mended.get(ti) or self.plan.scripts[ti.task.task_id]
+        return step_for(script, ti.run.index, ti.map_index, ti.try_number)
+
+    def start(self, ti: TaskInstance) -> None:
+        ledger, scheduled = self.ledger, ti.events[-1]
+        ledger.set_state(ti, QUEUED, Cause.SLOT)
+        ledger.set_state(ti, RUNNING, Cause.STARTED, (scheduled,))
+        ti.poking_since, ti.skips = ledger.now, frozenset()
+        step = self.step(ti)
+        if isinstance(step, Wait) and isinstance(step.until, str):
+            self.waiting_for.setdefault((ti.run.index, step.until), {})[ti] = None
+        resumed = scheduled.cause is Cause.RESUMED
+        end = scheduled.detail if resumed else attempt(self.plan, ti, step, ledger.now)
+        sensor = ti.task if isinstance(ti.task, Sensor) else None
+        if sensor and end.pokes and end.after and (sensor.deferrable or sensor.mode != "poke"):
+            if ti.timeout_from is None:
+                ti.timeout_from = ledger.now
+            state = State.DEFERRED if sensor.deferrable else State.UP_FOR_RESCHEDULE
+            ledger.set_state(ti, state, Cause.POKE_SAID_NO)
+        self._await(ti, end)
+
+    def _await(self, ti: TaskInstance, end: End) -> None:
+        at = ti.poking_since + end.after
+        if ti.state is RUNNING:
+            self.ledger.set_alarm(ti, at, lambda: self.finish(ti, end))
+        elif ti.state is State.DEFERRED:
+            self.ledger.set_alarm(ti, at, lambda: self._resume(ti, end))
+        else:
+            self.dozing[ti] = None
+            self.ledger.set_alarm(ti, at, lambda: self._poke_again(ti))
+
+    def _resume(self, ti: TaskInstance, end: End) -> None:
+        self.ledger.set_state(ti, SCHEDULED, Cause.RESUMED, detail=end._replace(after=0))
+        self.capacity.join(ti)
+
+    def _poke_again(self, ti: TaskInstance) -> None:
+        ti.pokes += round((self.ledger.now - ti.poking_since) / poke_interval(cast(Sensor, ti.task)))
+        self.ledger.to_judge[ti] = None
+
+    def rouse(self) -> None:
+        """A rescheduled sensor dozes through pokes that change nothing, while a slot is free."""
+        for ti in list(self.dozing):
+            if ti.state is not State.UP_FOR_RESCHEDULE or ti.alarm < 0:
+                del self.dozing[ti]
+            elif ti.line and ti.line.obstacle():
+                interval = poke_interval(cast(Sensor, ti.task))
+                pokes = (self.ledger.now - ti.poking_since) // interval + 1
+                at = ti.poking_since + pokes * interval
+                self.ledger.set_alarm(ti, at, partial(self._poke_again, ti))
+                del self.dozing[ti]
+
+    def finish(self, ti: TaskInstance, end: End) -> None:
+        ledger, state = self.ledger, end.state
+        ti.pokes += end.pokes
+        has_tries = ti.try_number - ti.first_try < ti.task.retries
+        if (state is FAILED or end.cause is Cause.SOFT_FAIL) and end.may_retry and has_tries:
+            state = State.UP_FOR_RETRY
+        event = ledger.set_state(ti, state, end.cause, ti.events[-1].by, end)
+        if state is State.UP_FOR_RETRY:
+            self.begin_next_try(ti)
+            if not self.plan.version.reschedule_clock_spans_tries:
+                ti.timeout_from = None
+            at = ledger.now + ti.task.retry_delay
+            ledger.set_alarm(ti, at, lambda: ledger.to_judge.update({ti: None}))
+        elif end.skips:
+            self._force_skips(event, end.skips)
+        if state is FAILED and self.plan.dag.fail_fast:
+            self._fail_fast(event)
+        if end.cause not in (Cause.EXECUTION_TIMEOUT, Cause.HEARTBEAT_TIMEOUT):
+            self._tell_sensors(ti)
+
+    def begin_next_try(self, ti: TaskInstance) -> None:
+        if ti.tried and self.plan.version.try_counts_before_retry:
+            ti.try_number, ti.tried = ti.try_number + 1, False
+
+    def _tell_sensors(self, ti: TaskInstance) -> None:
+        ti.run.code_ended.add(ti.task.task_id)
+        for sensor in self.waiting_for.pop((ti.run.index, ti.task.task_id), ()):
+            if sensor.alarm >= 0 and sensor.state is not State.UP_FOR_RETRY:
+                end = attempt(self.plan, sensor, self.step(sensor), self.ledger.now + 1e-6)
+                self._await(sensor, end)
+
+    def _force_skips(self, by: Event, names: frozenset[str]) -> None:
+        """A branch or short circuit writes skipped onto tasks without asking their rules."""
+        run, version = by.ti.run, self.plan.version
+        by.ti.skips = names
+        if version.skip_is_remembered:
+            for child in names.intersection(self.plan.children[by.ti.task.task_id]):
+                run.skipped_by.setdefault(child, []).append(by.ti)
+        spared = (RUNNING, SUCCESS, FAILED, SKIPPED) if version.skip_spares_started else (SKIPPED,)
+        for name in sorted(names, key=self.plan.position.__getitem__):
+            for ti in run.instances.get(name, ()):
+                if ti.state not in spared:
+                    self.ledger.set_state(ti, SKIPPED, Cause.FORCED_SKIP, (by,))
+
+    def _fail_fast(self, by: Event) -> None:
+        """Running tasks fail, waiting ones are skipped, and teardowns are left alone."""
+        overwrites = self.plan.version.fail_fast_overwrites_upstream_failed
+        spared = (SUCCESS, FAILED, SKIPPED) if overwrites else FINAL
+        for instances in by.ti.run.instances.values():
+            for ti in instances:
+                if ti.state not in spared and not ti.task.is_teardown:
+                    state = FAILED if ti.state is RUNNING else SKIPPED
+                    self.ledger.set_state(ti, state, Cause.FAIL_FAST, (by,))

@@ -1,0 +1,99 @@
+"""`simulate`, and the run that it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from .engine.dag import DAG
+from .engine.errors import LabError
+from .engine.plan import Plan
+from .engine.scenario import Repair, Scenario
+from .engine.scheduler import Scheduler
+from .engine.snapshot import Snapshot
+from .engine.versions import NEWEST
+from .why import Explanation, explain_run, explain_task
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Run(Snapshot):
+    """A simulated DAG run: `states`, `state`, `why()`, `plot()`, `at(seconds)` and `runs`."""
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.plan.dag.dag_id}: {self.state} {self.states}>"
+
+    def why(self, task_id: str | None = None) -> Explanation:
+        """Why this task is in its state, back to the first cause. With no task: why the run is."""
+        if task_id is None:
+            return explain_run(self)
+        return explain_task(self, getattr(task_id, "task_id", task_id))
+
+    def plot(self, ax: Axes | None = None, view: str = "graph") -> Figure:
+        """The "graph", "timeline" or "grid" as a matplotlib figure, drawn on `ax` if given."""
+        from .views.pictures import plot  # matplotlib loads only when a picture is wanted
+
+        return plot(self, view, ax)
+
+    def clear(self, task_id: str, *, downstream: bool = True, outcome: Any = None) -> Run:
+        """What follows if you clear this task in this run. `outcome` is what it does this time."""
+        return self._repaired("clear", task_id, downstream, outcome)
+
+    def mark_success(self, task_id: str) -> Run:
+        """What follows if you mark this task successful in this run."""
+        return self._repaired("mark_success", task_id, True, None)
+
+    def _repaired(self, action: str, task_id: str, downstream: bool, outcome: Any) -> Run:
+        scenario, index = self.plan.scenario, self.dag_run.index if self.dag_run else 0
+        repair = Repair(action, task_id, index, downstream, outcome)
+        return play(replace(scenario, repairs=(*scenario.repairs, repair)))
+
+
+def scenario_of(
+    dag: Any, outcomes: Mapping[str, Any] | None, airflow: str | None, **world: Any
+) -> Scenario:
+    """Check the arguments that the public functions share. The DAG is copied, never changed."""
+    if not isinstance(dag, DAG) and hasattr(dag, "timetable"):
+        from .airflow_io.load import from_airflow
+
+        dag = from_airflow(dag)
+    if not isinstance(dag, DAG):
+        raise LabError(f"Expected a DAG, as made by `with DAG('name') as dag:`, not {dag!r}.")
+    world["outcomes"] = outcomes
+    for name, example in (("outcomes", "{'load': 'failed'}"), ("pools", "{'db': 2}")):
+        if not isinstance(value := world.get(name), Mapping | None):
+            raise LabError(f"{name} must be a dict such as {example}, not {value!r}.")
+        world[name] = dict(value or {})
+    return Scenario(dag.copy(), airflow=airflow or dag.airflow or NEWEST, **world)
+
+
+def play(scenario: Scenario) -> Run:
+    """Simulate a scenario."""
+    return Run(Scheduler(Plan(scenario)).run())
+
+
+def simulate(
+    dag: DAG,
+    outcomes: Mapping[str, Any] | None = None,
+    airflow: str | None = None,
+    *,
+    runs: int = 1,
+    pools: Mapping[str, int] | None = None,
+    parallelism: int = 32,
+    today: date | None = None,
+) -> Run:
+    """Run the DAG as Airflow's scheduler would, and return the last DAG run.
+
+    outcomes: what each task's code does if it gets to run, such as {"load": "failed"}:
+        "success" (the default), "failed" or "skipped"; a list of task ids for a Branch;
+        True or False for a ShortCircuit; or Outcome, Wait, PerTry, PerRun or PerItem.
+    airflow: "3.4" (the default), "3.1", "2.11" or "1.10". A loaded DAG brings its own default.
+    runs: how many daily runs are due at once. Or give `today`, and the DAG's dates decide.
+    pools: the slots of each pool, such as {"db": 2}. A pool that is not listed does not exist.
+    """
+    world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
+    return play(scenario_of(dag, outcomes, airflow, **world))

@@ -1,0 +1,76 @@
+"""Why a DAG run is in its state."""
+
+from ..engine.snapshot import Snapshot
+from ..engine.states import FAILED, FINAL, NONE, SUCCESS, State
+from ..engine.trace import Cause
+from ..words import clock, happened, names, span
+from .explanation import Explanation, notes_on
+from .tasks import causes, explain_task, most_telling, sentence
+from .waits import no_run, run_slot
+
+
+def explain_run(view: Snapshot) -> Explanation:
+    """The answer for the run as a whole."""
+    notes, end = notes_on(view), view.run_event
+    if end is None:
+        return Explanation([no_run(view)], notes)
+    if end.state is State.QUEUED:
+        return Explanation([f"The run is queued. {run_slot(view)}"], notes)
+    if (missing := len(view.plan.dates) - len(view.trace.runs)) > 0:
+        notes.append(f"Later runs that are due but never created: {missing}. {run_slot(view)}")
+    events = list(view.newest.values())
+    unfinished = [event for event in events if event.state not in FINAL]
+    follow = None
+    if end.cause is Cause.DAGRUN_TIMEOUT:
+        limit = span(view.plan.dag.dagrun_timeout or 0)
+        lines = [f"The run failed: it was not finished within its `dagrun_timeout` of {limit}."]
+    elif end.cause is Cause.DEADLOCK:
+        lines = [f"The run failed at {clock(end.time)} as deadlocked: no task could ever start."]
+        overruled = [e for e in events if e.cause is Cause.FORCED_SKIP and e.try_number]
+        follow = next(iter(overruled + unfinished), None)
+    elif end.cause is Cause.LEAVES:
+        lines = [_by_leaves(view)]
+        failed = [event for event in events if event.state is FAILED]
+        if end.state is FAILED:
+            follow = most_telling(end.by)
+        elif failed:
+            lines[0] += f" That hides a failure: {happened([(e.ti.name, e.state) for e in failed])}."
+            return _hidden_failure(view, lines, notes)
+    else:
+        stuck = view.stuck and view.time >= view.trace.moments()[-1]
+        how = "stuck: it stays running until someone steps in" if stuck else "running"
+        lines = [f"The run is {how}. Unfinished: {names([e.ti.name for e in unfinished])}."]
+        first = {name: index for index, name in enumerate(view.plan.order)}
+        follow = min(unfinished, key=lambda e: (e.state is NONE, first[e.ti.task.task_id]))
+    if follow is None:
+        return Explanation(lines, notes)
+    below = explain_task(view, follow.ti.name)
+    return Explanation([*lines, *below.lines], notes, below.edges)
+
+
+def _by_leaves(view: Snapshot) -> str:
+    assert view.run_event
+    leaves = happened([(event.ti.name, event.state) for event in view.run_event.by])
+    teardowns = any(task.is_teardown for task in view.plan.tasks.values())
+    return (
+        f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count (tasks "
+        f"with no children{', teardowns aside' * teardowns}), and {leaves or 'it has none'}."
+    )
+
+
+def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Explanation:
+    """Show the step at which the failure stopped spreading."""
+    events, plan = list(view.newest.values()), view.plan
+    bad = [event for event in events if event.state in (FAILED, State.UPSTREAM_FAILED)]
+    children = (e for b in bad for c in plan.children[b.ti.task.task_id] for e in view.by_task.get(c, ()))
+    stop = next((e for e in children if e not in bad and not e.ti.task.is_teardown), None)
+    if stop is None:
+        lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")
+        return Explanation(lines, notes)
+    lines.append(sentence(view, stop))
+    if not plan.dag.fail_fast:
+        lines.append(
+            "To see failures in the run's state, add a leaf with `one_failed` below every task, "
+            "whose code fails. Or make a clean-up task a teardown."
+        )
+    return Explanation(lines, notes, causes(view, stop)[1])

@@ -1,0 +1,197 @@
+"""Why a task is in its state: one sentence for each event, from the newest back to the first."""
+
+from typing import cast
+
+from ..engine.attempts import End
+from ..engine.errors import unknown
+from ..engine.rules import RULES, R, Verdict
+from ..engine.snapshot import Snapshot
+from ..engine.states import FAILED, FINAL, NONE, SKIPPED, SUCCESS, State
+from ..engine.tasks import Branch, LatestOnly, Sensor, ShortCircuit
+from ..engine.trace import Cause, Event
+from ..words import MEANING, clock, happened, names, span
+from .explanation import Explanation, notes_on
+from .waits import no_instance, waiting
+
+LONGEST_CHAIN = 6
+
+
+def explain_task(view: Snapshot, name: str) -> Explanation:
+    """The answer for a task, or for one instance of a mapped task such as "load[1]"."""
+    if not isinstance(name, str) or (name not in view.newest and name not in view.plan.tasks):
+        raise unknown("task", name, [*view.plan.tasks, *view.newest])
+    if name not in view.newest and name not in view.by_task:
+        return Explanation([no_instance(view, name)], notes_on(view, name))
+    lines = []
+    if name in view.newest:
+        event = view.newest[name]
+    else:
+        instances = view.by_task[name]
+        lines.append(f"`{name}` is mapped: {happened([(e.ti.name, e.state) for e in instances])}.")
+        event = most_telling(instances)
+    chain, edges = causes(view, event)
+    if len(chain) > LONGEST_CHAIN:
+        lines += [sentence(view, link) for link in chain[:3]]
+        lines.append(f"It goes on like this through {len(chain) - 5} more tasks.")
+        chain = chain[-2:]
+    lines += [sentence(view, link) for link in chain]
+    return Explanation(lines, notes_on(view, event.ti.task.task_id), edges)
+
+
+def most_telling(events: list[Event] | tuple[Event, ...]) -> Event:
+    """The one to follow: what holds things up or failed says more than what succeeded."""
+    ranks = {SUCCESS: 4, SKIPPED: 3, State.UPSTREAM_FAILED: 2, FAILED: 1}
+    return min(events, key=lambda event: ranks.get(event.state, 0))
+
+
+def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, str]]]:
+    """The chain of events back to the first cause, and the edges along which they acted."""
+    chain, edges, met = [event], set(), {id(event)}
+    while True:
+        start = scheduling(event)
+        by = waiting(view, event)[1] if is_waiting(event) else (start or event).by
+        if event.ti.run is view.dag_run:
+            edges |= {(cause.ti.task.task_id, event.ti.task.task_id) for cause in by}
+        # A task that ran is its own cause, unless it is the one that was asked about.
+        if not by or (start and len(chain) > 1 and event.state in FINAL):
+            return chain, edges
+        event = most_telling(by)
+        if id(event) in met or (start and event.state is SUCCESS):
+            return chain, edges
+        met.add(id(event))
+        chain.append(event)
+
+
+def is_waiting(event: Event) -> bool:
+    return event.state in (NONE, State.SCHEDULED, State.UP_FOR_RESCHEDULE, State.DEFERRED)
+
+
+def scheduling(event: Event) -> Event | None:
+    """For an event of a task's own try: the ruling that let the task start."""
+    if event.cause not in (Cause.STARTED, Cause.EMPTY) and not isinstance(event.detail, End):
+        return None
+    rulings = (e for e in reversed(event.ti.events) if e.cause in (Cause.RULE, Cause.TEARDOWN_RULE))
+    return next(e for e in rulings if e.state is State.SCHEDULED and e.time <= event.time)
+
+
+def sentence(view: Snapshot, event: Event) -> str:
+    ti, when = event.ti, clock(event.time)
+    who = f"`{ti.name}`" + ("" if ti.run is view.dag_run else f" of {ti.run.logical_date:%Y-%m-%d}")
+    if is_waiting(event):
+        return f"{who} {waiting(view, event)[0]}"
+    if start := scheduling(event):
+        return f"{who} {_ending(event)} {_permission(view, start)}"
+    by, state = event.by, event.state
+    match event.cause:
+        case Cause.RULE | Cause.TEARDOWN_RULE:
+            how = "was skipped by its own rule" if state is SKIPPED else "is upstream_failed"
+            text = f"{how} and never ran: {_rule(view, event)}."
+        case Cause.SETUP:
+            text = f"is {state}, whatever its rule: it needs its setup, and {_facts(by)}."
+        case Cause.NO_LIST:
+            facts = _facts(by) if by else "the task that makes it has no instance"
+            text = f"is {state}, whatever its rule: it has no list to map over, as {facts}."
+        case Cause.EMPTY_LIST:
+            text = "was skipped: the list that it maps over is empty."
+        case Cause.FORCED_SKIP:
+            text = f"was skipped by `{by[0].ti.name}` at {when}. This skip is forced: "
+            text += f"its own rule, `{ti.task.trigger_rule}`, had no say.{_overwritten(event)}"
+        case Cause.FAIL_FAST:
+            was = "marked failed while it ran" if state is FAILED else "skipped"
+            text = f"was {was}: the DAG has `fail_fast=True`, and {_facts(by)}."
+        case Cause.DAGRUN_TIMEOUT:
+            text = f"was skipped: it was unfinished when the run hit its `dagrun_timeout` at {when}."
+        case _:
+            text = f"was marked successful by hand at {when}; its code did not run again."
+    return f"{who} {text}"
+
+
+def _facts(events: tuple[Event, ...]) -> str:
+    text = happened([(event.ti.name, event.state) for event in events])
+    timed = len(events) == 1 and events[0].state in (SUCCESS, FAILED, SKIPPED)
+    return text + (f" at {clock(events[0].time)}" if timed else "")
+
+
+def _rule(view: Snapshot, event: Event) -> str:
+    """The rule, and the parents that decided it."""
+    task, clause = event.ti.task, event.detail
+    rule = view.plan.rule[task.task_id]
+    text = f"`{task.trigger_rule}` {MEANING[rule]}"
+    if rule is R.ALWAYS:
+        return text
+    text += f", {'and' if clause.verdict is Verdict.RUN else 'but'} {_facts(event.by)}"
+    parents = event.ti.run.newest(view.plan.parents[task.task_id]) if clause.early else []
+    if late := [e.ti.name for e in parents if e.ti.at(event.time).state not in FINAL]:
+        text += f". It did not wait for {names(late)}"
+    if clause.verdict is Verdict.SKIPPED and view.plan.version.rules[rule] != RULES[rule]:
+        text += f". That is how Airflow {view.plan.version.name} did it"
+    return text
+
+
+def _permission(view: Snapshot, start: Event) -> str:
+    if not view.plan.parents[start.ti.task.task_id]:
+        return "It has no parents, so no rule held it back."
+    return f"It was allowed to start: {_rule(view, start)}."
+
+
+def _overwritten(event: Event) -> str:
+    before = [e for e in event.ti.events if e.time <= event.time and e.state is not SKIPPED][-1]
+    if before.state in (NONE, State.SCHEDULED):
+        return ""
+    return f" It was already {before.state}, and Airflow overwrote that."
+
+
+def _ending(event: Event) -> str:
+    """How the task's own try went."""
+    task, when, end = event.ti.task, clock(event.time), cast(End, event.detail)
+    if event.cause is Cause.STARTED:
+        return f"has been running since {when}" + (", poking." if isinstance(task, Sensor) else ".")
+    if event.cause is Cause.EMPTY:
+        return f"succeeded at {when}: an empty task needs no slot and no time."
+    if event.state is SUCCESS:
+        retried = f" on try {event.try_number}" if event.try_number > 1 else ""
+        return f"ran and succeeded{retried} at {when}{_choice(event)}."
+    hook = next((hook for hook in end.calls[-1:] if hook.endswith("_execute")), "code")
+    limit = span(getattr(task, "timeout", 0))
+    reasons = {
+        Cause.CODE: f"its own {hook} raised "
+        + ("`AirflowSkipException`" if event.state is SKIPPED else "an error"),
+        Cause.FAIL_EXCEPTION: "it raised `AirflowFailException`, which is never retried",
+        Cause.EXECUTION_TIMEOUT: f"it ran past its `execution_timeout` "
+        f"of {span(task.execution_timeout or 0)}",
+        Cause.HEARTBEAT_TIMEOUT: "its worker died, and 5 min passed without a heartbeat",
+        Cause.SENSOR_TIMEOUT: f"it was not true within its `timeout` of {limit}"
+        + ("" if end.may_retry or not task.retries else ", and that is never retried"),
+        Cause.SOFT_FAIL: f"the sensor gave up, and `{_softener(task)}` turns that into a skip",
+    }
+    reason = reasons.get(event.cause) or (
+        f"it returned {_returned(end)}, but a branch may name only ids of its DAG, "
+        f"such as {names(list(task.dag.graph[task.task_id]) or [task.task_id])}"
+    )
+    if event.state is State.UP_FOR_RETRY:
+        again = clock(event.time + task.retry_delay)
+        return f"is up_for_retry until {again}, which no child counts as finished: {reason}."
+    verb = "skipped itself" if event.state is SKIPPED else "failed"
+    spent = f", on the last of {event.try_number} tries" if task.retries and end.may_retry else ""
+    return f"ran and {verb} at {when}{spent if event.state is FAILED else ''}: {reason}."
+
+
+def _softener(task: object) -> str:
+    return "never_fail" if getattr(task, "never_fail", False) else "soft_fail"
+
+
+def _returned(end: End) -> str:
+    ids = cast(tuple[str, ...], end.returned or ())
+    return names([name.replace("`", "'") for name in ids]) or "nothing"
+
+
+def _choice(event: Event) -> str:
+    task, end = event.ti.task, cast(End, event.detail)
+    if isinstance(task, Branch):
+        return f", and picked {_returned(end)}"
+    if isinstance(task, ShortCircuit) and not end.returned:
+        far = task.ignore_downstream_trigger_rules
+        return f", and returned False, which skips {'all below it' if far else 'its children'}"
+    if isinstance(task, LatestOnly) and not end.returned:
+        return ", and found that this is not the latest run"
+    return ""

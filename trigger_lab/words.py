@@ -1,0 +1,121 @@
+"""How rules, states, times and lists are put into words. `Backticks` mark a name."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from .engine.outcomes import Each, Outcome, PerItem, PerRun, Wait
+from .engine.rules import Clause, R, Verdict
+from .engine.states import FAILED, NONE, SKIPPED, SUCCESS, State
+
+MEANING = {
+    R.ALL_SUCCESS: "needs every parent to succeed",
+    R.ALL_DONE: "needs every parent to finish, in any state",
+    R.NONE_FAILED_MIN_ONE_SUCCESS: "needs every parent finished, none failed and one successful",
+    R.ONE_FAILED: "needs one parent that is failed or upstream_failed",
+    R.ONE_SUCCESS: "needs one successful parent",
+    R.NONE_FAILED: "needs every parent to succeed or be skipped",
+    R.NONE_SKIPPED: "needs every parent finished and none skipped",
+    R.ALL_FAILED: "needs every parent to be failed or upstream_failed",
+    R.ALL_SKIPPED: "needs every parent to be skipped",
+    R.ONE_DONE: "needs one parent that succeeded or failed (upstream_failed does not count)",
+    R.ALL_DONE_MIN_ONE_SUCCESS: "needs every parent finished, none skipped and one successful",
+    R.ALL_DONE_SETUP_SUCCESS: "needs every parent finished and, if it has setups, one successful",
+    R.ALWAYS: "needs nothing, and does not wait for its parents",
+}
+PAST = {SUCCESS: "succeeded", FAILED: "failed", SKIPPED: "was skipped", NONE: "has not started"}
+PLURAL = {"was": "were ", "is": "are ", "has": "have "}
+DOES = {SUCCESS: "succeeds", FAILED: "fails", SKIPPED: "skips itself"}
+VERDICT = {
+    Verdict.RUN: "runs",
+    Verdict.WAIT: "waits",
+    Verdict.SKIPPED: "is skipped",
+    Verdict.UPSTREAM_FAILED: "is upstream_failed",
+}
+
+
+def clock(seconds: float) -> str:
+    """0:20, 1:05:00 or 7d 0:00:00."""
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    days, hour = divmod(hours, 24)
+    if not hours:
+        return f"{minute}:{second:02}"
+    return (f"{days}d " if days else "") + f"{hour}:{minute:02}:{second:02}"
+
+
+def span(seconds: float) -> str:
+    """45 s, 5 min, 2 h or 7 days."""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= size * (1 + (unit == "days")) and seconds % size == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds:g} s"
+
+
+def listing(items: Sequence[str], most: int = 4, last: str = "and") -> str:
+    """a, b and c; or a, b, c and 7 more."""
+    shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def names(items: Sequence[str], most: int = 4) -> str:
+    return listing([f"`{item}`" for item in items], most)
+
+
+def happened(states: Sequence[tuple[str, State]]) -> str:
+    """`a` and `b` succeeded, and `c` was skipped."""
+    groups: dict[State, list[str]] = {}
+    for name, state in states:
+        groups.setdefault(state, []).append(name)
+    parts = []
+    for state, members in groups.items():
+        verb = PAST.get(state, f"is {state}")
+        if len(members) > 1:
+            verb = re.sub("^(was|is|has) ", lambda m: PLURAL[m[1]], verb)
+        parts.append(f"{names(members)} {verb}")
+    return listing(parts, most=9)
+
+
+def clause_in_words(clause: Clause) -> str:
+    """When a clause applies: as soon as a parent is skipped."""
+    which = listing(["successful" if s is SUCCESS else s for s in clause.states], last="or")
+    if clause.early:
+        return f"as soon as a parent is {which}" if which else "at once"
+    return "when all parents are done" + (f" and one is {which}" if which else "")
+
+
+def outcome_in_words(script: Outcome | Wait | Each) -> str:
+    """What a task does, to follow the word "it"."""
+    if isinstance(script, Each):
+        parts = [outcome_in_words(part) for part in script]
+        if isinstance(script, PerItem):
+            return f"has {len(parts)} items" + (": " + ", ".join(parts[:6]) if parts else "")
+        return ", then ".join(parts) + (" (run by run)" if isinstance(script, PerRun) else "")
+    if isinstance(script, Wait):
+        if isinstance(script.until, str):
+            return f"waits for {script.until}"
+        if script.until is not None:
+            return f"is true after {span(script.until)}"  # type: ignore[arg-type]
+        then = outcome_in_words(script.then)  # type: ignore[arg-type]
+        return f"{then} at poke {script.pokes}" if script.pokes else "is never true"
+    text = DOES[State(script.ending)]
+    if script.worker_dies:
+        text = "loses its worker"
+    elif not script.retry:
+        text = "raises AirflowFailException"
+    elif script.ending is SUCCESS and isinstance(script.returns, tuple):
+        text = f"picks {listing(script.returns) or 'nothing'}"
+    elif script.ending is SUCCESS and script.returns is not None:
+        text = f"returns {script.returns}"
+    text += f" in {script.raised_in}" if script.raised_in != "execute" else ""
+    return text + ("" if script.duration is None else f" after {span(script.duration)}")  # type: ignore[arg-type]
+
+
+def plain(text: str) -> str:
+    return text.replace("`", "")
+
+
+def html(text: Any) -> str:
+    """Escape the text, then set its `names` as code."""
+    return re.sub("`([^`]*)`", r"<code>\1</code>", escape(str(text), quote=False))
