@@ -48,8 +48,8 @@ class Run(Snapshot):
         return self._repaired("mark_success", task_id, True, None)
 
     def _repaired(self, action: str, task_id: str, downstream: bool, outcome: Any) -> Run:
-        scenario, index = self.plan.scenario, self.dag_run.index if self.dag_run else 0
-        repair = Repair(action, task_id, index, downstream, outcome)
+        scenario = self.plan.scenario
+        repair = Repair(action, task_id, self.index, downstream, outcome)
         return play(replace(scenario, repairs=(*scenario.repairs, repair)))
 
 

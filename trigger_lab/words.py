@@ -55,7 +55,9 @@ def span(seconds: float) -> str:
 
 def listing(items: Sequence[str], most: int = 4, last: str = "and") -> str:
     """a, b and c; or a, b, c and 7 more."""
-    shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
+    shown = (
+        list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
+    )
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -41,7 +41,11 @@ def whole(low: int, high: int = 2**31 - 1) -> Check:
 
 def seconds(name: str, value: Any) -> float:
     number = value.total_seconds() if isinstance(value, timedelta) else value
-    if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= LONGEST:
+    if (
+        isinstance(number, bool)
+        or not isinstance(number, int | float)
+        or not 0 <= number <= LONGEST
+    ):
         raise LabError(f"{name} must be seconds or a timedelta, 0 to ten years, not {value!r}.")
     return int(number) if number == int(number) else number
 
@@ -94,14 +98,17 @@ class Arguments:
         if name in self.OWN:
             self.__dict__[name] = value
         elif name in self.CHECKS:
-            optional = value is None and getattr(type(self), name) is None
-            self.__dict__[name] = None if optional else self.CHECKS[name](name, value)
+            self.__dict__[name] = self.checked(name, value)
         elif name in OLD_NAMES:
             raise LabError(f"{name!r} is an old name. Write {OLD_NAMES[name]!r}.")
         elif name in NOT_MODELLED:
             raise NotModelled(f"Airflow's argument {name!r} is not modelled. Leave it out.")
         elif name not in INERT:
             raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
+
+    def checked(self, name: str, value: Any) -> Any:
+        optional = value is None and getattr(type(self), name) is None
+        return None if optional else self.CHECKS[name](name, value)
 
     def set_arguments(self, arguments: dict[str, Any]) -> None:
         for name, value in arguments.items():

@@ -32,7 +32,7 @@ def where(dag: DAG | None, name: str) -> tuple[DAG, TaskGroup | None]:
         return inner.dag, inner
     if isinstance(found := dag or inner, DAG):
         return found, None
-    raise LabError(f"{name!r} is outside a DAG. Create it inside `with DAG(\"name\") as dag:`.")
+    raise LabError(f'{name!r} is outside a DAG. Create it inside `with DAG("name") as dag:`.')
 
 
 class Block:

@@ -32,7 +32,7 @@ def judge(plan: Plan, ti: TaskInstance, previous: DagRun | None) -> Ruling:
 
 
 def _ruling(clause: Clause, cause: Cause, seen: list[Event]) -> Ruling:
-    counted = clause.states or (() if clause.early else FINAL)
+    counted = clause.counted
     return Ruling(clause.verdict, cause, tuple(e for e in seen if e.state in counted), clause)
 
 

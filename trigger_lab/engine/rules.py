@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .states import BAD, FAILED, NONE, SKIPPED, SUCCESS, State, Word
+from .states import BAD, FAILED, FINAL, NONE, SKIPPED, SUCCESS, State, Word
 
 
 class TriggerRule(Word):
@@ -42,6 +42,11 @@ class Clause(NamedTuple):
     verdict: Verdict
     states: tuple[State, ...] = ()
     early: bool = False
+
+    @property
+    def counted(self) -> tuple[State, ...]:
+        """The states of the parents that a match is due to."""
+        return self.states or (() if self.early else FINAL)
 
 
 def as_soon_as(*states: State, then: Verdict) -> Clause:

@@ -129,6 +129,7 @@ class Scheduler:
             ledger.set_state(ti, SKIPPED, Cause.EMPTY_LIST)
         else:
             ledger.count(ti, NONE, -1)
+            ledger.to_judge.pop(ti, None)
             run.unexpanded[task.task_id], run.instances[task.task_id] = ti, []
             for index in range(length):
                 ledger.add(TaskInstance(task, run, index))

@@ -20,12 +20,12 @@ class Snapshot:
 
     def __init__(self, trace: Trace, index: int = -1, time: float = inf) -> None:
         self.trace, self.plan, self.time = trace, trace.plan, time
-        self.dag_run: DagRun | None = trace.runs[index] if trace.runs else None
+        self.dag_run: DagRun | None = trace.runs[index] if trace.runs[index:] else None
+        self.index = self.dag_run.index if self.dag_run else index
 
     def at(self, time: float) -> Self:
         """The same run as it stood this many seconds in."""
-        index = self.dag_run.index if self.dag_run else -1
-        return type(self)(self.trace, index, time if time == inf else seconds("time", time))
+        return type(self)(self.trace, self.index, time if time == inf else seconds("time", time))
 
     @property
     def runs(self) -> list[Self]:

@@ -52,6 +52,8 @@ def own_end(plan: Plan, ti: TaskInstance) -> End:
     for event in reversed(ti.events):
         if isinstance(event.detail, End) and event.state in FINAL:
             return event.detail
+    if ti.task.map_length is not None and not plan.length(ti.task, ti.run.index):
+        return End(0, SKIPPED)
     trial = TaskInstance(ti.task, ti.run, ti.map_index)
     for number in range(1, ti.task.retries + 2):
         step = step_for(plan.scripts[ti.task.task_id], ti.run.index, ti.map_index, number)

@@ -58,7 +58,9 @@ class Worker:
         self.capacity.join(ti)
 
     def _poke_again(self, ti: TaskInstance) -> None:
-        ti.pokes += round((self.ledger.now - ti.poking_since) / poke_interval(cast(Sensor, ti.task)))
+        ti.pokes += round(
+            (self.ledger.now - ti.poking_since) / poke_interval(cast(Sensor, ti.task))
+        )
         self.ledger.to_judge[ti] = None
 
     def rouse(self) -> None:
@@ -89,7 +91,8 @@ class Worker:
         elif end.skips:
             self._force_skips(event, end.skips)
         if state is FAILED and self.plan.dag.fail_fast:
-            self._fail_fast(event)
+            # Its own alarm, so that tasks which end at the same instant keep their own endings.
+            ledger.set_alarm(ti, ledger.now, partial(self._fail_fast, event))
         if end.cause not in (Cause.EXECUTION_TIMEOUT, Cause.HEARTBEAT_TIMEOUT):
             self._tell_sensors(ti)
 

@@ -42,7 +42,9 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     timed.sort(key=lambda row: view.newest[row[0]].ti.task.task_id != task_id)
     parts = [
         f"`{name}` could end "
-        + listing([f"as {s}" if s is not NONE else "with no state" for s in sorted(states)], last="or")
+        + listing(
+            [f"as {s}" if s is not NONE else "with no state" for s in sorted(states)], last="or"
+        )
         if states
         else f"the code of `{name}` may or may not run"
         for name, states in timed

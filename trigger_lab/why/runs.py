@@ -34,7 +34,9 @@ def explain_run(view: Snapshot) -> Explanation:
         if end.state is FAILED:
             follow = most_telling(end.by)
         elif failed:
-            lines[0] += f" That hides a failure: {happened([(e.ti.name, e.state) for e in failed])}."
+            lines[0] += (
+                f" That hides a failure: {happened([(e.ti.name, e.state) for e in failed])}."
+            )
             return _hidden_failure(view, lines, notes)
     else:
         stuck = view.stuck and view.time >= view.trace.moments()[-1]
@@ -62,7 +64,9 @@ def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Expla
     """Show the step at which the failure stopped spreading."""
     events, plan = list(view.newest.values()), view.plan
     bad = [event for event in events if event.state in (FAILED, State.UPSTREAM_FAILED)]
-    children = (e for b in bad for c in plan.children[b.ti.task.task_id] for e in view.by_task.get(c, ()))
+    children = (
+        e for b in bad for c in plan.children[b.ti.task.task_id] for e in view.by_task.get(c, ())
+    )
     stop = next((e for e in children if e not in bad and not e.ti.task.is_teardown), None)
     if stop is None:
         lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")

@@ -100,7 +100,9 @@ def sentence(view: Snapshot, event: Event) -> str:
             was = "marked failed while it ran" if state is FAILED else "skipped"
             text = f"was {was}: the DAG has `fail_fast=True`, and {_facts(by)}."
         case Cause.DAGRUN_TIMEOUT:
-            text = f"was skipped: it was unfinished when the run hit its `dagrun_timeout` at {when}."
+            text = (
+                f"was skipped: it was unfinished when the run hit its `dagrun_timeout` at {when}."
+            )
         case _:
             text = f"was marked successful by hand at {when}; its code did not run again."
     return f"{who} {text}"

@@ -20,7 +20,10 @@ def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
         return "has no state and never will: the run hit its `dagrun_timeout` first.", []
     if event.state is State.SCHEDULED:
         return _slot(here, event)
-    if event.state in (State.UP_FOR_RESCHEDULE, State.DEFERRED) and event.cause is Cause.POKE_SAID_NO:
+    if (
+        event.state in (State.UP_FOR_RESCHEDULE, State.DEFERRED)
+        and event.cause is Cause.POKE_SAID_NO
+    ):
         task = cast(Sensor, ti.task)
         how = "the triggerer watches" if task.deferrable else "it pokes again"
         text = f"is {event.state} and holds no slot: {how} every {span(task.poke_interval)}"
@@ -29,7 +32,10 @@ def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
         return _past(here, event)
     needs = {
         Cause.WAITS_FOR_SETUP: (plan.indirect_setups, "it needs its setup, whatever its rule"),
-        Cause.WAITS_FOR_SCOPE: (plan.teardown_scope, "a teardown waits for all work since its setup"),
+        Cause.WAITS_FOR_SCOPE: (
+            plan.teardown_scope,
+            "a teardown waits for all work since its setup",
+        ),
     }
     rule = f"`{ti.task.trigger_rule}` {MEANING[plan.rule[name]]}"
     table, need = needs.get(event.cause, (plan.parents, rule))
@@ -79,7 +85,9 @@ def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
         text += f"`{limit.name}` is {limit.size}"
         text += f", and {listing(who)} {verb} all of that." if who else "."
     sensors = [e.ti.name for e in holders if isinstance(e.ti.task, Sensor)]
-    text += f" It starts when enough is free, or if you raise the {'size' if limit.pool else 'limit'}."
+    text += (
+        f" It starts when enough is free, or if you raise the {'size' if limit.pool else 'limit'}."
+    )
     if sensors:
         text += f" With `mode='reschedule'`, {names(sensors)} would let go between pokes."
     return text, []

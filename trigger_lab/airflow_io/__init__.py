@@ -1,0 +1,1 @@
+"""To real Airflow code, and from real Airflow DAGs."""

@@ -1,0 +1,1 @@
+"""Pictures and widgets. They read a trace and know no trigger rule."""

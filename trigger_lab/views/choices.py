@@ -1,0 +1,124 @@
+"""What each dropdown is called and what it offers."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from itertools import combinations
+from typing import Any
+
+from ..engine.errors import LabError
+from ..engine.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
+from ..engine.rules import TriggerRule
+from ..engine.scenario import Repair, Scenario
+from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..engine.versions import VERSIONS
+from ..words import outcome_in_words, span
+
+Controls = Sequence[str] | Mapping[str, Any]
+TIMES = ("duration", "timeout", "delay", "interval")
+USUAL: dict[str, Sequence[Any]] = {
+    "airflow": list(VERSIONS),
+    "trigger_rule": [rule.value for rule in TriggerRule],
+    "mode": ["poke", "reschedule"],
+    "weight_rule": ["downstream", "upstream", "absolute"],
+    "catchup": [True, False],
+    "retries": [0, 1, 2, 3],
+    "priority_weight": [1, 5, 10, 100],
+    "duration": [5, 10, 30, 60, 300],
+    "retry_delay": [10, 60, 300],
+    "poke_interval": [10, 60, 300],
+    "timeout": [60, 300, 3600, 7 * 86400],
+    **dict.fromkeys(("execution_timeout", "dagrun_timeout"), (None, 5, 30, 60, 600)),
+    **dict.fromkeys(("max_active_tis_per_dag", "max_active_tis_per_dagrun"), (None, 1, 2, 3)),
+    **dict.fromkeys(("max_active_tasks", "max_active_runs", "parallelism"), (1, 2, 3, 16)),
+    **dict.fromkeys(("runs", "pool_slots"), (1, 2, 3, 4, 5)),
+}
+
+
+def label(scenario: Scenario, key: str, ran: bool = True) -> str:
+    """The words in front of a dropdown."""
+    kind, owner, argument = scenario.locate(key)
+    if kind == "outcome":
+        return f"if {owner} runs, it" if ran else f"{owner} never ran; it"
+    if kind == "pool":
+        return f"pool {owner}"
+    own = {"trigger_rule": f"{owner}'s rule", "duration": f"{owner} takes"}
+    general = {"airflow": "Airflow", "repairs": "then you"}
+    return own.get(argument, f"{owner}'s {argument}") if owner else general.get(argument, argument)
+
+
+def options(scenario: Scenario, key: str, given: Any = None) -> tuple[dict[str, Any], str]:
+    """A dropdown's values by their words, and the words for the present value."""
+    now, (kind, _, _) = scenario.get(key), scenario.locate(key)
+    if isinstance(given, Mapping):
+        found = dict(given)
+    else:
+        values = _usual(scenario, key) if given is None else given
+        found = {in_words(scenario, key, value): value for value in values}
+    for words, value in found.items():
+        if (to_script(value) if kind == "outcome" else value) == now:
+            return found, words
+    words = in_words(scenario, key, now)
+    return ({words: now} | found if words not in found else found | {words: now}), words
+
+
+def in_words(scenario: Scenario, key: str, value: Any) -> str:
+    kind, owner, argument = scenario.locate(key)
+    if kind == "outcome":
+        task, script = scenario.dag.task_dict[owner], to_script(value)
+        if script == Task.outcome and isinstance(task, Branch | ShortCircuit):
+            first = list(scenario.dag.graph[owner])[:1]
+            script = to_script(first if isinstance(task, Branch) else True)
+        return outcome_in_words(script)
+    if kind == "pool":
+        return "does not exist" if value is None else f"has {value} slot{'s' * (value != 1)}"
+    if argument == "repairs":
+        verbs = {"clear": "clear {} in run {}", "mark_success": "mark {} successful in run {}"}
+        done = [verbs[r.action].format(r.task_id, r.run + 1) for r in value]
+        return " and ".join(done) or "do nothing"
+    if isinstance(value, int | float) and argument.endswith(TIMES):
+        return span(value)
+    return f"{value:%Y-%m-%d}" if isinstance(value, date) else str(value)
+
+
+def _usual(scenario: Scenario, key: str) -> Sequence[Any]:
+    kind, owner, argument = scenario.locate(key)
+    if kind == "outcome":
+        return _outcomes(scenario, scenario.dag.task_dict[owner])
+    if kind == "pool":
+        return [None, 0, 1, 2, 3, 4]
+    if argument == "pool":
+        return [Task.pool, *scenario.pools]
+    if argument == "repairs":
+        named = [(name, run) for name in scenario.outcomes for run in range(min(scenario.runs, 5))]
+        fixes = [Repair("clear", *at, outcome="success") for at in named]
+        return [(), *((r,) for r in fixes + [Repair("mark_success", *at) for at in named])]
+    if argument in USUAL:
+        return USUAL[argument]
+    if isinstance(scenario.get(key), bool):
+        return [False, True]
+    raise LabError(f"Say which values {key} should offer: controls={{{key!r}: [...]}}.")
+
+
+def _outcomes(scenario: Scenario, task: Task) -> list[Any]:
+    plain: list[Any] = [ending.value for ending in ENDINGS]
+    if isinstance(task, Empty):
+        return plain[:1]
+    if isinstance(task, Branch):
+        children = list(scenario.dag.graph[task.task_id])
+        several = combinations(children, 2) if len(children) <= 3 else ()
+        picks = [*([child] for child in children[:50]), *map(list, several), children, []]
+        return [*picks, *plain[1:]]
+    if isinstance(task, ShortCircuit):
+        return [True, False, *plain[1:]]
+    if task.map_length is not None:
+        odd = [PerItem("success", ending, "success") for ending in plain[1:]]
+        return [*plain[:2], *odd, PerItem(), PerItem("success")]
+    if isinstance(task, Sensor):
+        plain += [Wait(150), Wait()]
+    if task.retries:
+        plain.append(PerTry("failed", "success"))
+    if not isinstance(task, LatestOnly) and scenario.runs > 1:
+        plain += [
+            PerRun(*["success"] * n, "failed", "success") for n in range(min(scenario.runs, 5))
+        ]
+    return plain

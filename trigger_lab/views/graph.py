@@ -1,0 +1,130 @@
+"""The graph: a card for each task, and arrows between them."""
+
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from matplotlib.path import Path
+
+from ..engine.states import State
+from .layout import Edge, lay_out
+from .shapes import FAINT, INK, Box, Font, Line, Picture, Shape, text_width, wrap
+from .style import labelled, look
+
+NAME, STATE, RULE, TAG = Font(12, bold=True), Font(12), Font(10.5), Font(10.5, FAINT, "left")
+MARGIN, LINE, SMALL_LINE, WIDEST_NAME = 8, 16, 12, 150
+ROOMY = 20  # up to this many cards keep room for any rule, so that nothing jumps
+MOVE, TO, CURVE = int(Path.MOVETO), int(Path.LINETO), int(Path.CURVE4)
+
+
+class Card(NamedTuple):
+    """What the graph says about one task."""
+
+    state: str
+    rule: str = ""
+    tag: str = ""  # above the card: what kind of task it is
+    warning: str = ""  # below it
+
+
+class Frame(NamedTuple):
+    """The geometry of a graph, which states do not change."""
+
+    width: float
+    height: float
+    boxes: dict[str, tuple[float, float, float, float]]
+    arrows: dict[Edge, Line]
+    all_arrows: Line | None
+
+
+def _inner_width() -> float:
+    return text_width(labelled(State.UPSTREAM_FAILED), STATE)
+
+
+@lru_cache(maxsize=32)
+def _frame(
+    nodes: tuple[str, ...], edges: tuple[Edge, ...], tags: tuple[str, ...], rule_lines: int
+) -> Frame:
+    layout, roomy = lay_out(nodes, edges), len(nodes) <= ROOMY
+    titles = {name: wrap(name, NAME, WIDEST_NAME) for name in nodes}
+    widths = [_inner_width()] * (1 + max((col for col, _ in layout.places.values()), default=0))
+    for name, tag in zip(nodes, tags, strict=True):
+        needs = [text_width(line, NAME) for line in titles[name]] + [text_width(tag, TAG) - 8]
+        column = layout.places[name][0]
+        widths[column] = max(widths[column], *needs)
+    widths = [round(width) + 14 for width in widths]
+    gap = 46 if len(widths) <= 5 else 34
+    lefts = list(accumulate((width + gap for width in widths), initial=MARGIN))
+    height = 10 + LINE * (1 + max(map(len, titles.values()), default=1)) + SMALL_LINE * rule_lines
+    pitch = height + (32 if any(tags) else 18)
+
+    def y(row: float) -> float:
+        return round(MARGIN + row * pitch)
+
+    boxes = {
+        name: (lefts[col], y(row) - height / 2, widths[col], height)
+        for name, (col, row) in layout.places.items()
+    }
+    arrows = {}
+    for (a, b), lanes in layout.lanes.items():
+        (first, start), (_, end) = layout.places[a], layout.places[b]
+        points, codes = [(lefts[first] + widths[first], y(start))], [MOVE]
+        for column, row in enumerate([*lanes, end], first + 1):
+            (x0, y0), x1, y1 = points[-1], lefts[column] - 8, y(row)
+            # Edges bend only between columns, so none passes behind a card.
+            points += [((x0 + x1) / 2, y0), ((x0 + x1) / 2, y1), (x1, y1)]
+            points.append((x1 + 7 if column > first + len(lanes) else x1 + 8 + widths[column], y1))
+            codes += [CURVE, CURVE, CURVE, TO]
+        x, tip = points[-1]
+        points += [(x - 7, tip - 4), (x, tip), (x - 7, tip + 4)]
+        arrows[a, b] = Line(tuple(points), (*codes, MOVE, TO, TO), INK, 2.8)
+    all_points = tuple(point for arrow in arrows.values() for point in arrow.points)
+    all_codes = tuple(code for arrow in arrows.values() for code in arrow.codes or ())
+    rows = [row + 0.5 for _, row in layout.places.values()]
+    bottom = max([*rows, *(row + 0.15 for lanes in layout.lanes.values() for row in lanes), 1])
+    together = Line(all_points, all_codes, "#8a94a6", 1.3 if roomy else 1.1) if arrows else None
+    return Frame(lefts[-1] - gap + MARGIN, y(bottom) + MARGIN, boxes, arrows, together)
+
+
+@lru_cache(maxsize=2048)
+def _card(
+    name: str, card: Card, box: tuple[float, float, float, float]
+) -> list[tuple[Shape, float, float, str]]:
+    (x, y, width, height), style = box, look(card.state)
+    state = labelled(card.state)
+    fitted = STATE._replace(size=min(12, 12 * (width - 8) // text_width(state, STATE)))
+    lines = [*((NAME, line) for line in wrap(name, NAME, WIDEST_NAME)), (fitted, state)]
+    lines += [(RULE, line) for line in wrap(card.rule, RULE, width - 8) if line]
+    steps = [SMALL_LINE if font is RULE else LINE for font, _ in lines]
+    items: list[tuple[Shape, float, float, str]] = [(style.box(width, height, 7, 1.8), x, y, "")]
+    for (font, text), step in zip(lines, accumulate(steps), strict=True):
+        baseline = y + (height - sum(steps)) / 2 + step - (2 if font is RULE else 4)
+        items.append((font._replace(color=style.ink), x + width / 2, baseline, text))
+    notes = [(TAG, y - 6, card.tag), (TAG._replace(color="#8a4b00"), y + height + 14, card.warning)]
+    return items + [(font, x + 2, baseline, text) for font, baseline, text in notes if text]
+
+
+def draw_graph(
+    cards: Mapping[str, Card],
+    edges: tuple[Edge, ...],
+    strong: Collection[Edge] = (),
+    selected: Collection[str] = (),
+) -> Picture:
+    """The cards in layers. `strong` edges stand out, and `selected` cards get a ring."""
+    rules = {card.rule for card in cards.values() if card.rule}
+    needed = max((len(wrap(rule, RULE, _inner_width() + 6)) for rule in rules), default=0)
+    tags = tuple(card.tag for card in cards.values())
+    frame = _frame(tuple(cards), edges, tags, 2 if rules and len(cards) <= ROOMY else needed)
+    alt = "; ".join(f"{name}: {card.state}" for name, card in cards.items())
+    picture = Picture(frame.width, frame.height, f"Graph of tasks. {alt}.")
+    if frame.all_arrows:
+        picture.add(frame.all_arrows)
+    for edge in sorted(strong):
+        if edge in frame.arrows:
+            picture.add(frame.arrows[edge])
+    for name, card in cards.items():
+        picture.items += _card(name, card, frame.boxes[name])
+    for name in selected:
+        x, y, width, height = frame.boxes[name]
+        picture.add(Box(width + 7, height + 7, "none", INK, 1.6, radius=10), x - 3.5, y - 3.5)
+    return picture

@@ -1,0 +1,59 @@
+"""The grid: runs from left to right, tasks from top to bottom, as in Airflow's UI."""
+
+from collections.abc import Collection
+
+from ..engine.snapshot import Snapshot
+from ..engine.states import State
+from ..why.tasks import most_telling
+from .shapes import FAINT, INK, Font, Picture, text_width
+from .style import HIDDEN, SMALL, add_legend, labelled, look
+
+ROW, TOP, MOST_ROWS, MOST_RUNS, RUN = 24, 24, 50, 25, "DAG run"
+NO_INSTANCE, NOT_CREATED = "no instance", "not created"
+
+
+def state_of(view: Snapshot, task_id: str) -> str:
+    """One word for a task, even if it is mapped or absent."""
+    if task_id in view.by_task:
+        return most_telling(view.by_task[task_id]).state
+    return NO_INSTANCE if view.run_event else NOT_CREATED
+
+
+def draw_grid(view: Snapshot, hidden: Collection[str] = ()) -> Picture:
+    dates, tasks = view.plan.dates, list(view.plan.tasks)[:MOST_ROWS]
+    first = max(0, min(view.index - MOST_RUNS // 2, len(dates) - MOST_RUNS))
+    shown = range(first, min(first + MOST_RUNS, len(dates)))
+    cell, label = 128 if len(shown) <= 6 else 30, Font(12, INK, "right")
+    left = 18 + round(max(text_width(name, label._replace(bold=True)) for name in [RUN, *tasks]))
+    size = max(left + cell * len(shown) + 8, 420), TOP + ROW * (len(tasks) + 1) + 10
+    picture, used = Picture(*size, "Grid of runs by tasks."), []
+    for row, name in enumerate([RUN, *tasks]):
+        picture.add(
+            label._replace(bold=not row), left - 8, TOP + ROW * row + 14 + 4 * bool(row), name
+        )
+    for column, index in enumerate(shown):
+        run, x = Snapshot(view.trace, index, view.time), left + cell * column
+        states = [run.state if run.state is not State.NONE else NOT_CREATED]
+        states += [state_of(run, name) for name in tasks]
+        if hidden:
+            states = [
+                HIDDEN if not i or tasks[i - 1] in hidden else s for i, s in enumerate(states)
+            ]
+        date = f"{dates[index]:%Y-%m-%d}"
+        font = Font(11, INK if index == view.index else FAINT, bold=index == view.index)
+        picture.add(font, x + cell / 2 - 2, 15, date if cell > 30 else date[-2:])
+        for row, state in enumerate(states):
+            style, y = look(state), TOP + ROW * row + 4 * bool(row)
+            text = labelled(state) if cell > 30 else style.symbol or state
+            picture.add(style.box(cell - 4, ROW - 4, 4), x, y)
+            picture.add(Font(11, style.ink), x + cell / 2 - 2, y + 14, text)
+        used += states
+        words = ", ".join(f"{n} {s}" for n, s in zip([RUN, *tasks], states, strict=True))
+        picture.alt += f" {date}: {words}."
+    if len(shown) < len(dates) or len(tasks) < len(view.plan.tasks):
+        part = f"{len(shown)} of {len(dates)} runs, {len(tasks)} of {len(view.plan.tasks)} tasks"
+        picture.add(SMALL, 8, picture.height + 10, part)
+        picture.height += 20
+    if cell == 30:
+        add_legend(picture, used)
+    return picture
