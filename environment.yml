@@ -1,0 +1,13 @@
+# For conda and Binder. tests/test_packaging.py holds these bounds equal to pyproject.toml's.
+name: trigger-lab
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - ipywidgets>=8.1.5
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - networkx>=3.3
+  - pip
+  - pip:
+      - --editable .

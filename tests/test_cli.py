@@ -1,0 +1,179 @@
+"""The `trigger-lab` command, used as a learner would."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import requests
+
+from tests.browser import jupyter
+from trigger_lab import cli, setup_check
+
+COMMAND = [sys.executable, "-m", "trigger_lab"]
+
+
+@pytest.fixture
+def shipped(tmp_path, monkeypatch):
+    """Lessons that a test can upgrade."""
+    folder = tmp_path / "shipped"
+    (folder / "extras").mkdir(parents=True)
+    for name in ("one.ipynb", "two.ipynb", "extras/three.ipynb"):
+        (folder / name).write_text(f"first {name}")
+    monkeypatch.setattr(cli, "LESSONS", folder)
+    return folder
+
+
+@pytest.fixture
+def mine(tmp_path, shipped):
+    folder = tmp_path / "мои уроки 日本"
+    assert cli.main(["init", str(folder)]) == 0
+    return folder
+
+
+def init(folder, capsys):
+    capsys.readouterr()
+    assert cli.main(["init", str(folder)]) == 0
+    return capsys.readouterr().out
+
+
+def test_init_copies_every_real_lesson(tmp_path, capsys):
+    assert str(tmp_path) in init(tmp_path, capsys)
+    assert (tmp_path / cli.FIRST).is_file()
+    for lesson in cli.LESSONS.rglob("*.ipynb"):
+        if ".ipynb_checkpoints" not in lesson.parts:
+            assert (tmp_path / lesson.relative_to(cli.LESSONS)).read_bytes() == lesson.read_bytes()
+
+
+def test_the_authors_progress_and_checkpoints_stay_behind(shipped, tmp_path, capsys):
+    (shipped / ".ipynb_checkpoints").mkdir()
+    (shipped / ".ipynb_checkpoints" / "one.ipynb").write_text("old")
+    (shipped / "trigger-lab-progress.jsonl").write_text("{}")
+    init(tmp_path / "new", capsys)
+    names = {path.name for path in (tmp_path / "new").rglob("*")}
+    assert names == {"one.ipynb", "two.ipynb", "extras", "three.ipynb", ".trigger-lab-copied"}
+
+
+@pytest.mark.parametrize("edit", ["my work", ""])
+def test_a_second_start_keeps_edits_and_says_nothing(mine, capsys, edit):
+    (mine / "one.ipynb").write_text(edit)
+    assert "newer" not in init(mine, capsys)
+    assert (mine / "one.ipynb").read_text() == edit
+
+
+def test_an_upgrade_renews_only_untouched_lessons(shipped, mine, capsys):
+    (mine / "one.ipynb").write_text("my work")
+    for name in ("one.ipynb", "extras/three.ipynb", "four.ipynb"):
+        (shipped / name).write_text(f"second {name}")
+    for _ in range(2):
+        said = init(mine, capsys)
+        assert said.count("newer") == 1 and "newer one.ipynb" in said
+    assert (mine / "one.ipynb").read_text() == "my work"
+    assert (mine / "extras/three.ipynb").read_text() == "second extras/three.ipynb"
+    assert (mine / "four.ipynb").read_text() == "second four.ipynb"
+
+    (mine / "one.ipynb").rename(mine / "kept.ipynb")
+    assert "newer" not in init(mine, capsys)
+    assert (mine / "one.ipynb").read_text() == "second one.ipynb"
+    assert (mine / "kept.ipynb").read_text() == "my work"
+
+
+def test_a_damaged_record_costs_no_work(mine, capsys):
+    (mine / "one.ipynb").write_text("my work")
+    (mine / ".trigger-lab-copied").write_bytes(b"\xff\x00 rubbish")
+    init(mine, capsys)
+    assert (mine / "one.ipynb").read_text() == "my work"
+
+
+def test_a_file_in_place_of_the_folder_is_one_message(mine, capsys):
+    assert cli.main(["init", str(mine / "one.ipynb")]) == 2
+    assert "one.ipynb is a file" in capsys.readouterr().err
+    assert (mine / "one.ipynb").read_text() == "first one.ipynb"
+
+
+def test_a_mistyped_command_is_not_taken_for_a_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert cli.main(["chek"]) == 2
+    assert "Did you mean 'check'?" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_check_passes_here(capsys):
+    assert cli.main(["check"]) == 0
+    assert capsys.readouterr().out.count("ok ") == 6
+
+
+def test_check_names_the_fix_for_a_missing_package(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "jupyterlab", None)
+    assert cli.main(["check"]) == 1
+    said = capsys.readouterr().out
+    assert said.count("FIX") == 1 and "--force-reinstall jupyterlab\n" in said
+
+
+def test_check_finds_a_kernel_from_another_environment(tmp_path, monkeypatch):
+    spec = tmp_path / "kernels" / "python3" / "kernel.json"
+    spec.parent.mkdir(parents=True)
+    spec.write_text(json.dumps({"argv": [str(tmp_path / "gone")], "display_name": "Old"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    assert "FIX  The kernel" in setup_check.report()
+
+
+def test_help_loads_no_heavy_package():
+    traced = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
+    done = subprocess.run(traced, capture_output=True, text=True, check=True)
+    assert "worksheet" in done.stdout
+    assert "matplotlib" not in done.stderr and "jupyterlab" not in done.stderr
+
+
+@pytest.fixture
+def started(tmp_path):
+    """`trigger-lab` in a new home, asked for a port that is taken."""
+    environment = jupyter.private_environment(tmp_path)
+    environment |= dict.fromkeys(["HOME", "USERPROFILE"], str(tmp_path))
+    environment.pop("JUPYTER_TOKEN", None)
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        taken = busy.getsockname()[1]
+        options = ["--no-browser", "--port", str(taken), "--LabApp.expose_app_in_browser=True"]
+        log = tmp_path / "log"
+        with jupyter.running([*COMMAND, *options], log, env=environment) as process:
+            deadline = time.monotonic() + 120
+            while b"Control-C" not in log.read_bytes():
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.1)
+            (info,) = (tmp_path / "runtime").glob("jpserver-*.json")
+            server = json.loads(info.read_bytes())
+            assert server["port"] != taken
+            jupyter.wait_for_port(server["port"], process)
+            yield server
+
+
+def test_the_server_is_on_loopback_behind_a_token(started, tmp_path):
+    sockets = psutil.Process(started["pid"]).net_connections()
+    assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} <= {"127.0.0.1", "::1"}
+    assert os.path.samefile(started["root_dir"], tmp_path / "trigger-lab-lessons")
+    lesson = f"http://127.0.0.1:{started['port']}/api/contents/{cli.FIRST}"
+    assert requests.get(lesson, timeout=60).status_code == 403
+    assert requests.get(lesson, {"token": started["token"]}, timeout=60).status_code == 200
+
+
+def test_the_printed_address_opens_a_working_first_lesson(browser_path, started, tmp_path):
+    words = (tmp_path / "log").read_text(errors="replace").split()
+    address = next(w for w in reversed(words) if w.startswith("http://127.0.0.1"))
+    with jupyter.chromium() as browser:
+        page = browser.new_page()
+        page.set_default_timeout(90_000)
+        page.goto(address)
+        jupyter.wait_for_kernel(page)
+        assert page.evaluate("jupyterapp.shell.currentWidget.context.path") == cli.FIRST
+        jupyter.run_all(page)
+        page.get_by_text(setup_check.READY).last.wait_for()
+        panel = page.locator(".trigger-lab:has(select:visible):has(svg)").first
+        before, dropdown = panel.inner_html(), panel.locator("select:visible").first
+        dropdown.select_option(index=int(dropdown.evaluate("s => s.selectedIndex") == 0))
+        page.wait_for_function(
+            "([p, old]) => p.innerHTML != old", arg=[panel.element_handle(), before]
+        )

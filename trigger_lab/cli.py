@@ -1,0 +1,138 @@
+"""Open the Trigger Lab course in JupyterLab, or run one of the commands below."""
+
+import sys
+from argparse import ArgumentParser
+from difflib import get_close_matches
+from hashlib import sha256
+from pathlib import Path
+
+from .engine.errors import LabError
+from .engine.versions import VERSIONS
+
+PACKAGE = Path(__file__).parent
+# A wheel carries the lessons inside the package; a clone has them beside it.
+LESSONS = (PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent) / "notebooks"
+HOME, FIRST = "~/trigger-lab-lessons", "00_start_here.ipynb"
+
+
+def copy_lessons(folder: Path) -> int:
+    """Add missing lessons and renew untouched ones. A file that the learner changed stays."""
+    if folder.is_file():
+        raise LabError(f"{folder} is a file. Name a folder for the lessons, or see --help.")
+    record = folder / ".trigger-lab-copied"  # a fingerprint of each file as we wrote it
+    copied = set(record.read_bytes().split()) if record.exists() else set()
+    for source in sorted(LESSONS.rglob("*")):
+        name = source.relative_to(LESSONS)
+        private = any(part.startswith((".", "__", "trigger-lab-")) for part in name.parts)
+        if private or source.is_dir():
+            continue
+        target, new = folder / name, source.read_bytes()
+        old = target.read_bytes() if target.exists() else None
+        ours, theirs = (sha256(data or b"").hexdigest().encode() for data in (new, old))
+        if old not in (None, new) and theirs not in copied:
+            if ours not in copied:
+                print(f"There is a newer {name}. To get it, rename yours and run this again.")
+            continue
+        if old != new:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(new)
+        copied.add(ours)
+    record.write_bytes(b"\n".join(sorted(copied)))
+    print(f"Your lessons are in {folder}", flush=True)
+    return 0
+
+
+def open_course(folder: Path, options: list[str]) -> int:
+    """Copy the lessons, then run JupyterLab on them until it is shut down."""
+    copy_lessons(folder)
+    from jupyterlab.labapp import LabApp
+
+    place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{FIRST}"]
+    LabApp.launch_instance([*place, "--allow-root", *options])  # type: ignore[no-untyped-call]
+    return 0
+
+
+def find_traps(files: list[Path], python: str | None, airflow: str | None) -> int:
+    """Print a report for each DAG in the files. Returns 1 on a finding and 2 on an error."""
+    from .airflow_io.load import load
+    from .trap_finder import traps
+
+    status = 0
+    for file in files:
+        try:
+            dags = load(file, python=python)
+        except LabError as error:
+            status, dags = complain(f"{file}: {error}"), {}
+        for dag_id, dag in dags.items():
+            try:
+                found = traps(dag, None, airflow, progress=show_progress)
+                print(f"{file}: {dag_id}\n{found}\n", flush=True)
+                status = max(status, int(bool(found)))
+            except LabError as error:
+                status = complain(f"{file}: {dag_id}: {error}")
+    return status
+
+
+def show_progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        text = f"Searching: {done} of {total}" if done < total else ""
+        print(text.ljust(40), end="\r", file=sys.stderr, flush=True)
+
+
+def complain(error: object) -> int:
+    print(f"trigger-lab: {error}", file=sys.stderr)
+    return 2
+
+
+def full_path(text: str) -> Path:
+    return Path(text).expanduser().resolve()
+
+
+def run(words: list[str]) -> int:
+    usage = "trigger-lab [FOLDER] [JupyterLab's options]\n       trigger-lab COMMAND ..."
+    parser = ArgumentParser("trigger-lab", usage, __doc__, f"FOLDER is {HOME} unless you give one.")
+    commands = parser.add_subparsers(title="commands", prog="trigger-lab", metavar="COMMAND")
+    add = commands.add_parser
+    init = add("init", help="copy the lessons to a folder, and keep any that you edited")
+    init.add_argument("folder", type=full_path, nargs="?", default=HOME)
+    add("check", help="test the set-up and name the fix for what is missing")
+    traps = add("traps", help="find trigger rule traps in DAG files (runs their top-level code)")
+    traps.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    traps.add_argument("--python", help="a Python that has Airflow (default: this one)")
+    traps.add_argument("--airflow", choices=VERSIONS, help="simulate this version instead")
+    sheet = add("worksheet", help="write a printable worksheet and its answer key to a folder")
+    sheet.add_argument("folder", type=full_path)
+    first = words[0] if words else "-"
+    if first not in (*commands.choices, "-h", "--help"):
+        if first.startswith("-"):
+            return open_course(full_path(HOME), words)
+        close = get_close_matches(first, list(commands.choices), cutoff=0.75)
+        if close and Path(first).name == first and not Path(first).is_dir():
+            raise LabError(f"Did you mean {close[0]!r}? For a new folder, write ./{first}")
+        return open_course(full_path(first), words[1:])
+    given = parser.parse_args(words)
+    if first == "init":
+        return copy_lessons(given.folder)
+    if first == "traps":
+        return find_traps(given.files, given.python, given.airflow)
+    if first == "worksheet":
+        from .course.printables import write_worksheet
+
+        print(*write_worksheet(given.folder), sep="\n")
+        return 0
+    from .setup_check import READY, report
+
+    print(text := report())
+    return int(not text.endswith(READY))
+
+
+def main(words: list[str] | None = None) -> int:
+    """The `trigger-lab` command. Returns its exit status."""
+    # A report may hold task ids that this terminal's encoding lacks.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        return run(sys.argv[1:] if words is None else words)
+    except (LabError, OSError) as error:
+        return complain(error)
+    except KeyboardInterrupt:
+        return 130

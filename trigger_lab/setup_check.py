@@ -1,0 +1,64 @@
+"""Test what the lessons need, and name the fix for what is missing."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from .engine.dag import DAG
+from .engine.tasks import Task
+from .run import simulate
+
+READY = "Everything is ready."
+
+
+def _version(package: str) -> str:
+    return str(import_module(package).__version__)
+
+
+def _widgets() -> str:
+    from jupyter_core.paths import jupyter_path
+
+    folders = jupyter_path("labextensions", "@jupyter-widgets", "jupyterlab-manager")
+    if not any(Path(folder).is_dir() for folder in folders):
+        raise LookupError("JupyterLab lacks the extension that shows them")
+    return "can be shown"
+
+
+def _kernel() -> str:
+    from jupyter_client.manager import KernelManager
+
+    python = KernelManager(kernel_name="python3").format_kernel_cmd()[0]
+    if subprocess.run([python, "-c", "import trigger_lab"], capture_output=True).returncode:
+        raise LookupError(f"{python} cannot import trigger_lab")
+    return "has Trigger Lab"
+
+
+def _picture() -> str:
+    from .views.pictures import graph_of
+
+    with DAG("check") as dag:
+        Task("first") >> Task("second")
+    graph_of(simulate(dag)).img()  # matplotlib builds its font cache now, not in a lesson
+    return "can be drawn"
+
+
+def report() -> str:
+    """One line for each thing that the lessons need. A line that fails says what to run."""
+    reinstall = "pip install --force-reinstall"
+    checks: dict[str, tuple[Callable[[], str], str]] = {
+        "JupyterLab": (lambda: _version("jupyterlab"), f"{reinstall} jupyterlab"),
+        "ipywidgets": (lambda: _version("ipywidgets"), f"{reinstall} ipywidgets"),
+        "Dropdowns": (_widgets, f"{reinstall} jupyterlab_widgets"),
+        "The kernel": (_kernel, "ipykernel install --sys-prefix"),
+        "Pictures": (_picture, f"{reinstall} matplotlib networkx"),
+    }
+    lines, end = [f"ok   Python {sys.version.split()[0]}"], READY
+    for name, (check, fix) in checks.items():
+        try:
+            lines.append(f"ok   {name} {check()}")
+        except Exception as error:  # a broken installation can raise anything
+            lines.append(f'FIX  {name}: {error}\n     Run: "{sys.executable}" -m {fix}')
+            end = "Run the commands above in a terminal, then start JupyterLab again."
+    return "\n".join([*lines, end])
