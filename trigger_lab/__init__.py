@@ -15,22 +15,56 @@ from .engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .run import Run, simulate
 
 if TYPE_CHECKING:
+    from .airflow_io.load import load
+    from .trap_finder import traps
+    from .views.chooser import choose_rule
     from .views.explorer import explore_rules
     from .views.lab import lab
 
 __all__ = [
-    *("DAG", "Task", "Branch", "ShortCircuit", "Sensor", "LatestOnly", "Empty", "TaskGroup"),
-    *("chain", "Outcome", "Wait", "PerTry", "PerRun", "PerItem", "Repair", "State", "TriggerRule"),
-    *("decide", "simulate", "Run", "lab", "explore_rules", "to_airflow", "LabError", "NotModelled"),
+    "Branch",
+    "DAG",
+    "Empty",
+    "LabError",
+    "LatestOnly",
+    "NotModelled",
+    "Outcome",
+    "PerItem",
+    "PerRun",
+    "PerTry",
+    "Repair",
+    "Run",
+    "Sensor",
+    "ShortCircuit",
+    "State",
+    "Task",
+    "TaskGroup",
+    "TriggerRule",
+    "Wait",
+    "chain",
+    "choose_rule",
+    "decide",
+    "explore_rules",
+    "lab",
+    "load",
+    "simulate",
+    "to_airflow",
+    "traps",
 ]
-# These load matplotlib and ipywidgets, which a script that only simulates need not wait for.
-_PANELS = {"lab": "lab", "explore_rules": "explorer"}
+# These load on first use: a script that only simulates need not wait for matplotlib.
+_LAZY = {
+    "lab": "views.lab",
+    "explore_rules": "views.explorer",
+    "choose_rule": "views.chooser",
+    "load": "airflow_io.load",
+    "traps": "trap_finder",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _PANELS:
+    if name not in _LAZY:
         raise AttributeError(f"module 'trigger_lab' has no attribute {name!r}")
-    return getattr(import_module(f".views.{_PANELS[name]}", __name__), name)
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

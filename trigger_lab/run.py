@@ -68,6 +68,7 @@ def scenario_of(
         if not isinstance(value := world.get(name), Mapping | None):
             raise LabError(f"{name} must be a dict such as {example}, not {value!r}.")
         world[name] = dict(value or {})
+    world["pools"] = dag.pools | world["pools"]
     return Scenario(dag.copy(), airflow=airflow or dag.airflow or NEWEST, **world)
 
 

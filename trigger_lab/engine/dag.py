@@ -55,7 +55,7 @@ class DAG(Arguments, Block):
     schedule, start_date, end_date, catchup, is_paused_upon_creation, and the two callbacks.
     """
 
-    OWN = ("dag_id", "default_args", "task_dict", "groups", "graph", "airflow")
+    OWN = ("dag_id", "default_args", "task_dict", "groups", "graph", "airflow", "pools")
     CHECKS: ClassVar[dict[str, Check]] = {
         **dict.fromkeys(("fail_fast", "catchup", "is_paused_upon_creation"), flag),
         **dict.fromkeys(("max_active_tasks", "max_active_runs"), whole(0)),
@@ -86,6 +86,7 @@ class DAG(Arguments, Block):
         self.task_dict: dict[str, Task] = {}
         self.groups: dict[str, list[str]] = {}
         self.graph = nx.DiGraph()
+        self.pools: dict[str, int] = {}  # the sizes assumed for a loaded DAG
         dates = {k: v for k, v in self.default_args.items() if k in ("start_date", "end_date")}
         self.set_arguments(dates | arguments)
         for name in self.default_args.keys() - TASK_ARGUMENTS - INERT:

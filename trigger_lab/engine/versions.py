@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from .errors import LabError, unknown
 from .rules import RULES, RUN, SKIP, Clauses, R, TriggerRule, as_soon_as, when_done
@@ -55,6 +56,12 @@ class Version:
     # Set where only part of the version is modelled
     covers_only: str = ""
 
+    @cached_property
+    def rule_names(self) -> list[str]:
+        """The rules that this version has, by today's names."""
+        number = tuple(map(int, self.name.split(".")))
+        return [rule.value for rule in TriggerRule if RULE_SINCE.get(rule, number) <= number]
+
     def rule(self, name: str) -> TriggerRule:
         """The rule of that name, if this version takes the name."""
         if name in self.old_rule_names:
@@ -65,7 +72,7 @@ class Version:
                 f"Its name today is {OLD_RULE_NAMES[name]!r}."
             )
         rule = known_rule(name)
-        if rule in RULE_SINCE and RULE_SINCE[rule] > tuple(map(int, self.name.split("."))):
+        if rule not in self.rule_names:
             old = [old for old in self.old_rule_names if OLD_RULE_NAMES[old] is rule]
             raise LabError(
                 f"Airflow {self.name} has no trigger rule {rule!r}: it came with Airflow "

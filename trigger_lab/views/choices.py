@@ -38,7 +38,7 @@ def label(scenario: Scenario, key: str, ran: bool = True) -> str:
     """The words in front of a dropdown."""
     kind, owner, argument = scenario.locate(key)
     if kind == "outcome":
-        return f"if {owner} runs, it" if ran else f"{owner} never ran; it"
+        return f"if {owner} runs, it" if ran else f"{owner} never ran; if it does, it"
     if kind == "pool":
         return f"pool {owner}"
     own = {"trigger_rule": f"{owner}'s rule", "duration": f"{owner} takes"}

@@ -47,13 +47,15 @@ def _frame(
 ) -> Frame:
     layout, roomy = lay_out(nodes, edges), len(nodes) <= ROOMY
     titles = {name: wrap(name, NAME, WIDEST_NAME) for name in nodes}
-    widths = [_inner_width()] * (1 + max((col for col, _ in layout.places.values()), default=0))
+    widths = [_inner_width() - 16 * (not roomy)] * (
+        1 + max((col for col, _ in layout.places.values()), default=0)
+    )
     for name, tag in zip(nodes, tags, strict=True):
         needs = [text_width(line, NAME) for line in titles[name]] + [text_width(tag, TAG) - 8]
         column = layout.places[name][0]
         widths[column] = max(widths[column], *needs)
     widths = [round(width) + 14 for width in widths]
-    gap = 46 if len(widths) <= 5 else 34
+    gap = 46 if len(widths) <= 5 else 34 if roomy else 30
     lefts = list(accumulate((width + gap for width in widths), initial=MARGIN))
     height = 10 + LINE * (1 + max(map(len, titles.values()), default=1)) + SMALL_LINE * rule_lines
     pitch = height + (32 if any(tags) else 18)
@@ -112,7 +114,7 @@ def draw_graph(
 ) -> Picture:
     """The cards in layers. `strong` edges stand out, and `selected` cards get a ring."""
     rules = {card.rule for card in cards.values() if card.rule}
-    needed = max((len(wrap(rule, RULE, _inner_width() + 6)) for rule in rules), default=0)
+    needed = max((len(wrap(rule, RULE, _inner_width() - 10)) for rule in rules), default=0)
     tags = tuple(card.tag for card in cards.values())
     frame = _frame(tuple(cards), edges, tags, 2 if rules and len(cards) <= ROOMY else needed)
     alt = "; ".join(f"{name}: {card.state}" for name, card in cards.items())

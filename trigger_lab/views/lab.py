@@ -22,7 +22,7 @@ from ..words import clock
 from . import choices
 from .choices import Controls
 from .grid import draw_grid
-from .panel import Panel, button, framed, row, sheet
+from .panel import HEIGHT, Panel, button, framed, row, sheet
 from .pictures import FITS, around, graph_of
 from .style import HIDDEN, badge
 from .timeline import draw_timeline
@@ -109,8 +109,9 @@ class Lab(Panel):
             name = self.subject.value if self.subject.index else next(iter(tasks))
             keys = [name, f"{name}.trigger_rule"]
         else:
-            keys = [name for name, task in tasks.items() if not isinstance(task, Empty)]
-            keys += [f"{name}.trigger_rule" for name in tasks if dag.graph.pred[name]]
+            order = self.whole.plan.order
+            keys = [name for name in order if not isinstance(tasks[name], Empty)]
+            keys += [f"{name}.trigger_rule" for name in order if dag.graph.pred[name]]
         pools = sorted({task.pool for task in tasks.values()} - {"default_pool"})
         keys += [f"pools.{pool}" for pool in pools[:4]] + [":fail_fast"] * dag.fail_fast
         return dict.fromkeys([*keys, ":airflow" if "airflow" in tasks else "airflow"])
@@ -213,7 +214,8 @@ class Lab(Panel):
         return (
             f"<div>DAG run{date * (len(run.plan.dates) > 1)}: {badge(run.state)} {when}"
             f"{', <b>although a task failed</b>' * hides}{part}</div>"
-            f"{framed(self.picture)}<div style='min-height:4.5em'>{self.text}</div>"
+            f"{framed(self.picture, HEIGHT if self.view.value == 'graph' else 190)}"
+            f"<div style='min-height:3em'>{self.text}</div>"
         )
 
     def _section(self) -> str:

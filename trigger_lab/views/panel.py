@@ -11,7 +11,7 @@ from ..engine.errors import LabError
 from ..words import html
 from .shapes import INK, PAPER, Picture
 
-HEIGHT, SMALLEST = 330, 0.6
+HEIGHT, SMALLEST = 330, 0.55
 
 
 def sheet(content: str) -> str:
@@ -19,7 +19,7 @@ def sheet(content: str) -> str:
     return (
         f"<div class='tex2jax_ignore mathjax_ignore' style='background:{PAPER};color:{INK};"
         "padding:6px 10px;border:1px solid #c9cfd9;border-radius:6px;font-size:14px;"
-        f"line-height:1.5;overflow-wrap:anywhere'>{content}</div>"
+        f"line-height:1.5;overflow-wrap:anywhere;contain:inline-size'>{content}</div>"
     )
 
 
@@ -37,6 +37,14 @@ def row(children: Sequence[widgets.Widget]) -> widgets.HBox:
 
 def button(text: str, **more: Any) -> widgets.Button:
     return widgets.Button(description=text, layout={"width": "auto"}, **more)
+
+
+def close_all(items: Sequence[widgets.Widget]) -> None:
+    """Close widgets with their parts, which ipywidgets would keep alive."""
+    for item in items:
+        close_all(getattr(item, "children", ()))
+        for part in (item.layout, getattr(item, "style", item), item):
+            part.close()
 
 
 class Panel(widgets.VBox):  # type: ignore[misc]

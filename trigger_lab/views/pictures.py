@@ -1,6 +1,6 @@
 """From a run to its pictures."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from io import BytesIO
 
 from matplotlib.axes import Axes
@@ -20,14 +20,17 @@ from .timeline import draw_timeline
 
 FITS, AROUND, MOST_ITEMS = 60, 18, 5
 KINDS = {
-    **{Branch: "branch", ShortCircuit: "short circuit", LatestOnly: "latest only"},
-    **{Sensor: "sensor", Empty: "empty"},
+    Branch: "branch",
+    ShortCircuit: "short circuit",
+    LatestOnly: "latest only",
+    Sensor: "sensor",
+    Empty: "empty",
 }
 
 
 def tag(task: Task) -> str:
     """The few words that set this task apart from a plain one."""
-    if len(task.__dict__) == 2 and type(task) is Task:
+    if type(task) is Task and len(vars(task)) == 2:  # only an id and a DAG
         return ""
     words = {
         KINDS.get(type(task), ""): type(task) in KINDS,
@@ -60,28 +63,32 @@ def graph_of(
     causes: Collection[Edge] = (),
     hidden: Collection[str] = (),
     only: list[str] | None = None,
+    states: Mapping[str, str] | None = None,
 ) -> Picture:
-    """The run's graph, or the part with `only` these tasks."""
+    """The run's graph, or the part with `only` these tasks. Given `states`, it shows just those."""
     plan, cards, drawn = view.plan, {}, {}
     names = only or list(plan.tasks)
-    timing = () if hidden else view.timing
+    timing = () if hidden or states else view.timing
     for name in names:
         task = plan.tasks[name]
-        states, label = {name: state_of(view, name)}, tag(task)
+        found, label = {name: state_of(view, name)}, tag(task)
         if task.map_length is not None and view.dag_run:
             instances = view.dag_run.instances.get(name, [])
+            if name in hidden:  # their number would give the answer away
+                instances = []
             if 0 < len(instances) <= MOST_ITEMS:
-                states = {ti.name: view.states.get(ti.name, NONE) for ti in instances}
+                found = {ti.name: view.states.get(ti.name, NONE) for ti in instances}
             elif instances:
                 label += f" × {len(instances)}"
         plain = task.trigger_rule == R.ALL_SUCCESS and (
             len(names) > ROOMY or not plan.parents[name]
         )
-        for shown, state in states.items():
+        for shown, state in found.items():
             warning = "timing decides" if shown in timing else ""
+            state = states.get(shown, "any state") if states else state
             state = HIDDEN if name in hidden or shown in hidden else state
-            cards[shown] = Card(state, "" if plain else task.trigger_rule, label, warning)
-        drawn[name] = list(states)
+            cards[shown] = Card(state, "" if plain or states else task.trigger_rule, label, warning)
+        drawn[name] = list(found)
 
     def spread(edges: Collection[Edge]) -> tuple[Edge, ...]:
         return tuple((x, y) for a, b in edges for x in drawn.get(a, ()) for y in drawn.get(b, ()))
@@ -99,11 +106,17 @@ class NotebookFigure(Figure):
         return out.getvalue(), {"width": self.bbox.width}
 
 
+DRAWINGS: dict[str, Callable[[Snapshot], Picture]] = {
+    "graph": graph_of,
+    "timeline": draw_timeline,
+    "grid": draw_grid,
+}
+
+
 def plot(run: Snapshot, view: str, ax: Axes | None) -> Figure:
-    views = {"graph": graph_of, "timeline": draw_timeline, "grid": draw_grid}
-    if view not in views:
-        raise unknown("view", view, views)
-    picture: Picture = views[view](run)  # type: ignore[operator]
+    if view not in DRAWINGS:
+        raise unknown("view", view, DRAWINGS)
+    picture = DRAWINGS[view](run)
     if ax is None:
         inches = min(1 / 96, 40 / max(picture.width, picture.height))
         figure = NotebookFigure((picture.width * inches, picture.height * inches), dpi=96)

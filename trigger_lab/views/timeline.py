@@ -69,10 +69,14 @@ def draw_timeline(view: Snapshot) -> Picture:
             if state is NONE and end is not None:
                 continue
             width = x[end] - x[start] if end is not None else x[now] - x[start] + TAIL
-            width = min(width, TAIL) if state in FINAL else width
             retried = state is State.RUNNING and (ti.task.retries or number > 1)
             text = f"▸ try {number}" if retried else labelled(state)
-            _bar(picture, x[start], y, width, state, text)
+            if state in FINAL:  # a moment and not a span: a mark, with the word beside it
+                _bar(picture, x[start], y, 17, state, "")
+                if width > 22 + text_width(state, SMALL):
+                    picture.add(SMALL, x[start] + 21, y + 12.5, state)
+            else:
+                _bar(picture, x[start], y, width, state, text)
             story.append(f"{state} from {clock(start)}")
             used.append(state)
         picture.alt += f" {label}: {', '.join(story) or 'not created yet'}."
@@ -99,7 +103,7 @@ def _bar(picture: Picture, x: float, y: float, width: float, state: State, text:
     font = Font(11, style.ink)
     picture.add(style.box(max(width, 2), ROW - 5), x, y)
     for words in (text, style.symbol):
-        if text_width(words, font) + 4 < width:
+        if words and text_width(words, font) + 4 < width:
             picture.add(font, x + width / 2, y + 12.5, words)
             return
 

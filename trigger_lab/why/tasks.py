@@ -13,7 +13,7 @@ from ..words import MEANING, clock, happened, names, span
 from .explanation import Explanation, notes_on
 from .waits import no_instance, waiting
 
-LONGEST_CHAIN = 6
+LONGEST_CHAIN = 5
 
 
 def explain_task(view: Snapshot, name: str) -> Explanation:
@@ -30,11 +30,12 @@ def explain_task(view: Snapshot, name: str) -> Explanation:
         lines.append(f"`{name}` is mapped: {happened([(e.ti.name, e.state) for e in instances])}.")
         event = most_telling(instances)
     chain, edges = causes(view, event)
+    lines.append(sentence(view, chain.pop(0)))
     if len(chain) > LONGEST_CHAIN:
-        lines += [sentence(view, link) for link in chain[:3]]
-        lines.append(f"It goes on like this through {len(chain) - 5} more tasks.")
+        lines.append(sentence(view, chain[0], brief=True))
+        lines.append(f"It goes on like this through {len(chain) - 3} more tasks.")
         chain = chain[-2:]
-    lines += [sentence(view, link) for link in chain]
+    lines += [sentence(view, link, brief=True) for link in chain]
     return Explanation(lines, notes_on(view, event.ti.task.task_id), edges)
 
 
@@ -50,11 +51,11 @@ def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, st
     while True:
         start = scheduling(event)
         by = waiting(view, event)[1] if is_waiting(event) else (start or event).by
+        # A task that ran is its own cause, unless it is the one that was asked about.
+        if not by or (start and len(chain) > 1):
+            return chain, edges
         if event.ti.run is view.dag_run:
             edges |= {(cause.ti.task.task_id, event.ti.task.task_id) for cause in by}
-        # A task that ran is its own cause, unless it is the one that was asked about.
-        if not by or (start and len(chain) > 1 and event.state in FINAL):
-            return chain, edges
         event = most_telling(by)
         if id(event) in met or (start and event.state is SUCCESS):
             return chain, edges
@@ -74,13 +75,13 @@ def scheduling(event: Event) -> Event | None:
     return next(e for e in rulings if e.state is State.SCHEDULED and e.time <= event.time)
 
 
-def sentence(view: Snapshot, event: Event) -> str:
+def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:
     ti, when = event.ti, clock(event.time)
     who = f"`{ti.name}`" + ("" if ti.run is view.dag_run else f" of {ti.run.logical_date:%Y-%m-%d}")
     if is_waiting(event):
         return f"{who} {waiting(view, event)[0]}"
     if start := scheduling(event):
-        return f"{who} {_ending(event)} {_permission(view, start)}"
+        return f"{who} {_ending(event)}" + ("" if brief else f" {_permission(view, start)}")
     by, state = event.by, event.state
     match event.cause:
         case Cause.RULE | Cause.TEARDOWN_RULE:

@@ -1,0 +1,90 @@
+"""An exercise as HTML, for the panel and for paper alike."""
+
+from math import inf
+
+from ..engine.scenario import Scenario
+from ..engine.tasks import Branch, Task
+from ..run import Run
+from ..views.explorer import parents_picture, verdict_in_words
+from ..views.lab import code_block
+from ..views.panel import framed
+from ..views.pictures import DRAWINGS, graph_of
+from ..words import clock, html
+from .exercises import (
+    RUN,
+    Answer,
+    Diagnose,
+    Exercise,
+    Fix,
+    OnDag,
+    Predict,
+    Reach,
+    TellApart,
+    in_words,
+    subject,
+)
+
+ON_THE_CARD = {"trigger_rule", "outcome", "is_setup", "is_teardown", "pool"}
+ON_THE_CARD |= {"depends_on_past", "wait_for_downstream"}
+
+
+def givens(case: Scenario) -> str:
+    """What the picture does not show."""
+    tasks = case.dag.task_dict
+    keys = [n for n, t in tasks.items() if case.script(n) != Task.outcome or isinstance(t, Branch)]
+    others = [f":{name}" for name in case.dag.given()] + [f"pools.{pool}" for pool in case.pools]
+    others += [
+        f"{n}.{a}" for n, task in tasks.items() for a in task.given() if a not in ON_THE_CARD
+    ]
+    fields = ("runs", "parallelism", "today", "repairs")
+    others += [f":{name}" for name in fields if getattr(case, name) != getattr(Scenario, name)]
+    code, settings = (
+        "; ".join(in_words(case, k, case.get(k)) for k in ks) for ks in (keys, others)
+    )
+    text = f"If it gets to run: {code}. Any other task" if code else "Every task"
+    return html(f"{text} succeeds if it runs. " + (f"Settings: {settings}." if settings else ""))
+
+
+def pictures(run: Run, view: str, explain: str | None = None) -> str:
+    """The run as the exercise shows it, and why, if there is something to `explain`."""
+    why = run.why(None if explain == RUN else explain) if explain else None
+    chosen = explain if explain in run.plan.tasks else None
+    page = framed(graph_of(run, chosen, why.edges if why else ()), 260)
+    if view != "graph":
+        page += framed(DRAWINGS[view](run), inf)
+    return f"<div>DAG run: <b>{run.state}</b></div>{page}{why._repr_html_() if why else ''}"
+
+
+def compared(exercise: TellApart, answer: Answer, airflow: str, hide: bool = False) -> str:
+    parents = answer.get("parents", exercise.start)
+    words = [] if hide else [verdict_in_words(rule, parents, airflow) for rule in exercise.rules]
+    picture = framed(parents_picture(parents, exercise.rules, airflow, hide), 220)
+    return picture + "<br>".join(map(html, words))
+
+
+def statement(exercise: Exercise, airflow: str) -> str:
+    """The question, with all that is needed to answer it and nothing that gives it away."""
+    page = f"<div><b>{exercise.KIND}</b> (Airflow {airflow}). {html(exercise.question)}</div>"
+    if isinstance(exercise, Fix):
+        goals = "".join(f"<li>{html(goal)}</li>" for goal in exercise.goals)
+        return f"{page}<ul style='margin:2px 0'>{goals}</ul>"
+    if not isinstance(exercise, OnDag):
+        return page
+    case = exercise.scenario({}, airflow)
+    run = exercise.play(case)
+    if isinstance(exercise, Predict):
+        when = f" Predict the states at {clock(run.time)}." if run.time < inf else ""
+        if run.dag_run and len(run.plan.dates) > 1:
+            when += f" The question is about run {run.index + 1}, {run.dag_run.logical_date:%F}."
+        return f"{page}{framed(graph_of(run, hidden=run.plan.tasks), 220)}{givens(case)}{when}"
+    if isinstance(exercise, Reach):
+        goal = graph_of(run, states=exercise.goal)
+        words = "; ".join(f"{subject(name)} {state}" for name, state in exercise.goal.items())
+        return f"{page}<div><b>Goal:</b> {html(words)}.</div>{framed(goal, 150)}"
+    assert isinstance(exercise, Diagnose)
+    return page + pictures(run, exercise.view) + code_block(exercise.code(airflow))
+
+
+def solution(exercise: Exercise, airflow: str) -> str:
+    answer, words = exercise.solve(airflow)
+    return f"<b>Solution.</b> {code_block(words) if 'dag' in answer else html(words)} "
