@@ -20,7 +20,8 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
         count.write("x")
     with zipfile.ZipFile(f"{folder}/greet-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("greet_me.py", "import sys; print(sys.prefix, sys.argv[1:]); sys.exit(7)")
-        wheel.writestr("greet-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: greet\\nVersion: 1")
+        wheel.writestr("greet-1.dist-info/METADATA",
+                       "Metadata-Version: 2.1\\nName: greet\\nVersion: 1")
         wheel.writestr("greet-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
         wheel.writestr("greet-1.dist-info/RECORD", "")
     return "greet-1-py3-none-any.whl"

@@ -1,0 +1,48 @@
+"""The recipe of docs/jupyterhub.md, on a real hub with a login."""
+
+import random
+
+import pytest
+
+from tests.hub.hub import AVAILABLE, LESSONS, MISSING, Learner, hub
+
+LESSON = "01_defaults.ipynb"
+
+
+@pytest.fixture(scope="module")
+def learners(need, tmp_path_factory):
+    need(AVAILABLE, MISSING)
+    with hub(tmp_path_factory.mktemp("hub"), ["first", "second"]) as (_, learners):
+        for learner in learners:
+            assert learner.log_in().split("?")[0].endswith(f"{LESSONS}/00_start_here.ipynb")
+        yield learners
+
+
+def test_lessons_open_only_to_their_owner(learners):
+    first, second = learners
+    lesson = f"user/first/files/{LESSONS}/{LESSON}"
+    assert first.api("GET", f"contents/{LESSONS}/{LESSON}")["type"] == "notebook"
+    assert second.get("user/first/lab").status_code in (403, 404)
+    visitor = Learner(first.host, "first", None)
+    assert visitor.submit_login("a wrong password").status_code == 403
+    assert "/hub/login" in visitor.get(lesson).url
+
+
+def test_each_learner_keeps_their_own_edits_and_progress(learners):
+    first, second = learners
+    path, given = f"contents/{LESSONS}/{LESSON}", {}
+    for seed, learner in enumerate(learners):
+        learner.open_lesson(LESSON)
+        rng = random.Random(seed)
+        given[learner] = [learner.answer(rng) for _ in range(2)]
+    assert given[first] != given[second]
+    notebook = first.api("GET", path)["content"]
+    notebook["cells"][0]["source"] = "My own note"
+    first.api("PUT", path, {"type": "notebook", "content": notebook})
+
+    first.restart_server()
+
+    for learner in learners:
+        assert learner.saved_answers() == given[learner]
+        edited = learner.api("GET", path)["content"]["cells"][0]["source"] == "My own note"
+        assert edited == (learner is first)
