@@ -1,0 +1,263 @@
+"""The trap finder, against a brute force that shares nothing with it but `simulate`."""
+
+import random
+import subprocess
+import sys
+from itertools import product
+
+import networkx as nx
+import pytest
+
+from trigger_lab import (
+    DAG,
+    Branch,
+    Empty,
+    LabError,
+    LatestOnly,
+    Outcome,
+    Sensor,
+    ShortCircuit,
+    Task,
+    TriggerRule,
+    chain,
+    decide,
+    simulate,
+)
+from trigger_lab.trap_finder import search, traps
+
+JOIN = "none_failed_min_one_success"
+RULES = [r for r in TriggerRule if r not in ("all_done_setup_success", "all_done_min_one_success")]
+
+
+def random_dag(seed, size):
+    rng = random.Random(seed)
+    fail_fast = rng.random() < 0.08
+    with DAG("random", fail_fast=fail_fast) as dag:
+        for number in range(size):
+            kind = rng.choice([Task] * 6 + [Branch, Branch, ShortCircuit, Sensor, Empty])
+            rule = rng.choice(["all_success"] * 12 + ["all_done"] * 4 + RULES)
+            parents = rng.sample(dag.tasks, min(number, rng.choice([0, 1, 1, 2, 2, 3])))
+            more = {"soft_fail": True} if kind is Sensor else {}
+            task = kind(f"t{number}", trigger_rule="all_success" if fail_fast else rule, **more)
+            parents >> task
+            if kind is Task and rng.random() < 0.1:
+                task.as_teardown()
+    return dag, rng.choice(["3.4", "3.4", "3.1", "2.11"])
+
+
+def shown(dag, run, airflow):
+    """The traps that one run shows, as (kind, task id)."""
+    found, graph = set(), dag.graph
+    for name, task in dag.task_dict.items():
+        if run.state == "success" and run.states[name] == "failed" and not task.is_teardown:
+            found |= {("hidden_failure", name)} if run.newest[name].cause != "fail_fast" else set()
+        last, parents = run.newest[name], list(graph.pred[name])
+        if last.cause == "forced_skip" and task.trigger_rule != "all_success":
+            by = last.by[0].ti.task
+            inside = {by.task_id, *nx.descendants(graph, by.task_id)}
+            would = decide(task.trigger_rule, [run.states[p] for p in parents], airflow).verdict
+            if would == "run" and not (isinstance(by, Branch) and inside.issuperset(parents)):
+                found.add(("forced_skip", name))
+        if task.trigger_rule == "all_done" or task.is_teardown:
+            for start in (e for e in run.history(name) if e.cause in ("started", "empty")):
+                then = run.at(start.time).states
+                if any(then[other] == "running" for other in nx.ancestors(graph, name)):
+                    found.add(("early_cleanup", name))
+    return found
+
+
+def brute_force(dag, airflow):
+    """Every ending of every task, each with every mix of short and long durations."""
+    options, graph = {}, dag.graph
+    watching = [
+        name
+        for name, task in dag.task_dict.items()
+        if task.trigger_rule == "one_failed" and len(graph.pred[name]) == len(graph) - 1
+        if not isinstance(task, Empty)
+    ]
+    for name, task in dag.task_dict.items():
+        picks = [[child] for child in graph[name] if child not in watching]
+        returns = [None]
+        if isinstance(task, Branch):
+            returns += picks + [[]] * (len(picks) == 1)
+        returns += [False] * isinstance(task, ShortCircuit)
+        endings = [("success", value) for value in returns] + [("failed", None)]
+        endings += [("skipped", None)] * isinstance(task, Sensor)
+        if not isinstance(task, Empty):
+            options[name] = [("failed", None)] if name in watching else endings
+    found, ran = set(), set()
+    for endings in product(*options.values()):
+        colours = set()
+        for durations in product((10, 97), repeat=len(options)):
+            outcomes = {
+                name: Outcome(ending, returns=value, duration=duration)
+                for name, (ending, value), duration in zip(options, endings, durations, strict=True)
+            }
+            run = simulate(dag, outcomes, airflow)
+            found |= shown(dag, run, airflow)
+            ran |= set(filter(run.ran, graph))
+            colours.add(run.state)
+        if colours == {"success", "failed"}:
+            found.add(("timing_decides", None))
+    return found | {("never_runs", name) for name in graph if name not in ran}
+
+
+def claims(findings):
+    return {
+        (f.kind, None if f.kind == "timing_decides" else name)
+        for f in findings
+        for name in f.task_ids
+    }
+
+
+def check_replay(dag, f, airflow):
+    run = simulate(dag, f.outcomes, airflow)
+    if f.kind == "never_runs":
+        assert not run.ran(f.task_id)
+    elif f.kind == "timing_decides":
+        assert (run.state, simulate(dag, f.red_outcomes, airflow).state) == ("success", "failed")
+    else:
+        assert (f.kind, f.task_id) in shown(dag, run, airflow)
+    if f.fix:
+        cured = simulate(f.fixed, f.outcomes, airflow)
+        assert (f.kind, f.task_id) not in shown(f.fixed, cured, airflow)
+        assert cured.state == "failed" if f.kind == "timing_decides" else cured.ran(f.task_id)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_nothing_that_brute_force_finds_is_missed(seed):
+    dag, airflow = random_dag(seed, 4)
+    found, expected = traps(dag, airflow=airflow), brute_force(dag, airflow)
+    assert found.full
+    assert claims(found) >= expected
+    assert {claim for claim in claims(found) if claim[0] == "never_runs"} <= expected
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_each_finding_replays_and_each_fix_cures(seed):
+    dag, airflow = random_dag(seed, 5 + seed % 3 if seed % 10 else 25)
+    for f in traps(dag, airflow=airflow):
+        check_replay(dag, f, airflow)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_bounded_search_calls_no_task_dead_that_can_run(seed, monkeypatch):
+    dag, airflow = random_dag(seed, 7)
+    full = claims(traps(dag, airflow=airflow))
+    monkeypatch.setattr(search, "SMALL_LIMIT", 1)
+    assert {c for c in claims(traps(dag, airflow=airflow)) if c[0] == "never_runs"} <= full
+
+
+def plain_chain():
+    chain(*(Task(name) for name in "abcd"))
+
+
+def diamond():
+    Task("a") >> [Task("b"), Task("c")] >> Task("d")
+
+
+def proper_join():
+    Branch("choose") >> [Task("a"), Task("b")] >> Task("join", trigger_rule=JOIN)
+
+
+def watched_chain():
+    chain(*(tasks := [Task("a"), Task("b"), Task("cleanup", trigger_rule="all_done")]))
+    tasks >> Task("watcher", trigger_rule="one_failed")
+
+
+def setup_and_teardown():
+    (setup := Task("setup")) >> Task("work") >> Task("teardown").as_teardown(setups=setup)
+
+
+def made(shape, **arguments):
+    with DAG("example", **arguments) as dag:
+        shape()
+    return dag
+
+
+@pytest.mark.parametrize("airflow", ["3.4", "3.1", "2.11"])
+@pytest.mark.parametrize(
+    "shape", [plain_chain, diamond, proper_join, watched_chain, setup_and_teardown]
+)
+def test_sound_shapes_raise_nothing(shape, airflow):
+    found = traps(made(shape), airflow=airflow)
+    assert found == []
+    assert "Searched fully" in str(found)
+    assert ("taken for a watcher" in str(found)) == (shape is watched_chain)
+
+
+def cleanup_leaf():
+    chain(Task("a"), Task("b"), Task("c"), Task("cleanup", trigger_rule="all_done"))
+
+
+def test_one_cause_is_one_finding_with_the_smallest_case():
+    (f,) = traps(made(cleanup_leaf))
+    assert (f.kind, f.task_ids, f.outcomes) == ("hidden_failure", ["a", "b", "c"], {"a": "failed"})
+    assert "as_teardown" in f.fix
+    assert traps(f.fixed) == []
+
+
+def test_given_outcomes_stay_fixed():
+    dag = made(cleanup_leaf)
+    assert traps(dag, dict.fromkeys("abc", "success")) == []
+    (f,) = traps(dag, {"a": "success"})
+    assert f.outcomes == {"a": "success", "b": "failed"}
+
+
+def test_a_watcher_that_is_said_to_succeed_hides_failures():
+    assert traps(made(watched_chain), {"watcher": "success"})[0].kind == "hidden_failure"
+
+
+def test_a_skip_and_a_failure_race_for_the_leaf():
+    dag = made(lambda: [Sensor("wait", soft_fail=True), Task("load")] >> Task("report"))
+    found = traps(dag)
+    assert [f.kind for f in found] == ["hidden_failure", "timing_decides"]
+    assert found[1].task_id == "report"
+    assert traps(found[1].fixed) == []
+
+
+def test_a_teardown_starts_early_only_before_airflow_3_4():
+    with DAG("cluster") as dag:
+        up = Task("up")
+        up >> [Task("a"), Task("b")] >> Task("merge") >> Task("down").as_teardown(setups=up)
+    assert traps(dag, airflow="3.4") == []
+    (f,) = traps(dag, airflow="2.11")
+    assert (f.kind, f.task_id) == ("early_cleanup", "down")
+    assert traps(f.fixed, airflow="2.11") == []
+
+
+def test_latest_only_skips_in_the_earlier_of_two_runs():
+    dag = made(lambda: LatestOnly("latest") >> Task("notify", trigger_rule="none_failed"))
+    (f,) = traps(dag)
+    assert (f.kind, f.runs) == ("forced_skip", 2)
+    assert simulate(dag, f.outcomes, runs=f.runs).runs[0].states["notify"] == "skipped"
+
+
+def test_traps_deep_in_a_large_dag_are_found_within_the_bound():
+    with DAG("large") as dag:
+        for n in range(30):
+            top = Branch(f"top{n}") if n == 20 else Task(f"top{n}")
+            dag.tasks[-2:-1] >> top >> [Task(f"a{n}"), Task(f"b{n}")] >> Task(f"join{n}")
+        dag.get_task("join9") >> Task("cleanup", trigger_rule="all_done")
+    calls = []
+    found = traps(dag, progress=lambda done, total: calls.append((done, total)))
+    expected = {("never_runs", "join20"), ("early_cleanup", "cleanup")}
+    assert {(f.kind, f.task_id) for f in found} >= expected
+    assert not found.full and "bounded" in str(found)
+    assert calls == sorted(calls) and calls[-1][0] == calls[-1][1]
+
+
+def test_what_is_not_modelled_is_named_on_the_finding():
+    dag = made(cleanup_leaf)
+    dag.get_task("b").not_modelled = "is in a loop"
+    assert "b is in a loop" in str(traps(dag)[0])
+
+
+def test_bad_input_is_refused():
+    with pytest.raises(LabError, match="Did you mean 'cleanup'"):
+        traps(made(cleanup_leaf), {"clean_up": "failed"})
+
+
+def test_the_finder_loads_no_drawing_library():
+    code = "import sys, trigger_lab.trap_finder; print({'matplotlib', 'ipywidgets'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

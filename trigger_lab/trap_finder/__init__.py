@@ -1,0 +1,81 @@
+"""Search a DAG for the cases in which its trigger rules do what nobody meant."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..engine.dag import DAG
+from ..run import scenario_of
+from ..words import listing, names
+from .cases import watchers
+from .findings import Finding, Findings, finding
+from .kinds import Sign
+from .proof import cannot_run
+from .search import Search
+
+__all__ = ["Finding", "Findings", "traps"]
+KINDS = ("hidden_failure", "never_runs", "forced_skip", "early_cleanup", "timing_decides")
+
+
+def traps(
+    dag: DAG,
+    outcomes: Mapping[str, Any] | None = None,
+    airflow: str | None = None,
+    *,
+    pools: Mapping[str, int] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Findings:
+    """Find the DAG's traps, worst first. Each has a sentence, a case to replay and often a fix.
+
+    The kinds: hidden_failure, never_runs, forced_skip, early_cleanup and timing_decides.
+    outcomes: these stay fixed. Other tasks succeed or fail, a branch picks one child, a short
+        circuit goes either way, and only a soft_fail sensor skips.
+    airflow, pools: as for `simulate`.
+    progress: called with (cases tried, most cases to try) during a long search.
+    """
+    scenario = scenario_of(dag, outcomes, airflow, pools=pools)
+    watching = watchers(scenario)
+    scenario = scenario.changed(dict.fromkeys(watching, "failed"))
+    search = Search(scenario, watching)
+    search.run(progress or (lambda done, total: None))
+    plan, dead = search.plan, cannot_run(search)
+    tops: dict[str, str] = {}
+    for name in filter(dead.__contains__, plan.order):
+        tops[name] = next((tops[p] for p in plan.parents[name] if p in dead), name)
+        search.seen[Sign("never_runs", name, (tops[name],))] = {}, {}
+    found = [finding(search, group) for group in _by_cause(search)]
+
+    notes = [f"Searched fully, on Airflow {plan.version.name}: {search.tried:,} cases."]
+    if search.queue:
+        notes[0] = (
+            f"The search was bounded, on Airflow {plan.version.name}: the {search.tried:,} most "
+            "promising cases. A trap that needs another case is missed."
+        )
+    if unsure := [name for name in plan.order if name not in search.ran and name not in dead]:
+        notes.append(f"No case that was tried ran {names(unsure)}.")
+    notes.append("Assumed: a branch picks one child, and only a `soft_fail` sensor skips itself.")
+    notes += [f"`{name}` is taken for a watcher, whose code fails." for name in watching]
+    notes += [f"Fixed as given: {names(list(outcomes or ()))}."] * bool(outcomes)
+    odd = [
+        f"`{name}` {task.not_modelled}" for name, task in plan.tasks.items() if task.not_modelled
+    ]
+    notes += [f"Not modelled: {listing(odd)}."] * bool(odd)
+    notes += [f"Only {plan.version.covers_only} are modelled."] * bool(plan.version.covers_only)
+    return Findings(found, plan.dag.dag_id, not search.queue, notes)
+
+
+def _by_cause(search: Search) -> list[list[Sign]]:
+    """Signs that share a cause, the worst kind and the smallest case first."""
+    order = {name: index for index, name in enumerate(search.plan.order)}
+
+    def rank(sign: Sign) -> tuple[int, ...]:
+        follows = sign.kind == "early_cleanup" and sign.causes != (sign.task_id,)
+        size = len(search.seen[sign][0])
+        return KINDS.index(sign.kind), follows, size, len(sign.causes), order[sign.task_id]
+
+    groups: dict[tuple[str, str], list[Sign]] = {}
+    for sign in sorted(search.seen, key=rank):
+        keys = [(sign.kind, cause) for cause in sign.causes]
+        group = next((groups[key] for key in keys if key in groups), [])
+        group.append(sign)
+        groups |= {key: group for key in keys if key not in groups and len(group) == 1}
+    return list({id(group): group for group in groups.values()}.values())

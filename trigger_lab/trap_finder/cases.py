@@ -1,0 +1,62 @@
+"""What the search may vary, and what it takes as given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..engine.outcomes import PerItem, Script, steps, to_script, with_duration
+from ..engine.rules import R
+from ..engine.scenario import Scenario
+from ..engine.states import FAILED
+from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..run import Run, play
+
+Case = Mapping[str, Any]  # the tasks that do something other than the usual
+# No outcome makes a LatestOnly skip: that takes a run with a newer one behind it.
+NOT_LATEST = "not the latest run"
+TWO_RUNS = {":runs": 2, ":catchup": True, ":schedule": "@daily"}
+
+
+def watchers(scenario: Scenario) -> list[str]:
+    """The one_failed leaf below every other task. Airflow allows none below a setup."""
+    tasks, graph = scenario.dag.task_dict, scenario.dag.graph
+    return [
+        name
+        for name, task in tasks.items()
+        if task.trigger_rule == R.ONE_FAILED and not isinstance(task, Empty)
+        if graph.pred[name] and not graph[name] and name not in scenario.outcomes
+        if all(n == name or t.is_setup or n in graph.pred[name] for n, t in tasks.items())
+    ]
+
+
+def alternatives(scenario: Scenario, task: Task, watching: list[str]) -> list[Any]:
+    """What else this task's code could do."""
+    children = list(scenario.dag.graph[task.task_id])
+    always_fails = task.outcome == to_script(FAILED) and not children
+    if task.task_id in scenario.outcomes or isinstance(task, Empty) or always_fails:
+        return []
+    found: list[Any] = ["success", "failed"]
+    if isinstance(task, Branch):
+        picks = [[child] for child in children if child not in watching]
+        picks += [[]] * (len(picks) == 1)  # with one child, the choice is whether to run it
+        found += [pick for pick in picks if pick != children[:1]]
+    found += [False] * isinstance(task, ShortCircuit)
+    found += ["skipped"] * (isinstance(task, Sensor) and task.soft_fail)
+    if task.outcome == Task.outcome and (task.map_length or 0) > 1:
+        found.append(PerItem("failed", *["success"] * ((task.map_length or 0) - 1)))
+    found = [option for option in found if to_script(option) != task.outcome]
+    return found + [NOT_LATEST] * isinstance(task, LatestOnly)
+
+
+def slowed(run: Run, name: str) -> Script | None:
+    """The task's outcome, outlasting all else in this run. None if its duration is not free."""
+    task, script = run.plan.tasks[name], run.plan.scripts[name]
+    if isinstance(task, Empty) or any(getattr(s, "duration", 0) is not None for s in steps(script)):
+        return None
+    seconds = (run.trace.events[-1].time // 60 + 1) * 60
+    return with_duration(script, min(seconds, task.execution_timeout or seconds))
+
+
+def replay(scenario: Scenario, case: Case) -> Run:
+    """The run that shows this case."""
+    own = {name: outcome for name, outcome in case.items() if outcome is not NOT_LATEST}
+    return Run(play(scenario.changed(own if own == case else own | TWO_RUNS)).trace, 0)

@@ -1,0 +1,113 @@
+"""What each kind of trap looks like in a run. A rule's verdict always comes from `decide`."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from ..engine.decide import decide
+from ..engine.rules import R, Verdict
+from ..engine.states import BAD, FAILED, RUNNING, SUCCESS, State
+from ..engine.tasks import Branch, LatestOnly, ShortCircuit
+from ..engine.trace import Cause
+from ..run import Run
+
+Ancestors = Mapping[str, set[str]]
+
+
+class Sign(NamedTuple):
+    """A trap seen in a run. Signs of one kind that share a cause are one finding."""
+
+    kind: str
+    task_id: str
+    causes: tuple[str, ...]
+    other: str = ""  # the ancestor that still runs
+
+
+@cache
+def verdict(rule: str, parents: frozenset[State], airflow: str) -> Verdict:
+    return decide(rule, parents, airflow).verdict
+
+
+def cleanups(run: Run) -> list[str]:
+    plan = run.plan
+    return [n for n in plan.order if plan.rule[n] is R.ALL_DONE or plan.tasks[n].is_teardown]
+
+
+def signs(run: Run, above: Ancestors) -> Iterator[Sign]:
+    """The traps that one run is enough to show."""
+    yield from hidden_failures(run)
+    yield from forced_skips(run, above)
+    yield from early_cleanups(run, above)
+
+
+def hidden_failures(run: Run) -> Iterator[Sign]:
+    """The causes are the tasks at which the failure stops spreading."""
+    plan, tasks = run.plan, run.plan.tasks
+    for name, events in run.by_task.items() if run.state is SUCCESS else ():
+        own = (e.state is FAILED and e.cause is not Cause.FAIL_FAST for e in events)
+        if any(own) and not tasks[name].is_teardown:
+            reached, stops = {name}, []
+            for child in plan.order:
+                if not reached.isdisjoint(plan.parents[child]):
+                    if any(event.state in BAD for event in run.by_task.get(child, ())):
+                        reached.add(child)
+                    else:
+                        stops.append(child)
+            stops = [stop for stop in stops if not tasks[stop].is_teardown] or stops
+            yield Sign("hidden_failure", name, ("fail_fast",) if plan.dag.fail_fast else (*stops,))
+
+
+def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:
+    plan = run.plan
+    for name, (event, *_) in run.by_task.items():
+        if event.cause is not Cause.FORCED_SKIP or plan.rule[name] is R.ALL_SUCCESS:
+            continue
+        skipper, parents = event.by[0].ti.task, plan.parents[name]
+        outside = any(skipper.task_id not in {parent, *above[parent]} for parent in parents)
+        states = [e for parent in parents for e in run.by_task.get(parent, ())]
+        work, setups = ([e.state for e in states if e.ti.task.is_setup is s] for s in (False, True))
+        wanted = decide(plan.tasks[name].trigger_rule, work, plan.version.name, setups=setups)
+        counts = outside if isinstance(skipper, Branch) else False
+        if wanted.verdict is Verdict.RUN and (
+            counts or isinstance(skipper, ShortCircuit | LatestOnly)
+        ):
+            yield Sign("forced_skip", name, (skipper.task_id,))
+
+
+def early_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
+    """A clean-up that is early only because one above it is shares that one's cause."""
+    running: set[str] = set()
+    unseen, found = set(cleanups(run)), list[Sign]()
+    for event in run.trace.events if unseen else ():
+        name = event.ti.task.task_id
+        if event.ti.run is not run.dag_run:
+            continue
+        if name in unseen and event.cause in (Cause.STARTED, Cause.EMPTY):
+            unseen.remove(name)
+            for other in sorted(running & above[name]):
+                if any(e.ti.at(event.time).state is RUNNING for e in run.by_task[other]):
+                    first = (s for s in found if s.task_id in above[name] and s.other == other)
+                    cause = next(first, None)
+                    found.append(
+                        Sign("early_cleanup", name, cause.causes if cause else (name,), other)
+                    )
+                    break
+        if event.state is RUNNING:
+            running.add(name)
+        elif event.ti.map_index < 0:
+            running.discard(name)
+    yield from found
+
+
+def timing_decides(run: Run, other: Run) -> Iterator[Sign]:
+    """Two runs that differ only in durations. The cause is the first task whose state differs."""
+    timed_out = any(r.run_event and r.run_event.cause is Cause.DAGRUN_TIMEOUT for r in (run, other))
+    if (run.state, other.state) == (SUCCESS, FAILED) and not timed_out:
+        ends = [{n: [e.state for e in es] for n, es in r.by_task.items()} for r in (run, other)]
+        red = [e.ti.task.task_id for e in other.run_event.by] if other.run_event else []
+        differ = [name for name in run.plan.order if ends[0].get(name) != ends[1].get(name)]
+        red = red or differ or run.plan.leaves
+        while above := [p for p in run.plan.parents[red[0]] if p in differ]:
+            red = above
+        name = red[0]
+        yield Sign("timing_decides", name, ("fail_fast" if run.plan.dag.fail_fast else name,))

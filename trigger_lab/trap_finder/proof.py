@@ -1,0 +1,85 @@
+"""Show that a task cannot run, where a bounded search only failed to see it run.
+
+Each task gets a set of states that is never too small. Such sets forget that two tasks share a
+cause, so one task above (a branch, say) is held to each of its endings in turn.
+"""
+
+from collections.abc import Iterator
+
+from ..engine.attempts import End, attempt
+from ..engine.outcomes import steps, to_script
+from ..engine.rules import R, Verdict
+from ..engine.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
+from ..engine.tasks import LatestOnly
+from .cases import NOT_LATEST
+from .kinds import verdict
+from .search import Search
+
+PIVOTS = 40
+
+
+def cannot_run(search: Search) -> set[str]:
+    """The tasks that no case lets run."""
+    plan, above = search.plan, search.above
+    unseen = set(search.usual.by_task) - search.ran
+    if not unseen or not (search.queue or search.timed_out):
+        return unseen
+    ends = {name: list(_ends(search, name)) for name in plan.order}
+    tops = [name for name in unseen if unseen.isdisjoint(plan.parents[name])]
+    cone = set(tops).union(*(above[name] for name in tops))
+    pivots = [
+        name
+        for name in plan.order
+        if name in cone and plan.tasks[name].map_length is None
+        if any(end.skips for end in ends[name])
+        or any(plan.rule[c] is not R.ALL_SUCCESS and c in cone for c in plan.children[name])
+    ]
+    pivots.sort(key=lambda name: not any(end.skips for end in ends[name]))
+    dead = unseen - _may_run(search, ends, "", None)
+    for pivot in pivots[:PIVOTS]:
+        held = [*ends[pivot], End(0, SKIPPED), End(0, UPSTREAM_FAILED)]
+        dead |= unseen.difference([pivot], *(_may_run(search, ends, pivot, end) for end in held))
+    return dead
+
+
+def _ends(search: Search, name: str) -> Iterator[End]:
+    options = [to_script(option) for option in search.options[name] if option is not NOT_LATEST]
+    for event in search.usual.by_task.get(name, ())[:1]:
+        for step in (s for script in [search.plan.scripts[name], *options] for s in steps(script)):
+            yield attempt(search.plan, event.ti, step, 0)
+
+
+def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End | None) -> set[str]:
+    plan, airflow = search.plan, search.plan.version.name
+    states: dict[str, set[State]] = {}
+    may_run: set[str] = set()
+    skippable: set[str] = set()
+    for name in plan.order:
+        task, parents = plan.tasks[name], plan.parents[name]
+        mixes = {frozenset[State]()}  # a rule asks only which states occur among the parents
+        for parent in parents + [p for p in parents if plan.tasks[p].map_length is not None]:
+            mixes = {mix | {state} for mix in mixes for state in states[parent]}
+        firsts = {frozenset((state, RUNNING)) for parent in parents for state in states[parent]}
+        early, late = (
+            {verdict(task.trigger_rule, m, airflow) for m in ms} for ms in (firsts, mixes)
+        )
+        found = {State(v) for v in (early | late) - {Verdict.RUN, Verdict.WAIT}}
+        barred = held and name in held.skips and pivot in parents and Verdict.RUN not in early
+        own = [held] if held and name == pivot else ends[name]
+        if Verdict.RUN in early | late and not barred:
+            may_run.add(name)
+            found |= {end.state for end in own}
+            skippable.update(*(end.skips for end in own))
+            skippable.update(plan.graph.nodes if isinstance(task, LatestOnly) else ())
+        found |= {SKIPPED} if name in skippable or barred or task.map_length is not None else set()
+        if (
+            plan.dag.fail_fast
+            or task.is_teardown
+            or task.expands_over
+            or name in plan.indirect_setups
+        ):
+            found |= {SKIPPED, UPSTREAM_FAILED, FAILED}
+        states[name] = found & {held.state} if held and name == pivot else found
+        if name == pivot and not states[name]:
+            return set()  # the pivot cannot end that way
+    return may_run

@@ -1,0 +1,151 @@
+"""Simulate case after case, each one step from an earlier one, the most promising first.
+
+Only a task that ran is varied, so a chain of n tasks has n + 1 cases and not 2^n. Durations are
+varied only where the run shows that they could matter.
+"""
+
+import heapq
+from collections.abc import Callable, Hashable, Iterator
+from functools import reduce
+from operator import and_, or_
+from typing import Any
+
+from ..engine.rules import R, Verdict
+from ..engine.scenario import Scenario
+from ..engine.states import FAILED, RUNNING, SUCCESS, State
+from ..engine.trace import Cause
+from ..run import Run
+from .cases import Case, alternatives, replay, slowed
+from .kinds import Sign, cleanups, signs, timing_decides, verdict
+
+SMALL, SMALL_LIMIT, WORK, LEAST = 10, 20_000, 12_000, 200
+LAST = 5  # the rank of a step that promises nothing new
+
+
+class Search:
+    """`seen` has the smallest case for each sign, and for timing also the case that goes red."""
+
+    def __init__(self, scenario: Scenario, watching: list[str]) -> None:
+        self.scenario, self.watching, self.usual = scenario, watching, replay(scenario, {})
+        self.plan = plan = self.usual.plan
+        self.above: dict[str, set[str]] = {}
+        for name in plan.order:
+            self.above[name] = set().union(*({p, *self.above[p]} for p in plan.parents[name]))
+        self.options = {n: alternatives(scenario, plan.tasks[n], watching) for n in plan.order}
+        size = len(plan.order)
+        self.limit = SMALL_LIMIT if size <= SMALL else max(WORK // size, LEAST)
+        self.queue: list[tuple[int, int, Case, Case]] = [(0, 0, {}, {})]
+        self.claimed: set[Hashable] = set()
+        self.colours: dict[str, dict[State, tuple[Case, Run]]] = {}
+        self.seen: dict[Sign, tuple[Case, Case]] = {}
+        self.ran: set[str] = set()
+        self.tried = self.offered = 0
+        self.timed_out = False
+
+    def run(self, progress: Callable[[int, int], object]) -> None:
+        for name, rule in self.plan.rule.items():  # one step at a time would take long to get here
+            parents = [p for p in self.plan.parents[name] if "failed" in self.options[p]]
+            if rule is not R.ALL_SUCCESS and len(parents) > 1 and name not in self.watching:
+                self.offer(2, dict.fromkeys(parents, "failed"), {}, size=1)
+        while self.queue and self.tried < self.limit:
+            *_, endings, slow = heapq.heappop(self.queue)
+            if self.is_new(key := repr(sorted(endings.items())), *sorted(slow.items())):
+                self.visit(key, endings, slow)
+                self.tried += 1
+                if self.tried % 50 == 0:
+                    progress(self.tried, self.limit)
+
+    def is_new(self, *key: Hashable) -> bool:
+        known = len(self.claimed)
+        self.claimed.add(key)
+        return len(self.claimed) > known
+
+    def offer(self, rank: int, endings: Case, slow: Case, size: int = 0) -> None:
+        self.offered += 1
+        heapq.heappush(self.queue, (rank + (size or len(endings)), self.offered, endings, slow))
+
+    def visit(self, key: str, endings: Case, slow: Case) -> None:
+        run = replay(self.scenario, case := {**endings, **slow})
+        if not slow and run.run_event and run.run_event.cause is Cause.DAGRUN_TIMEOUT:
+            self.timed_out = True
+        ran = [n for n in self.plan.order if any(e.try_number for e in run.by_task.get(n, ()))]
+        self.ran.update(filter(run.ran, set(ran) - self.ran))
+        for sign in signs(run, self.above):
+            self.note(sign, case, {})
+        racing = run.timing
+        if racing or slow:
+            colours = self.colours.setdefault(key, {})
+            colours.setdefault(run.state, (case, run))
+            if SUCCESS in colours and FAILED in colours:
+                for sign in timing_decides(colours[SUCCESS][1], colours[FAILED][1]):
+                    self.note(sign, colours[SUCCESS][0], colours[FAILED][0])
+        if self.is_new(key, "ends", hash((*run.states.values(), *ran))):
+            self.vary_endings(run, endings, ran)
+            suspects = [(n, c) for n, c in self.not_waited_for(run, ran, len(case))]
+            if racing:
+                sources = [n for n in ran if n in endings or run.by_task[n][0].ti.skips]
+                suspects += [(n, min(racing)) for n in sources] + [(n, "") for n in ran]
+            for name, victim in suspects:
+                if script := slowed(run, name):
+                    rank = 0 if victim and self.is_new("slow", name, victim) else LAST
+                    self.offer(rank, endings, {**slow, name: script})
+
+    def note(self, sign: Sign, case: Case, other: Case) -> None:
+        def size(case: Case) -> tuple[int, int]:
+            return len(case), sum(isinstance(value, str) is False for value in case.values())
+
+        if sign not in self.seen or size(case) < size(self.seen[sign][0]):
+            self.seen[sign] = case, other
+
+    def vary_endings(self, run: Run, endings: Case, ran: list[str]) -> None:
+        """Varying only tasks after the last varied one reaches every case, and each once."""
+        later = not endings
+        last = next((name for name in reversed(self.plan.order) if name in endings), None)
+        running = set(ran)
+        for name in self.plan.order:
+            for option in self.options[name] if name in running and name not in endings else ():
+                if (rank := self.rank(run, name, option)) < LAST or later:
+                    self.offer(rank, {**endings, name: option}, {})
+            later = later or name == last
+
+    def rank(self, run: Run, name: str, option: Any) -> int:
+        """Skips come first, then failures beside an unusual child, then failures before a join."""
+        plan = self.plan
+        if option != "failed":
+            return 0 if self.is_new("option", name, repr(option)) else LAST
+        children = [(c, run.states.get(c)) for c in plan.children[name] if c not in self.watching]
+        if not self.is_new("children", *children):
+            return 3 if self.is_new("fails", name) else LAST
+        if any(plan.rule[c] is not R.ALL_SUCCESS or s is not SUCCESS for c, s in children):
+            return 0
+        return 1 if any(len(plan.parents[child]) > 1 for child, _ in children) else 2
+
+    def not_waited_for(self, run: Run, ran: list[str], size: int) -> Iterator[tuple[str, str]]:
+        """Ancestors that a clean-up may not wait for, each with that clean-up if it is nearest."""
+        plan = self.plan
+        known = {
+            s.task_id for s, (case, _) in self.seen.items() if s.other and len(case) <= size + 1
+        }
+        if not (open_cleanups := set(cleanups(run)).intersection(ran) - known):
+            return
+        bit = {name: 1 << index for index, name in enumerate(plan.order)}
+        waits: dict[str, int] = {}  # the tasks that must end before this one does, as bits
+        for name in plan.order:
+            rule, parents = plan.tasks[name].trigger_rule, plan.parents[name]
+            enough = [
+                0 if plan.rule[name] is R.ALWAYS else waits[parent]
+                for parent in parents
+                for e in run.by_task.get(parent, ())
+                if verdict(rule, frozenset((e.state, RUNNING)), plan.version.name) != Verdict.WAIT
+            ]
+            for event in run.by_task.get(name, ()):
+                if not event.try_number or event.cause in (Cause.FORCED_SKIP, Cause.FAIL_FAST):
+                    by = event.by if event.cause is not Cause.RULE else ()
+                    enough += [waits.get(e.ti.task.task_id, 0) for e in by]
+            needs = (
+                reduce(and_, enough) if enough else reduce(or_, map(waits.__getitem__, parents), 0)
+            )
+            waits[name] = needs | bit[name]
+            if name in open_cleanups:
+                loose = [n for n in ran[::-1] if n in self.above[name] and not bit[n] & needs]
+                yield from ((n, name * (index < 2)) for index, n in enumerate(loose))
