@@ -27,8 +27,13 @@ from trigger_lab import (
 )
 
 KINDS = {
-    **{"task": Task, "mapped": Task, "empty": Empty, "branch": Branch},
-    **{"short_circuit": ShortCircuit, "sensor": Sensor, "latest_only": LatestOnly},
+    "task": Task,
+    "mapped": Task,
+    "empty": Empty,
+    "branch": Branch,
+    "short_circuit": ShortCircuit,
+    "sensor": Sensor,
+    "latest_only": LatestOnly,
 }
 ENDINGS = {"succeed": "success", "fail": "failed", "fail_no_retry": "failed", "skip": "skipped"}
 FIRST_DAY = datetime(2026, 1, 1)
@@ -151,16 +156,8 @@ def measure(last, scenario, what, tasks=()):
     return start in order and (end not in order or order.index(start) < order.index(end))
 
 
-def predict(scenario, airflow):
-    try:
-        dag, outcomes = build(scenario)
-        whole = simulate(dag, outcomes, airflow, runs=scenario["runs"], pools=scenario["pools"])
-    except NotModelled as error:
-        return {"not_modelled": str(error)}
-    except LabError as error:
-        return {"import_error": str(error)}
-    last = whole.at(SNAPSHOT)
-    answer = {
+def as_recorded(last):
+    return {
         "runs": [
             {
                 "dag_state": run.state,
@@ -171,6 +168,18 @@ def predict(scenario, airflow):
         ],
         "may_vary": sorted({name.split("[")[0] for run in last.runs for name in run.timing}),
     }
+
+
+def predict(scenario, airflow):
+    try:
+        dag, outcomes = build(scenario)
+        whole = simulate(dag, outcomes, airflow, runs=scenario["runs"], pools=scenario["pools"])
+    except NotModelled as error:
+        return {"not_modelled": str(error)}
+    except LabError as error:
+        return {"import_error": str(error)}
+    last = whole.at(SNAPSHOT)
+    answer = as_recorded(last)
     if "measure" in scenario:
         asked = [question for question in scenario["measure"] if question["what"] != "pokes"]
         answer["facts"] = [{**q, "value": measure(last, scenario, **q)} for q in asked]

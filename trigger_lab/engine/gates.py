@@ -87,8 +87,7 @@ def past(plan: Plan, ti: TaskInstance, previous: DagRun | None) -> Ruling | None
     """depends_on_past and wait_for_downstream look at the previous run."""
     if previous is None or not ti.task.looks_back or ti.task.task_id not in previous.instances:
         return None
-    name = ti.task.task_id
-    for earlier in [name, *(plan.children[name] if ti.task.wait_for_downstream else ())]:
+    for earlier in plan.looks_back_at(ti.task.task_id):
         if any(event.state not in (SUCCESS, SKIPPED) for event in previous.newest([earlier])):
             return Ruling(WAIT, Cause.WAITS_FOR_PAST, detail=earlier)
     return None

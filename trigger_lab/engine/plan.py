@@ -92,6 +92,11 @@ class Plan:
         """How many instances a mapped task has in that run."""
         return map_length(self.scripts[task.task_id], run, task.map_length or 0)
 
+    def looks_back_at(self, name: str) -> list[str]:
+        """The tasks of the previous run that can hold this one back."""
+        task = self.tasks[name]
+        return [name] * task.looks_back + (self.children[name] if task.wait_for_downstream else [])
+
     def _leaves(self) -> list[str]:
         """The tasks that decide the run's state. Teardowns are left out, unless they ask."""
         counts = {n for n, t in self.tasks.items() if not t.is_teardown or t.on_failure_fail_dagrun}

@@ -14,8 +14,9 @@ import networkx as nx
 from .attempts import End, attempt
 from .outcomes import step_for
 from .plan import Plan
-from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, R
+from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, R, first_match
 from .states import BAD, FAILED, FINAL, NONE, SKIPPED, SUCCESS, UPSTREAM_FAILED, State
+from .tasks import Empty, Sensor, Task
 from .trace import Cause, DagRun, TaskInstance, Trace
 
 Need = tuple[TaskInstance, State | None]  # None: any final state
@@ -40,7 +41,8 @@ def other_states(trace: Trace, run: DagRun) -> dict[str, set[State]]:
     found: dict[str, set[State]] = {}
     unsure: set[str] = set()
     for earlier in trace.runs[: run.index + 1] if looks_back else [run]:
-        ends = _stopped(plan, earlier) if plan.dag.fail_fast else Doubt(plan, earlier, unsure).ends
+        shaky = {name for name in plan.tasks if not unsure.isdisjoint(plan.looks_back_at(name))}
+        ends = (_stopped if plan.dag.fail_fast else _doubted)(plan, earlier, shaky)
         found = {ti.name: states - {ti.state} for ti, states in ends.items()}
         good = (SUCCESS, SKIPPED)
         unsure = {t.task.task_id for t, s in ends.items() if len({x in good for x in s}) > 1}
@@ -63,10 +65,14 @@ def own_end(plan: Plan, ti: TaskInstance) -> End:
     return end
 
 
-def _stopped(plan: Plan, run: DagRun) -> dict[TaskInstance, set[State]]:
+def _doubted(plan: Plan, run: DagRun, shaky: set[str]) -> dict[TaskInstance, set[State]]:
+    return Doubt(plan, run, shaky).ends
+
+
+def _stopped(plan: Plan, run: DagRun, shaky: set[str]) -> dict[TaskInstance, set[State]]:
     """Under fail_fast, a task's state depends on how far it got before the first failure."""
     tis = [ti for name in plan.order for ti in run.instances.get(name, ())]
-    if not any(ti.state is FAILED for ti in tis):
+    if not shaky and not any(ti.state is FAILED for ti in tis):
         return {}
     own: dict[TaskInstance, State] = {}  # of those that can start while nothing has failed
     for ti in tis:
@@ -75,6 +81,9 @@ def _stopped(plan: Plan, run: DagRun) -> dict[TaskInstance, set[State]]:
             own[ti] = own_end(plan, ti).state
     failing = [ti for ti, state in own.items() if state is FAILED]
     ends: dict[TaskInstance, set[State]] = defaultdict(set)
+    for name in shaky.union(*(nx.descendants(plan.graph, name) for name in shaky)):
+        for ti in run.instances.get(name, ()):
+            ends[ti] |= {NONE, own.get(ti, SKIPPED)}
     for first in failing[:8]:  # more failures add nothing new in practice
         name = first.task.task_id
         before, after = nx.ancestors(plan.graph, name), nx.descendants(plan.graph, name)
@@ -84,23 +93,29 @@ def _stopped(plan: Plan, run: DagRun) -> dict[TaskInstance, set[State]]:
             task_id = ti.task.task_id
             if ti is first or ti.task.is_teardown or task_id in before:
                 continue
-            if task_id in after or not before.issuperset(plan.parents[task_id]):
+            may_wait = ti.task.retries or ti.task.pool != Task.pool or isinstance(ti.task, Sensor)
+            if task_id in after or may_wait or not before.issuperset(plan.parents[task_id]):
                 ends[ti].add(SKIPPED)
             if task_id not in after and ti in own:
-                ends[ti] |= {own[ti], FAILED}
+                ends[ti] |= {own[ti]} if isinstance(ti.task, Empty) else {own[ti], FAILED}
             if plan.version.fail_fast_races_rule and name in plan.parents[task_id]:
                 ends[ti].add(UPSTREAM_FAILED)
+    for ti in (ti for ti in tis if ti.task.is_teardown):
+        setups = [e.ti for e in run.newest(plan.parents[ti.task.task_id]) if e.ti.task.is_setup]
+        for state in {state for setup in setups for state in ends.get(setup, ())} - {NONE}:
+            verdict = first_match(TEARDOWN, {state: 1}).verdict
+            ends[ti].add(own_end(plan, ti).state if verdict is RUN else State(verdict))
     return {ti: states | {ti.state} for ti, states in ends.items() if states - {ti.state}}
 
 
 class Doubt:
-    """Every way each task of one run could go, parents first."""
+    """Every way each task of a run could go. `shaky` tasks look back at one that timing decides."""
 
-    def __init__(self, plan: Plan, run: DagRun, unsure_before: set[str]) -> None:
-        self.plan, self.run, self.unsure_before = plan, run, unsure_before
+    def __init__(self, plan: Plan, run: DagRun, shaky: set[str]) -> None:
+        self.plan, self.run, self.shaky = plan, run, shaky
         self.order = [ti for name in plan.order for ti in run.instances.get(name, ())]
         self.ends: dict[TaskInstance, set[State]] = {}
-        if not (unsure_before or any(ti.skips or self.is_torn(ti) for ti in self.order)):
+        if not (shaky or any(ti.skips or self.is_torn(ti) for ti in self.order)):
             return
         self.position = {ti: index for index, ti in enumerate(self.order)}
         self.ways: dict[TaskInstance, list[Way]] = {}
@@ -116,19 +131,21 @@ class Doubt:
         return [ti for name in names for ti in self.run.instances.get(name, ())]
 
     def is_torn(self, ti: TaskInstance) -> bool:
-        if ti.try_number or self.plan.rule[name := ti.task.task_id] is not R.ALL_SUCCESS:
-            return False
-        states = {parent.state for parent in self.instances(self.plan.parents[name])}
-        return SKIPPED in states and not states.isdisjoint(BAD)
+        """Whether two verdicts compete for this task."""
+        names = self.plan.parents[name := ti.task.task_id]
+        if self.plan.rule[name] is not R.ALL_SUCCESS:
+            return bool(ti.task.expands_over) and len(names) > 1  # its rule, against its list
+        states = {parent.state for parent in self.instances(names)} if not ti.try_number else ()
+        return SKIPPED in states and any(state in states for state in BAD)
 
     def visit(self, ti: TaskInstance) -> None:
         plan, name, version = self.plan, ti.task.task_id, self.plan.version
         parents = self.instances(plan.parents[name])
-        setups = self.instances(plan.indirect_setups.get(name, []))
+        # A task needs the list that it maps over in the same way as it needs its setups.
+        setups = self.instances([*plan.indirect_setups.get(name, ()), *ti.task.expands_over])
         end, forced = own_end(plan, ti), self.forcers.get(name, [])
         ways = [*self.by_setups(setups), *self.by_rule(ti, parents, setups, end)]
-        watched = {name, *(plan.children[name] if ti.task.wait_for_downstream else ())}
-        may_stall = ti.task.looks_back and not self.unsure_before.isdisjoint(watched)
+        may_stall = name in self.shaky
         doubtful = may_stall or any(len(self.seen[p]) > 1 for p in parents + setups)
         sure = [w for w in forced if all(way.ran for way in self.ways[w.needs[0][0]])]
         if not ti.try_number and ti.events[-1].cause is Cause.WAITS_FOR_PAST and not may_stall:
@@ -179,6 +196,9 @@ class Doubt:
                 elif all(SUCCESS in self.seen[setup] for setup in setups):
                     all_needs = (*needs, *((setup, SUCCESS) for setup in setups))
                     yield Way(end.state, all_needs, ran=True, clause=final)
+            early = clause.early and clause.verdict is RUN and ti.task.expands_over
+            if early and needs[0][0] not in setups:
+                yield Way(UPSTREAM_FAILED, needs)  # let through before its list exists
 
     def matches(
         self, clauses: Clauses, parents: list[TaskInstance]
@@ -198,7 +218,7 @@ class Doubt:
 
     def is_certain(self, way: Way) -> bool:
         """Whether this way opens in every order, unless another comes first."""
-        return way.clause.early and all(
+        return bool(way.clause.early and way.clause.states) and all(
             self.seen[parent] <= set(way.clause.states) for parent, _ in way.needs[:1]
         )
 

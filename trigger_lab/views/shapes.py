@@ -115,7 +115,7 @@ def _artist(shape: Shape, transform: Transform, scale: float = 1) -> Artist:
     artist: Artist
     if isinstance(shape, Font):
         weight = "bold" if shape.bold else "normal"
-        font = font_manager.FontProperties([FONT], style="normal", variant="normal", weight=weight)
+        font = font_manager.FontProperties(family=[FONT], style="normal", weight=weight)
         font.set_size(shape.size * scale)
         text: dict[str, Any] = {"ha": shape.align, "usetex": False, "parse_math": False}
         artist = Text(0, 0, "x", color=shape.color, fontproperties=font, **text, **common)

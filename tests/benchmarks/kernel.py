@@ -1,0 +1,81 @@
+"""What a learner waits for once, and what a kernel holds."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.benchmarks.engine import seconds
+from tests.benchmarks.redraw import SETUP
+from tests.browser.jupyter import jupyter, run_all, write_notebook
+from tests.lessons import FOLDER
+from trigger_lab.course.lessons import NOTEBOOKS
+
+REDRAWS = """
+import gc, psutil, random
+rng, held = random.Random(1), lambda: psutil.Process().memory_info().rss / 1e6
+before = held()
+for _ in range(1000):
+    dropdown = rng.choice(list(panel.dropdowns.values()))
+    dropdown.index = (dropdown.index + 1) % len(dropdown.options)
+print(f"{before:.0f} MB, then {held() - before:+.1f} MB")
+"""
+
+
+def kernel_megabytes():
+    kernels = [p for p in psutil.Process().children(True) if "ipykernel" in " ".join(p.cmdline())]
+    return max(kernels, key=psutil.Process.create_time).memory_info().rss / 1e6
+
+
+def timed_run(server, name):
+    """Seconds until all cells have run and all panels stand, and the kernel's size."""
+    page = server.open(name, run=False)
+    page.wait_for_timeout(1000)
+    start = time.perf_counter()
+    run_all(page)
+    page.wait_for_function(
+        "!document.querySelector('.jp-Notebook').textContent.includes('Loading widget')"
+    )
+    result = time.perf_counter() - start, kernel_megabytes()
+    server.close(page)
+    return result
+
+
+def measure():
+    def python(*arguments):
+        return f"{seconds(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), 3):.2f} s"
+
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(shutil.copytree(FOLDER, Path(temporary, "lessons")))
+        rows = [
+            ("import trigger_lab", python("-c", "import trigger_lab")),
+            ("import, with lab", python("-c", "from trigger_lab import lab")),
+            *(
+                (f"trigger-lab {words[0]}", python("-m", "trigger_lab", *words))
+                for words in (
+                    ["check"],
+                    ["init", temporary + "/a"],
+                    ["worksheet", temporary + "/b"],
+                )
+            ),
+        ]
+        imports = "import ipywidgets, jupyterlab, matplotlib.pyplot, networkx"
+        write_notebook(folder / "imports.ipynb", [imports])
+        write_notebook(folder / "first.ipynb", [SETUP + "lab(layered(8))"])
+        with jupyter(folder) as server:
+            lab = "panel = lab(layered(50), controls=[f'task_{n}' for n in range(12)])\npanel"
+            page = server.new(SETUP, lab, REDRAWS)
+            text = page.locator(".jp-OutputArea-output").last.inner_text().strip()
+            rows.append(("kernel with a 50-task lab, and over 1,000 redraws", text))
+            server.close(page)
+            base = sorted(timed_run(server, "imports.ipynb")[0] for _ in range(3))[1]
+            rows.append(("Run All, four imports only", f"{base:.2f} s"))
+            for name in ["first", *NOTEBOOKS, "12_your_own_dag", "workshop"]:
+                taken, size = timed_run(server, f"{name}.ipynb")
+                label = "first picture" if name == "first" else f"Run All, {name}"
+                rows.append((label, f"{taken:.2f} s ({taken / base:.1f}x), {size:.0f} MB"))
+    return rows

@@ -1,0 +1,123 @@
+"""From a control's change to the new picture, in real JupyterLab, beside `interact` + `nx.draw`."""
+
+import random
+import tempfile
+from itertools import product
+from pathlib import Path
+from statistics import median
+
+from tests.browser.jupyter import jupyter
+
+ROUNDS = 25
+SETUP = f"""
+import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+from tests.shapes import layered
+from trigger_lab import *
+"""
+BASELINE = """
+import matplotlib.pyplot as plt, networkx as nx
+from ipywidgets import interact
+
+def baseline(size):
+    graph = nx.DiGraph(layered(size).graph)
+    pos = nx.multipartite_layout(graph, dict(enumerate(nx.topological_generations(graph))))
+    colours = {"success": "green", "failed": "red", "skipped": "pink"}
+
+    def draw(a, b, c):
+        fills = [colours[(a, b, c)[n % 3]] for n in range(size)]
+        plt.figure(figsize=(9.2, 3.3))
+        nx.draw(graph, pos, with_labels=True, node_color=fills)
+        plt.show()
+
+    interact(draw, a=list(colours), b=list(colours), c=list(colours))
+"""
+# Ready means: in the page, decoded if it is an image, and laid out.
+CHANGE = """async ([area, control, index, picture]) => {
+  const current = () => [...area.querySelectorAll(picture)].at(-1), before = current();
+  const ready = new Promise((resolve, reject) => {
+    const watch = new MutationObserver(async () => {
+      const now = current();
+      if (!now || now === before) return;
+      watch.disconnect();
+      if (now.decode) await now.decode();
+      now.getBoundingClientRect();
+      resolve(performance.now());
+    });
+    watch.observe(area, {childList: true, subtree: true});
+    setTimeout(() => reject(new Error("no new picture")), 10000);
+  });
+  const select = area.querySelectorAll("select")[control], start = performance.now();
+  if (select) {
+    select.selectedIndex = index;
+    select.dispatchEvent(new Event("change", {bubbles: true}));
+  } else {
+    const key = new KeyboardEvent("keydown", {key: index % 2 ? "Home" : "End"});
+    area.querySelector(".noUi-handle").dispatchEvent(key);
+  }
+  return await ready - start;
+}"""
+
+
+def outcome_changes():
+    """A walk over three three-way dropdowns that never returns to a mix it has seen."""
+    at, walk = [0, 0, 0], []
+    for a, b, c in list(product(range(3), repeat=3))[1:]:
+        b = 2 - b if a % 2 else b
+        mix = [a, b, 2 - c if (a + b) % 2 else c]
+        walk += [(n, mix[n]) for n in range(3) if mix[n] != at[n]]
+        at = mix
+    return walk[:ROUNDS]
+
+
+def one_dropdown(count):
+    order = random.Random(1).sample(range(1, count), count - 1) + [0]
+    return [(0, order[n % count]) for n in range(ROUNDS)]
+
+
+def cases(size):
+    """(what changes, the cell, the changes, the picture to wait for)."""
+    three = "[f'task_{n}' for n in (0, 1, 2)]"
+    lab = f"lab(layered({size}), "
+    failed = lab + "{'task_0': 'failed'}, "
+    yield "interact + nx.draw", f"baseline({size})", outcome_changes(), "img"
+    yield "outcome", f"{lab}controls={three})", outcome_changes(), "svg"
+    yield "rule", f"{failed}controls=['task_{size - 1}.trigger_rule'])", one_dropdown(13), "svg"
+    versions = [(0, 3 * (1 - n % 2)) for n in range(ROUNDS)]  # other pairs draw the same picture
+    yield "version", f"{failed}controls=['airflow'])", versions, "svg"
+    yield "time slider", f"{lab}controls=[])", [(99, n + 1) for n in range(ROUNDS)], "svg"
+    yield "timeline", f"{lab}controls={three}, view='timeline')", outcome_changes(), "svg"
+    yield "grid, 5 runs", f"{lab}controls={three}, view='grid', runs=5)", outcome_changes(), "svg"
+    if size == 8:
+        yield "rule explorer", "explore_rules()", one_dropdown(13), "svg"
+        week = (
+            "with DAG('d') as d:\n    Sensor('s', mode='reschedule', outcome=Wait()) >> Task('t')\n"
+        )
+        yield (
+            "seven-day sensor",
+            f"{week}lab(d, controls=['t.trigger_rule'])",
+            one_dropdown(13),
+            "svg",
+        )
+
+
+def measure():
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, jupyter(folder) as server:
+        for size in (8, 50):
+            names, cells, walks, pictures = zip(*cases(size), strict=True)
+            page = server.new(SETUP + BASELINE, *cells, scale=2)
+            page.wait_for_timeout(2000)
+            areas = page.locator(".jp-Cell-outputArea").element_handles()[1:]
+            times = {name: [] for name in names}
+            for step in range(ROUNDS):  # interleaved, so that all share the machine's moods
+                for name, area, walk, picture in zip(names, areas, walks, pictures, strict=True):
+                    area.scroll_into_view_if_needed()
+                    page.wait_for_timeout(150)
+                    times[name].append(page.evaluate(CHANGE, [area, *walk[step], picture]))
+            base = median(times[names[0]])
+            for name, each in times.items():
+                rows.append(
+                    (f"{size} tasks, {name}", f"{median(each):.1f} ms ({base / median(each):.1f}x)")
+                )
+            server.close(page)
+    return rows

@@ -1,0 +1,80 @@
+"""The simulator against real Airflow."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.conformance.compare import RECORDINGS, comparable, recordings, varied, variants
+from tests.conformance.predict import predict
+from trigger_lab import decide
+
+KINDS = ("success", "failed", "upstream_failed", "skipped", "unfinished")
+
+
+def rows(name):
+    with (RECORDINGS / name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def parents(row, prefix=""):
+    return [k.replace("unfinished", "running") for k in KINDS for _ in range(int(row[prefix + k]))]
+
+
+def cases(name):
+    found = recordings(name)
+    ids = [f"{scenario['id']}-{version}" for scenario, version, _ in found]
+    return pytest.mark.parametrize(("scenario", "version", "airflow"), found, ids=ids)
+
+
+def answer(scenario, airflow):
+    return json.loads(json.dumps(predict(scenario, airflow)))
+
+
+def test_decide_gives_every_row_of_the_rule_table():
+    table = rows("rule_tables.csv")
+    verdicts = [
+        decide(r["rule"], parents(r), r["version"].rsplit(".", 1)[0]).verdict for r in table
+    ]
+    assert verdicts == [row["verdict"] for row in table]
+    assert len({row["version"] for row in table}) >= 4
+
+
+def test_decide_gives_every_row_of_the_teardown_table():
+    for row in rows("rule_tables_setup.csv"):
+        airflow, setups = row["version"].rsplit(".", 1)[0], parents(row, "setup_")
+        decision = decide(row["rule"], parents(row, "work_"), airflow, setups=setups)
+        assert decision.verdict == row["verdict"], row
+
+
+@cases("designed")
+def test_designed_scenario_ends_as_recorded(scenario, version, airflow):
+    assert comparable(answer(scenario, airflow)) in map(comparable, variants(scenario, version))
+
+
+@cases("random")
+def test_random_dag_ends_as_recorded_and_is_flagged_only_if_timing_decides(
+    scenario, version, airflow
+):
+    ours, may_vary = answer(scenario, airflow), scenario["may_vary"].get(version, [])
+    for recorded in variants(scenario, version):
+        assert comparable(ours, may_vary) == comparable(recorded, may_vary)
+    assert varied(scenario, version) <= set(ours.get("may_vary", [])) <= set(may_vary)
+
+
+@cases("mixed")
+def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, version, airflow):
+    ours = answer(scenario, airflow)
+    flagged = ours.get("may_vary", [])
+    for recorded in variants(scenario, version):
+        assert comparable(ours, flagged) == comparable(recorded, flagged)
+
+
+def test_predict_command_answers_every_scenario():
+    file = RECORDINGS / "designed.json"
+    command = [sys.executable, "-m", "tests.conformance.predict", file, "--airflow", "2.11"]
+    answers = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    assert list(answers) == [scenario["id"] for scenario in json.loads(file.read_bytes())]
+    assert answers["default_failure_cascade"]["runs"][0]["states"]["d"] == "upstream_failed"

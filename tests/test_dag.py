@@ -1,0 +1,130 @@
+"""Building DAGs, and what bad input is told."""
+
+from datetime import datetime, timedelta
+
+import pytest
+
+from tests.shapes import chain_of
+from trigger_lab import (
+    DAG,
+    Branch,
+    Empty,
+    LabError,
+    Outcome,
+    PerItem,
+    Sensor,
+    Task,
+    TaskGroup,
+    TriggerRule,
+    Wait,
+    chain,
+    decide,
+    simulate,
+)
+
+
+def test_every_way_to_wire():
+    with DAG("d") as dag:
+        a, b, c, d, e, f, g, h = map(Task, "abcdefgh")
+        a >> [b, c] >> d
+        e << d
+        [f] << e
+        f.set_downstream(g)
+        h.set_upstream([g])
+        chain(a, [e, f], [g, h])
+    assert {x + y for x, y in dag.graph.edges} == {*"ab ac bd cd de ef fg gh ae af eg fh".split()}
+
+
+def test_a_group_is_wired_by_its_roots_and_by_its_work_leaves():
+    with DAG("d") as dag:
+        with TaskGroup("g") as group:
+            setup = Task("up")
+            setup >> Task("work") >> Task("down").as_teardown(setups=setup)
+            with TaskGroup("inner"):
+                Task("lone")
+        Task("before") >> group >> Task("after")
+    assert set(dag.graph["before"]) == {"g.up", "g.inner.lone"}
+    assert set(dag.graph.pred["after"]) == {"g.work", "g.inner.lone"}
+
+
+def test_default_args_apply_and_a_misspelt_key_warns_and_does_nothing():
+    defaults = {"retries": 2, "owner": "me", "depend_on_past": True}
+    with pytest.warns(UserWarning, match="Did you mean 'depends_on_past'") as caught:
+        dag = DAG("d", default_args=defaults)
+    task = Task("a", dag=dag, retry_delay=timedelta(minutes=1))
+    assert (len(caught), task.retries, task.retry_delay, task.depends_on_past) == (1, 2, 60, False)
+    assert Task("b", dag=dag, retries=0).retries == 0
+
+
+def test_a_run_does_not_follow_later_changes_to_its_dag():
+    dag = chain_of(2)
+    run = simulate(dag, {"task_0": "failed"})
+    dag.get_task("task_1").trigger_rule = TriggerRule.ALL_DONE
+    dag.get_task("task_1") >> Task("more", dag=dag)
+    assert "all_success" in run.why("task_1") and "more" not in run.plan.graph
+    assert simulate(dag, {"task_0": "failed"}).states["more"] == "success"
+
+
+def build(make, **arguments):
+    with DAG("d", **arguments) as dag:
+        make()
+    return dag
+
+
+def cycle():
+    a = Task("a")
+    a >> Task("b") >> Task("c") >> a
+
+
+TWO = chain_of(2)
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda: build(cycle), "cycle: a >> b >> c >> a"),
+        (lambda: build(lambda: (Task("a"), Task("a"))), "'a' is used twice"),
+        (lambda: Task("a"), "outside a DAG"),
+        (lambda: build(lambda: Task("a", trigger_rule="none_skiped")), "mean 'none_skipped'"),
+        (lambda: build(lambda: Task("a", trigger_rule="ALL_DONE")), "mean 'all_done'"),
+        (lambda: build(lambda: Task("a", depend_on_past=True)), "mean 'depends_on_past'"),
+        (lambda: build(lambda: Task("a", task_concurrency=1)), "max_active_tis_per_dag"),
+        (lambda: build(lambda: Task("a", retries=-1)), "retries must be a whole number"),
+        (lambda: build(lambda: Task("a", duration=float("nan"))), "duration must be"),
+        (lambda: build(lambda: Task("<b>")), "letters, digits"),
+        (lambda: build(lambda: Task("a", pool="$x$")), "pool must be a name"),
+        (lambda: build(lambda: Task("a") >> "b"), "Only tasks"),
+        (lambda: build(lambda: Task("a") >> TWO.tasks[0]), "different DAGs"),
+        (lambda: build(lambda: Task("a", trigger_rule="all_done"), fail_fast=True), "allows only"),
+        (lambda: simulate(TWO, {"task1": "failed"}), "mean 'task_1'"),
+        (lambda: simulate(TWO, {"task_1": "upstream_failed"}), "cannot choose"),
+        (lambda: simulate(TWO, {"task_1": "fail"}), "mean 'failed'"),
+        (lambda: simulate(TWO, {"task_0": ["task_1"]}), "A Branch takes a list"),
+        (lambda: simulate(TWO, {"task_0": Wait()}), "Only a Sensor"),
+        (lambda: simulate(TWO, {"task_0": PerItem()}), "not mapped"),
+        (lambda: simulate(TWO, ["task_0"]), "must be a dict"),
+        (lambda: simulate(TWO, airflow=3.4), "these strings: '3.4'"),
+        (lambda: simulate(TWO, runs=10**9), "runs must be"),
+        (lambda: simulate(TWO, today=datetime(2200, 1, 1)), "runs due must be"),
+        (lambda: simulate(chain_of(100), runs=5000), "task instances"),
+        (lambda: simulate(TWO).why("task"), "Unknown task"),
+        (lambda: simulate(build(lambda: Branch("b") >> Task("x")), {"b": "x"}), "in a list"),
+        (lambda: simulate(build(lambda: Empty("e")), {"e": Outcome("failed")}), "has no code"),
+        (lambda: simulate(build(lambda: Sensor("s")), {"s": Wait("nobody")}), "Unknown task"),
+        (lambda: simulate(build(lambda: Task("a"), fail_fast=True), {}, "1.10"), "no fail_fast"),
+        (lambda: decide("one_done", [], "1.10"), "came with Airflow 2.5"),
+        (lambda: decide("all_done_min_one_success", [], "2.11"), "came with Airflow 3.1"),
+        (lambda: decide("dummy", []), "today is 'always'"),
+        (lambda: decide("none_failed_or_skipped", [], "1.10"), "none_failed_min_one_success"),
+        (lambda: decide("all_done", ["sucess"]), "mean 'success'"),
+        (lambda: decide("all_done", "success"), "as a list"),
+    ],
+)
+def test_bad_input_names_the_cause_and_the_way_out(act, message):
+    with pytest.raises(LabError, match=message):
+        act()
+
+
+def test_old_rule_names_work_where_airflow_takes_them():
+    assert decide("dummy", ["running"], "1.10").verdict == "run"
+    assert decide("none_failed_or_skipped", ["skipped"], "2.11").verdict == "skipped"

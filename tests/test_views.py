@@ -1,0 +1,168 @@
+"""Pictures and panels, without a browser."""
+
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
+
+import ipywidgets
+import matplotlib as mpl
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+from matplotlib.transforms import Bbox
+
+from tests.conformance.mixed_scenarios import make_scenario
+from tests.conformance.predict import build
+from tests.shapes import chain_of, layered
+from trigger_lab import DAG, LabError, Task, explore_rules, lab, simulate
+from trigger_lab.views import lab as lab_module
+from trigger_lab.views.pictures import graph_of
+from trigger_lab.views.shapes import Box, Line
+
+
+def shown(panel):
+    alt = re.search(r'aria-label="Graph of tasks\. (.*?)\."', panel.screen.value)[1]
+    return dict(part.split(": ") for part in alt.split("; "))
+
+
+def test_dropdowns_redraw_and_leave_the_dag_and_other_labs_alone():
+    dag = chain_of(3)
+    panel, other = lab(dag), lab(dag)
+    panel.dropdowns["task_0"].value = "failed"
+    assert shown(panel)["task_2"] == "upstream_failed"
+    assert "never ran" in panel.dropdowns["task_1"].description
+    panel.dropdowns["task_1.trigger_rule"].value = "all_done"
+    assert shown(panel)["task_2"] == "success" and "although a task failed" in panel.screen.value
+    assert dag.get_task("task_1").trigger_rule == "all_success"
+    assert set(shown(other).values()) == {"success"}
+    panel.load({})
+    assert panel.screen.value == other.screen.value
+
+
+def test_an_invalid_choice_replaces_the_picture_until_it_is_undone():
+    panel = lab(chain_of(2), controls=["task_1.trigger_rule", "fail_fast"], view="timeline")
+    panel.dropdowns["fail_fast"].value = True
+    panel.dropdowns["task_1.trigger_rule"].value = "all_done"
+    assert "Airflow refuses" in panel.screen.value
+    assert "<svg" not in panel.screen.value + panel.section.value
+    panel.dropdowns["fail_fast"].value = False
+    assert panel.error is None and "Timeline" in panel.section.value
+
+
+def test_a_bug_in_a_callback_shows_in_the_panel(monkeypatch):
+    panel = lab(chain_of(2))
+    monkeypatch.setattr(lab_module, "play", lambda _: {}["<b>"])
+    panel.dropdowns["task_0"].value = "failed"
+    assert "KeyError('&lt;b&gt;')" in panel.screen.value
+
+
+def test_the_slider_and_the_player_step_through_the_moments():
+    panel = lab(chain_of(2), at=12)
+    assert shown(panel) == {"task_0": "success", "task_1": "running"}
+    panel.slider.value = panel.slider.max
+    panel.player.playing = True
+    assert shown(panel) == {"task_0": "running", "task_1": "none"}
+    for _ in range(2):
+        panel.player.value += 1
+    assert shown(panel)["task_1"] == "success" and not panel.player.playing
+
+
+def test_hidden_states_show_nowhere_until_asked_for():
+    panel = lab(chain_of(2), {"task_0": "failed"}, hide=["task_1"], view="timeline")
+    everything = panel.screen.value + panel.section.value + panel.dropdowns["task_1"].description
+    assert shown(panel)["task_1"] == "?" and "upstream_failed" not in everything
+    assert "never ran" not in everything
+    panel.reveal.click()
+    assert shown(panel)["task_1"] == "upstream_failed"
+
+
+def test_a_large_dag_has_a_task_picker_and_shows_that_tasks_causes():
+    panel = lab(chain_of(300))
+    panel.subject.value = "task_197"
+    panel.dropdowns["task_197"].value = "failed"
+    panel.subject.value = "task_200"
+    assert list(shown(panel)) == [f"task_{n}" for n in range(197, 202)]
+    assert panel.dropdowns["task_200"].value == "success" and panel.run.state == "failed"
+
+
+@pytest.mark.parametrize("bad", [{"controls": ["task_0.retrys"]}, {"view": "x"}, {"hide": ["x"]}])
+def test_bad_lab_arguments_raise_in_the_cell(bad):
+    with pytest.raises(LabError, match="Unknown"):
+        lab(chain_of(2), **bad)
+
+
+def test_changes_from_many_threads_end_on_the_last_choice_and_make_no_widgets():
+    panel = lab(layered(6))
+    count = len(ipywidgets.widgets.widget._instances)
+
+    def move(name):
+        for value in ["failed", "success"] * 10 + ["skipped"]:
+            panel.dropdowns[name].value = value
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(move, ["task_0", "task_1"]))
+    assert set(shown(panel).values()) == {"skipped"}
+    assert len(ipywidgets.widgets.widget._instances) == count
+
+
+def test_the_explorer_shows_every_rule_and_says_which_a_version_lacks():
+    panel = explore_rules("one_success", ["failed", "skipped"])
+    assert shown(panel)["task"] == "upstream_failed"
+    panel.airflow.value = "1.10"
+    assert shown(panel)["task"] == "skipped" and "not in Airflow 1.10" in panel.screen.value
+    panel.count.value = 3
+    assert shown(panel)["task"] == "running"
+
+
+def test_without_a_kernel_a_panel_is_a_still_picture_with_alt_text():
+    assert (
+        '<img alt="Graph of tasks. task_0: success'
+        in lab(chain_of(2))._repr_mimebundle_()["text/html"]
+    )
+
+
+def test_the_learners_matplotlib_settings_neither_matter_nor_change():
+    code = """
+import matplotlib as mpl, sys
+from tests.shapes import chain_of
+from trigger_lab import lab
+if sys.argv[1:]:
+    mpl.rcParams.update({"text.usetex": True, "font.size": 30, "font.family": "serif",
+                         "path.sketch": (1, 100, 2), "patch.linewidth": 9, "text.color": "y"})
+before = dict(dict.items(mpl.rcParams))
+print(ascii(lab(chain_of(2)).screen.value))
+assert before == dict(dict.items(mpl.rcParams)) and "matplotlib.pyplot" not in sys.modules
+"""
+    plain, styled = (
+        subprocess.run([sys.executable, "-c", code, *more], capture_output=True, check=True).stdout
+        for more in ([], ["styled"])
+    )
+    assert plain == styled and b"<style" not in plain and b" id=" not in plain
+
+
+def test_no_edge_passes_behind_a_card_and_no_cards_overlap():
+    dags = [build(make_scenario("layout", n))[0] for n in range(40)] + [layered(50)]
+    for dag in dags:
+        items = graph_of(simulate(dag)).items
+        boxes = [Bbox.from_bounds(x, y, *s[:2]) for s, x, y, _ in items if isinstance(s, Box)]
+        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+        for line in (shape for shape, *_ in items if isinstance(shape, Line)):
+            curves = Path(line.points, line.codes).iter_bezier()
+            points = [point for curve, _ in curves for point in curve([0.1, 0.3, 0.5, 0.7, 0.9])]
+            assert not any(box.padded(-1).count_contains(points) for box in boxes)
+
+
+def test_plot_keeps_every_label_inside_its_card_on_any_axes():
+    with DAG("d") as dag:
+        Task("W" * 40) >> Task("загрузить_заказы", trigger_rule="none_failed_min_one_success")
+    figure = Figure((5, 3))
+    with mpl.rc_context({"font.size": 30}):
+        assert simulate(dag, {"W" * 40: "failed"}).plot(ax := figure.subplots()) is figure
+    FigureCanvasAgg(figure).draw()
+    cards = [patch.get_window_extent() for patch in ax.patches[-2:]]
+    for text in ax.texts:
+        corners = text.get_window_extent().get_points()
+        assert any(card.count_contains(corners) == 2 for card in cards), text

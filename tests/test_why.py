@@ -1,0 +1,70 @@
+"""The sentences."""
+
+from datetime import datetime
+
+from tests.shapes import chain_of
+from trigger_lab import DAG, Branch, Outcome, PerRun, Sensor, Task, Wait, simulate
+
+
+def branching(rule="all_success"):
+    with DAG("d") as dag:
+        Branch("choose") >> [Task("full"), Task("delta")] >> Task("report", trigger_rule=rule)
+    return dag
+
+
+def test_a_skip_by_rule_is_told_from_a_forced_one_back_to_the_first_cause():
+    assert simulate(branching(), {"choose": ["delta"]}).why("report").splitlines() == [
+        "report was skipped by its own rule and never ran: all_success needs every parent to "
+        "succeed, but full was skipped at 0:10. It did not wait for delta.",
+        "full was skipped by choose at 0:10. This skip is forced: its own rule, all_success, "
+        "had no say.",
+        "choose ran and succeeded at 0:10, and picked delta.",
+    ]
+
+
+def test_a_task_that_ran_is_explained_with_its_deciding_edges():
+    why = simulate(branching("one_success")).why("report")
+    assert "ran and succeeded" in why and "needs one successful parent, and full succeeded" in why
+    assert why.edges == {("full", "report")}
+
+
+def test_a_green_run_names_the_failure_that_it_hides():
+    why = simulate(branching("all_done"), {"full": "failed"}).why()
+    assert "only its leaves count" in why and "hides a failure: full failed" in why
+
+
+def test_a_full_pool_names_who_holds_it_at_that_moment():
+    with DAG("d") as dag:
+        Task("a", pool="db", priority_weight=9), Sensor("b", pool="db", priority_weight=5)
+        Task("c", pool="db")
+    run = simulate(dag, {"b": Wait(100)}, pools={"db": 1})
+    assert "pool db has 1 slot, and a holds 1" in run.at(5).why("c")
+    assert "b holds 1" in run.at(50).why("c") and "reschedule" in run.at(50).why("c")
+    assert "does not exist. Create it" in simulate(dag).why("c") and "stuck" in simulate(dag).why()
+
+
+def test_a_stall_names_the_earlier_run_and_the_way_out():
+    run = simulate(chain_of(1, depends_on_past=True), {"task_0": PerRun("failed")}, runs=3)
+    assert "task_0 of 2026-01-01 ran and failed" in run.why("task_0")
+    assert "mark it successful" in run.why("task_0")
+
+
+def test_a_missing_instance_names_the_date():
+    with DAG("d", start_date=datetime(2026, 3, 1)) as dag:
+        Task("late", start_date=datetime(2026, 3, 5)) >> Task("child")
+    why = simulate(dag).why()
+    assert "deadlocked" in why and "before the task's start_date of 2026-03-05" in why
+
+
+def test_timing_is_named_with_the_other_state():
+    outcomes = {
+        "choose": ["full", "delta"],
+        "full": "skipped",
+        "delta": Outcome("failed", duration=30),
+    }
+    assert "report could end as upstream_failed" in simulate(branching(), outcomes).why("report")
+
+
+def test_what_a_branch_returns_stays_text():
+    why = simulate(branching(), {"choose": ["<b>$x$"]}).why("choose")
+    assert "<b>$x$" in why and "&lt;b&gt;$x$" in why._repr_html_()
