@@ -19,7 +19,7 @@ def fan(size):
 
 def layered(size, width=None, seed=1):
     """Layers of equal width, each task with one or two parents in the layer before."""
-    rng, width = random.Random(seed), width or max(2, round((size / 2) ** 0.5))
+    rng, width = random.Random(seed), width or max(3, round((size / 2) ** 0.5))
     with DAG("layered") as dag:
         tasks = [Task(f"task_{n}") for n in range(size)]
         for n in range(width, size):

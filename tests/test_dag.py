@@ -32,7 +32,7 @@ def test_every_way_to_wire():
         f.set_downstream(g)
         h.set_upstream([g])
         chain(a, [e, f], [g, h])
-    assert {x + y for x, y in dag.graph.edges} == {*"ab ac bd cd de ef fg gh ae af eg fh".split()}
+    assert " ".join(sorted(map("".join, dag.graph.edges))) == "ab ac ae af bd cd de ef eg fg fh gh"
 
 
 def test_a_group_is_wired_by_its_roots_and_by_its_work_leaves():

@@ -159,8 +159,9 @@ def test_plot_keeps_every_label_inside_its_card_on_any_axes():
     with DAG("d") as dag:
         Task("W" * 40) >> Task("загрузить_заказы", trigger_rule="none_failed_min_one_success")
     figure = Figure((5, 3))
+    ax = figure.subplots()
     with mpl.rc_context({"font.size": 30}):
-        assert simulate(dag, {"W" * 40: "failed"}).plot(ax := figure.subplots()) is figure
+        assert simulate(dag, {"W" * 40: "failed"}).plot(ax) is figure
     FigureCanvasAgg(figure).draw()
     cards = [patch.get_window_extent() for patch in ax.patches[-2:]]
     for text in ax.texts:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from .views.lab import lab
 
 __all__ = [
-    "Branch",
     "DAG",
+    "Branch",
     "Empty",
     "LabError",
     "LatestOnly",

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -47,7 +48,10 @@ def timed_run(server, name):
 
 def measure():
     def python(*arguments):
-        return f"{seconds(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), 3):.2f} s"
+        work = partial(
+            subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
+        )
+        return f"{seconds(work, 3):.2f} s"
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(shutil.copytree(FOLDER, Path(temporary, "lessons")))

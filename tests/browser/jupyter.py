@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -128,7 +129,8 @@ def command(page, name, **arguments):
 
 def wait_for_kernel(page):
     page.wait_for_function(
-        """() => { const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+        """() => {
+        const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
         return kernel?.status === 'idle' && kernel.connectionStatus === 'connected' }"""
     )
 
@@ -162,5 +164,5 @@ def panel(page, index=0):
 def states(within):
     """The states on a panel's graph, as the text inside its picture gives them."""
     texts = within.locator("svg[role=img]").first.locator("text").all_text_contents()
-    pairs = zip(texts, texts[1:], strict=False)
+    pairs = pairwise(texts)
     return {name: text[2:] for name, text in pairs if text[1:2] == " " and not text[0].isalnum()}

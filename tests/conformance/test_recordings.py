@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.conformance.compare import RECORDINGS, comparable, recordings, varied, variants
+from tests.conformance.compare import RECORDINGS, comparable, recordings, variants, varied
 from tests.conformance.predict import predict
 from trigger_lab import decide
 

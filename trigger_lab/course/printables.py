@@ -79,8 +79,8 @@ def cheat_sheet(airflow: str | None = None) -> Page:
     ]
     return Page(
         f"<h3 style='margin:4px 0'>Trigger rules in Airflow {version.name}</h3>"
-        "The first line that matches decides; until then the task waits. Only direct parents count, "
-        "and a task with no parents runs. A teardown with no successful setup does not run."
+        "The first line that matches decides; until then the task waits. Only direct parents "
+        "count, and a task with no parents runs. A teardown with no successful setup does not run."
         f"{_table(rules)}<h3 style='margin:8px 0 4px'>Why is my task not running?</h3>"
         + _table((badge(state), html(text)) for state, text in CHECKLIST.items())
     )

@@ -74,7 +74,7 @@ class Capacity:
         return self.lines[key]
 
     def join(self, ti: TaskInstance) -> None:
-        """Line up: higher weight first, then the older run, the lower map index, the DAG's order."""
+        """Line up by weight, then the older run, the lower map index and the DAG's order."""
         ti.line = line = ti.line or self._line(ti)
         name = ti.task.task_id
         rank = (-self.plan.weight[name], ti.run.index, ti.map_index, self.plan.position[name])

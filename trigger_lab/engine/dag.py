@@ -173,7 +173,7 @@ class Node:
         raise NotImplementedError
 
     def _partners(self, other: object) -> Sequence[Node]:
-        nodes = other if isinstance(other, list | tuple) else [other]
+        nodes: Sequence[Any] = other if isinstance(other, list | tuple) else [other]
         for node in nodes:
             if not isinstance(node, Node):
                 raise LabError(f"Only tasks, groups and flat lists of them can be wired: {node!r}.")

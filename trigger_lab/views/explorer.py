@@ -104,8 +104,10 @@ class Explorer(ParentsPanel):
         table = "".join(self._other(other, parents, airflow) for other in self.rules)
         self.screen.value = sheet(
             "<div style='display:flex;flex-wrap:wrap;gap:4px 28px'>"
-            f"<div style='flex:1 1 320px;max-width:460px'>{framed(self.picture, 260)}{self.text}</div>"
-            f"<div style='font-size:13px;line-height:1.7'><b>Each rule, with these parents</b>{table}"
+            "<div style='flex:1 1 320px;max-width:460px'>"
+            f"{framed(self.picture, 260)}{self.text}</div>"
+            "<div style='font-size:13px;line-height:1.7'>"
+            f"<b>Each rule, with these parents</b>{table}"
             "</div></div>"
         )
         self.show_dropdowns_in_use()
@@ -133,7 +135,7 @@ def explore_rules(
     *,
     rules: Sequence[str] | None = None,
 ) -> Explorer:
-    """A live panel for one task: pick its rule and its parents' states, and see every rule's answer.
+    """A live panel: pick a task's rule and its parents' states, and see every rule's answer.
 
     parents: one to four of "success", "failed", "upstream_failed", "skipped" and "running".
     rules: offer only these rules.

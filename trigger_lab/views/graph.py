@@ -63,7 +63,7 @@ def _frame(
     def y(row: float) -> float:
         return round(MARGIN + row * pitch)
 
-    boxes = {
+    boxes: dict[str, tuple[float, float, float, float]] = {
         name: (lefts[col], y(row) - height / 2, widths[col], height)
         for name, (col, row) in layout.places.items()
     }

@@ -123,7 +123,7 @@ def _artist(shape: Shape, transform: Transform, scale: float = 1) -> Artist:
         if isinstance(shape, Line):
             path = Path(shape.points, shape.codes)
         elif shape.radius:
-            path = BoxStyle("round", pad=0, rounding_size=shape.radius)(0, 0, *shape[:2], 1)
+            path = BoxStyle.Round(pad=0, rounding_size=shape.radius)(0, 0, *shape[:2], 1)
         else:
             path = Path.unit_rectangle().transformed(Affine2D().scale(shape.width, shape.height))
         dashes = (0, (3, 1.6)) if shape.dashed else "solid"
@@ -136,7 +136,7 @@ def _artist(shape: Shape, transform: Transform, scale: float = 1) -> Artist:
 @cache
 def _press() -> tuple[Figure, RendererSVG, StringIO]:
     out = StringIO()
-    return Figure(dpi=72), RendererSVG(0, 0, out), out
+    return Figure(dpi=72), RendererSVG(0, 0, out), out  # type: ignore[no-untyped-call]
 
 
 @lru_cache(maxsize=1024, typed=True)

@@ -55,8 +55,8 @@ def _by_leaves(view: Snapshot) -> str:
     leaves = happened([(event.ti.name, event.state) for event in view.run_event.by])
     teardowns = any(task.is_teardown for task in view.plan.tasks.values())
     return (
-        f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count (tasks "
-        f"with no children{', teardowns aside' * teardowns}), and {leaves or 'it has none'}."
+        f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count "
+        f"(tasks with no children{', teardowns aside' * teardowns}), and {leaves or 'it has none'}."
     )
 
 

@@ -47,7 +47,7 @@ def most_telling(events: list[Event] | tuple[Event, ...]) -> Event:
 
 def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, str]]]:
     """The chain of events back to the first cause, and the edges along which they acted."""
-    chain, edges, met = [event], set(), {id(event)}
+    chain, edges, met = [event], set[tuple[str, str]](), {id(event)}
     while True:
         start = scheduling(event)
         by = waiting(view, event)[1] if is_waiting(event) else (start or event).by
@@ -72,7 +72,7 @@ def scheduling(event: Event) -> Event | None:
     if event.cause not in (Cause.STARTED, Cause.EMPTY) and not isinstance(event.detail, End):
         return None
     rulings = (e for e in reversed(event.ti.events) if e.cause in (Cause.RULE, Cause.TEARDOWN_RULE))
-    return next(e for e in rulings if e.state is State.SCHEDULED and e.time <= event.time)
+    return next((e for e in rulings if e.state is State.SCHEDULED and e.time <= event.time), None)
 
 
 def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:

@@ -53,11 +53,11 @@ def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     before = type(view)(view.trace, event.ti.run.index - 1, view.time)
     held = [e for e in before.by_task[event.detail] if e.state not in (SUCCESS, SKIPPED)]
     own = event.detail == event.ti.task.task_id
+    need = "`depends_on_past` needs it" if own else "`wait_for_downstream` needs its children"
+    date = view.trace.runs[before.index].logical_date
     text = (
-        f"has no state, though its rule is met: `{'depends_on_past' if own else 'wait_for_downstream'}`"
-        f" needs {'the same task' if own else 'its direct children'} in the previous run "
-        f"({before.trace.runs[event.ti.run.index - 1].logical_date:%Y-%m-%d}) to be successful or "
-        f"skipped, and there {happened([(e.ti.name, e.state) for e in held])}."
+        f"has no state, though its rule is met: {need} to be successful or skipped in the previous "
+        f"run ({date:%Y-%m-%d}), and there {happened([(e.ti.name, e.state) for e in held])}."
     )
     if any(e.state in BAD for e in held):
         text += " To free it, clear what failed there so that it runs again, or mark it successful."
