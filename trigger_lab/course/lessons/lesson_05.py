@@ -68,7 +68,7 @@ EXERCISES = [
         case=Scenario(with_photos, {"orders": "failed"}),
         airflow="3.4",
         controls={"orders.duration": [30, 60, 120], "photos.duration": [10, 45, 90]},
-        goal={"run": "failed"},
+        goal={"orders": "failed", "report": "skipped", "run": "failed"},
         solution={"photos.duration": 90},
         hints=[
             "The run needs a failed leaf. Which tasks are leaves?",
@@ -162,7 +162,8 @@ EXERCISES = [
     ),
     Predict(
         name="05.retry",
-        question="A new DAG, so mind the timing. `book` fails after 5 s, waits 45 s for its one "
+        question="A new DAG with `fail_fast=True`, so timing matters. "
+        "`book` fails after 5 s, waits 45 s for its one "
         "retry, and fails again. `labels` needs 25 s and `customs` 110 s. `unlock` is the "
         "teardown of `lock`.",
         misconception="`fail_fast` strikes at the first failed try.",
