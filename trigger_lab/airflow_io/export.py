@@ -1,27 +1,22 @@
 """Write a DAG as a file that real Airflow runs."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import timedelta
+from itertools import pairwise
 from shlex import quote
 from typing import Any
 
 from ..engine.arguments import INERT
 from ..engine.dag import DAG
 from ..engine.errors import NotModelled
-from ..engine.plan import Plan
-from ..engine.tasks import (
-    HOOKS,
-    TASK_ARGUMENTS,
-    Branch,
-    Empty,
-    LatestOnly,
-    Sensor,
-    ShortCircuit,
-    Task,
-)
+from ..engine.outcomes import Outcome, steps
+from ..engine.plan import FIRST_DAY, Plan
+from ..engine.rules import R
+from ..engine.scenario import Scenario
+from ..engine.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..run import scenario_of
 from .bodies import Bodies
-from .source import Code, Source, call, literal
+from .source import Source, call
 
 OPERATORS = {
     Task: ("operators.python", "PythonOperator"),
@@ -32,7 +27,8 @@ OPERATORS = {
     Sensor: ("sensors.python", "PythonSensor"),
 }
 TIMEDELTAS = ("retry_delay", "max_retry_delay", "execution_timeout", "dagrun_timeout")
-NOT_ARGUMENTS = ("duration", "outcome", "is_setup", "is_teardown", "on_failure_fail_dagrun")
+SAID_OTHERWISE = {"duration", "outcome", "deferrable", "is_setup", "is_teardown"}
+NOT_ARGUMENTS = {*SAID_OTHERWISE, "on_failure_fail_dagrun", *INERT}
 
 
 def to_airflow(
@@ -60,115 +56,122 @@ class Exporter:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.dag, self.version = plan, plan.dag, plan.version
         self.source = Source()
-        self.variable = {name: self.source.new_name(name) for name in plan.tasks}
+        self.variable = {n: self.source.new_name(n) for n in [*plan.tasks, *plan.dag.groups]}
         self.bodies = Bodies(plan, self.source)
-        self.root = "airflow.providers.standard" if self.version.has_task_sdk else "airflow"
+        self.sdk = "airflow.sdk" if self.version.has_task_sdk else ""
+        self.notes = [f"Written for Airflow {self.version.name}."]
 
     def text(self) -> str:
-        lines = [f"with {self.header()} as dag:", *self.tasks(), "", *self.wiring()]
-        body = "\n".join(lines if self.plan.tasks else [lines[0], "    pass"]).rstrip()
-        return self.source.text(self.notes(), body)
-
-    def notes(self) -> list[str]:
-        used = dict.fromkeys(task.pool for task in self.plan.tasks.values())
-        notes = [f"Written for Airflow {self.version.name}."]
-        for pool in used:
-            if pool in self.plan.scenario.pools:
-                size = self.plan.pools[pool]
-                notes.append(f"First create its pool: airflow pools set {quote(pool)} {size} ''")
-            elif pool != Task.pool:
-                notes.append(f"The pool {quote(pool)} does not exist, so its tasks never start.")
-        gaps = [f"{t.task_id} {t.not_modelled}" for t in self.dag.tasks if t.not_modelled]
-        return notes + [f"Left out: {gap}." for gap in gaps] + self.bodies.notes
+        lines = [self.header(), *(self.tasks() or ["    pass"]), "", *self.wiring()]
+        for pool in dict.fromkeys(task.pool for task in self.dag.tasks):
+            if (size := self.plan.pools.get(pool)) is None:
+                self.notes.append(f"Its tasks in the missing pool {quote(pool)} never start.")
+            elif pool in self.plan.scenario.pools:
+                self.notes.append(
+                    f"First create its pool: airflow pools set {quote(pool)} {size} ''"
+                )
+        if self.plan.scenario.parallelism != Scenario.parallelism:
+            self.notes.append(f"Set [core] parallelism to {self.plan.scenario.parallelism}.")
+        gaps = [
+            f"Left out: {t.task_id} {t.not_modelled}." for t in self.dag.tasks if t.not_modelled
+        ]
+        return self.source.text(self.notes + gaps, "\n".join(lines).rstrip())
 
     def values(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        written = dict(arguments)
-        for name, value in arguments.items():
+        written = {name: value for name, value in arguments.items() if name not in NOT_ARGUMENTS}
+        for name, value in written.items():
             if name in TIMEDELTAS and isinstance(value, int | float):
-                unit, size = ("minutes", 60) if value and value % 60 == 0 else ("seconds", 1)
-                written[name] = Code(f"timedelta({unit}={value / size:.15g})")
-            elif name in HOOKS:
+                written[name] = timedelta(seconds=value)
+            elif name in HOOKS and value:
                 written[name] = self.bodies.hook(name)
             elif name == "trigger_rule":
-                written[name] = str(self.version.rule(value))
+                written[name] = self.version.rule(value)
         return written
 
     def header(self) -> str:
-        dag, plan = self.dag, self.plan
-        arguments = {"schedule": None} | dag.given()
-        several = len(plan.dates) > 1 or any(isinstance(t, LatestOnly) for t in dag.tasks)
-        if several and plan.dates:  # a closed range, so that Airflow makes just these runs
-            arguments = {"start_date": plan.dates[0], "catchup": True} | arguments
-            arguments |= {"schedule": dag.schedule or "@daily"}
-            if len(plan.dates) > 1:
-                arguments.setdefault("end_date", plan.dates[-1])
-        if arguments["schedule"] is not None:
-            arguments.setdefault("start_date", datetime(2026, 1, 1))
-            arguments.setdefault("catchup", False)
+        dag, dates = self.dag, self.plan.dates
+        arguments = {"dag_id": dag.dag_id, "schedule": dag.schedule}
+        if len(dates) > 1:  # a closed range, so that Airflow makes just these runs
+            arguments |= {"schedule": dag.schedule or "@daily", "start_date": dates[0]}
+            arguments |= {"end_date": dates[-1], "catchup": True}
+            if any(isinstance(task, LatestOnly) for task in dag.tasks):
+                self.notes.append("Move the dates to end today: only today's run is the latest.")
+        elif dag.schedule is not None:
+            arguments |= {"start_date": FIRST_DAY, "catchup": False}
+        arguments |= {k: v for k, v in dag.given().items() if v is not None}
         if arguments.pop("fail_fast", False):
             arguments[self.version.fail_fast_name] = True
-        defaults = {k: v for k, v in dag.default_args.items() if k not in (*NOT_ARGUMENTS, *INERT)}
         # A misspelt key is kept: to find it is the lesson.
-        known = self.values({k: v for k, v in defaults.items() if k in TASK_ARGUMENTS})
-        arguments |= {"default_args": defaults | known} if defaults else {}
-        name = self.source.use("airflow.sdk" if self.version.has_task_sdk else "airflow", "DAG")
-        return call(name, [dag.dag_id], self.values(arguments), indent="")
+        if defaults := self.values(dag.default_args):
+            arguments["default_args"] = defaults
+        name = self.source.use(self.sdk or "airflow", "DAG")
+        return call(f"with {name}", self.values(arguments), " as dag:")
 
     def tasks(self) -> list[str]:
-        lines, inside = [], list[str]()
-        groups: dict[str, list[str]] = {name: [] for name in self.plan.tasks}
+        plan, lines, inside, made = self.plan, [], list[str](), set[str]()
+        lineage: dict[str, list[str]] = {name: [] for name in plan.tasks}
         for group_id, members in self.dag.groups.items():
             for name in members:
-                groups[name].append(group_id)
-        for name in self.in_order():
-            for depth, group_id in enumerate(groups[name]):
-                if inside[depth : depth + 1] != [group_id]:
-                    inside[depth:] = [group_id]
-                    lines.append("    " * (depth + 1) + f"with {self.group(inside, name)}:")
-            inside = list(groups[name])
-            prefix = next((f"{g}." for g in inside[::-1] if name.startswith(f"{g}.")), "")
-            lines.append(self.task(self.plan.tasks[name], prefix, "    " * (len(inside) + 1)))
+                lineage[name].append(group_id)
+        pairs = [pair for name, groups in lineage.items() for pair in pairwise([*groups, name])]
+        bare = {group for group, child in pairs if not child.startswith(f"{group}.")}
+        own = {child: child[len(group) + 1 :] for group, child in pairs if group not in bare}
+        # As written, unless a task would come before the list that it maps over.
+        at = plan.position
+        late = any(at[s] > at[n] for n, task in plan.tasks.items() for s in task.expands_over)
+        for name in plan.order if late else plan.tasks:
+            for depth, group in enumerate(lineage[name], 1):
+                if inside[depth - 1 : depth] == [group]:
+                    continue
+                inside[depth - 1 :], head = [group], "    " * depth + "with "
+                arguments = {"group_id": own.get(group, group)}
+                options = {"prefix_group_id": False} if group in bare else {}
+                kind = self.source.use(self.sdk or "airflow.utils.task_group", "TaskGroup")
+                new = call(head + kind, arguments | options, f" as {self.variable[group]}:")
+                lines.append(f"{head}{self.variable[group]}:" if group in made else new)
+                made.add(group)
+            inside = list(lineage[name])
+            head = "    " * (len(inside) + 1) + self.variable[name]
+            lines.append(self.task(plan.tasks[name], own.get(name, name), head))
         return lines
 
-    def in_order(self) -> list[str]:
-        """As written, except that a list is made before the task that maps over it."""
-        names = list(self.plan.tasks)
-        at = self.plan.position
-        late = any(at[s] > at[n] for n in names for s in self.plan.tasks[n].expands_over)
-        return self.plan.order if late else names
-
-    def group(self, inside: list[str], member: str) -> str:
-        module = "airflow.sdk" if self.version.has_task_sdk else "airflow.utils.task_group"
-        own = inside[-1].removeprefix(f"{inside[-2]}." if inside[1:] else "")
-        options = {} if member.startswith(f"{inside[-1]}.") else {"prefix_group_id": False}
-        return call(self.source.use(module, "TaskGroup"), [own], options, indent="")
-
-    def task(self, task: Task, prefix: str, indent: str) -> str:
+    def task(self, task: Task, task_id: str, head: str) -> str:
         module, operator = next(OPERATORS[kind] for kind in type(task).__mro__ if kind in OPERATORS)
-        arguments: dict[str, Any] = {"task_id": task.task_id.removeprefix(prefix)}
+        arguments: dict[str, Any] = {"task_id": task_id}
         if isinstance(task, Sensor) and task.deferrable:  # PythonSensor cannot defer
-            module, operator = "sensors.filesystem", "FileSensor"
-            arguments["filepath"] = self.bodies.file_to_wait_for(task)
+            module, operator, path = "sensors.filesystem", "FileSensor", f"{task.task_id}.ready"
+            arguments |= {"filepath": path, "deferrable": True}
+            self.notes.append(f"{task.task_id} waits for the file {path} of connection fs_default.")
         elif not isinstance(task, Empty | LatestOnly):
             arguments["python_callable"] = self.bodies.function_for(task)
-        inherited = {k: v for k, v in self.dag.default_args.items() if k in task.CHECKS}
-        own = {k: getattr(task, k) for k in [*task.given(), *inherited] if k not in NOT_ARGUMENTS}
-        own = {
-            k: v for k, v in own.items() if k not in inherited or v != task.checked(k, inherited[k])
+        inherited = {
+            k: task.checked(k, v) for k, v in self.dag.default_args.items() if k in task.CHECKS
         }
-        if task.is_teardown:
-            own.pop("trigger_rule", None)
-        arguments |= self.values(own) | self.bodies.raising_hooks(task)
-        name, tail = self.source.use(f"{self.root}.{module}", operator), ""
+        own = {k: getattr(task, k) for k in [*task.given(), *inherited]}
+        arguments |= self.values({k: v for k, v in own.items() if (k, v) not in inherited.items()})
+        for step in steps(self.plan.scripts[task.task_id]):
+            if (
+                isinstance(step, Outcome)
+                and step.raised_in != "execute"
+                and step.ending != "success"
+            ):
+                arguments[step.raised_in] = self.bodies.hook(step.raised_in, step)
+        root = "airflow.providers.standard" if self.sdk else "airflow"
+        name, tail = self.source.use(f"{root}.{module}", operator), ""
         if task.map_length is not None:
             lists = [f"{self.variable[source]}.output" for source in task.expands_over]
-            items = lists[0] if lists else literal([[n] for n in range(self.plan.length(task, 0))])
+            items = lists[0] if lists else f"[[n] for n in range({self.plan.length(task, 0)})]"
             name, tail = f"{name}.partial", f".expand(op_args={items})"
-        if task.is_setup:
-            tail += ".as_setup()"
-        elif task.is_teardown:
+            if "python_callable" not in arguments:
+                count = f"[{{}}] * {self.plan.length(task, 0)}"
+                tail = f".expand_kwargs({f'{items}.map(lambda _: {{}})' if lists else count})"
+        tail += ".as_setup()" * task.is_setup
+        if task.is_teardown:  # as_teardown() sets the rule, so another one must come after it
+            arguments.pop("trigger_rule", None)
             tail += f".as_teardown({'on_failure_fail_dagrun=True' * task.on_failure_fail_dagrun})"
-        return call(f"{indent}{self.variable[task.task_id]} = {name}", [], arguments, indent) + tail
+            if (rule := self.plan.rule[task.task_id]) is not R.ALL_DONE_SETUP_SUCCESS:
+                tail += f'\n{head}.trigger_rule = "{rule}"'
+        return call(f"{head} = {name}", arguments, tail)
 
     def wiring(self) -> list[str]:
         """Join tasks with the same parents into a list, and steps that follow on into a line."""
@@ -184,10 +187,8 @@ class Exporter:
                 lines += [[parents, [child]] for child in children]
                 continue
             line = ending_in.pop(above, None)
-            if (
-                line is None
-                or sum(len(self.variable[n]) + 4 for s in [*line, children] for n in s) > 84
-            ):
+            names = [name for step in [*(line or ()), children] for name in step]
+            if line is None or sum(len(self.variable[name]) + 4 for name in names) > 84:
                 lines.append(line := [parents])
             line.append(sorted(children, key=self.plan.position.__getitem__))
             ending_in[frozenset(children)] = line

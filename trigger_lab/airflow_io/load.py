@@ -29,12 +29,13 @@ NAMES = (
     sorted(tasks.TASK_ARGUMENTS - CALENDAR - {"duration", "outcome"}),
 )
 POOL_SLOTS, MAP_LENGTH = 128, 3  # for what a file cannot tell
+SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's database and logs
 HINTS = {
     "provide_context": "Remove provide_context=True: Airflow passes the context by itself.",
     "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
     "ariable": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
     "no such table": "No database is read: move that query into a task.",
-    "": "Airflow could not import it either: mend the file and load it again.",
+    "": "Mend that, or name the Python in which your Airflow imports this file.",
 }
 PathLike = str | os.PathLike[str]
 
@@ -65,21 +66,15 @@ def read(paths: Sequence[PathLike], python: PathLike | None, timeout: float) -> 
             raise LabError(f"{file} is a folder. Give the path of one DAG file in it.")
         if not file.is_file():
             raise LabError(f"There is no file {file}. Check the path.")
-    way_out = 'Give the Python of your Airflow as python=, or pip install "trigger-lab[airflow]".'
+    way_out = "Name the Python that has your Airflow, or install Trigger Lab's airflow extra."
     if not (program := shutil.which(os.path.expanduser(python or sys.executable))):
         raise LabError(f"{python} is not a program. {way_out}")
     limit = seconds("timeout", timeout)
     with TemporaryDirectory(prefix="trigger-lab-", ignore_cleanup_errors=True) as home:
         request, answer, log = (Path(home, name) for name in ("request", "answer", "log"))
         request.write_text(json.dumps([list(map(str, files)), NAMES]), encoding="ascii")
-        # The user's settings could point at their database and log folder.
-        env = {
-            k: v for k, v in os.environ.items() if not k.startswith(("AIRFLOW__", "AIRFLOW_CONFIG"))
-        }
-        env |= {
-            "AIRFLOW_HOME": home,
-            "AIRFLOW__CORE__DAGS_FOLDER": str(files[0].parent).replace("%", "%%"),
-        }
+        env = {k: v for k, v in os.environ.items() if not k.startswith(SETTINGS)}
+        env |= {"AIRFLOW_HOME": home, "AIRFLOW__CORE__DAGS_FOLDER": str(files[0].parent)}
         command = [os.path.abspath(program), "-Xutf8", reader.__file__, request, answer]
         with log.open("wb") as errors:
             quiet = dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
@@ -145,7 +140,7 @@ def build(spec: dict[str, Any]) -> DAG:
     dag.editable_graph().add_edges_from(edges)
     used = {k: v for k, v in defaults.items() if any(t.given().get(k, inf) == v for t in dag.tasks)}
     dag.default_args = used | ignored
-    vars(dag)["pools"] = {t.pool: POOL_SLOTS for t in dag.tasks if t.pool != tasks.Task.pool}
+    dag.pools = {t.pool: POOL_SLOTS for t in dag.tasks if t.pool != tasks.Task.pool}
     # A file does not tell durations, and our guess must not trip a timeout.
     count = sum(task.map_length or 1 for task in dag.tasks)
     for task in dag.tasks:

@@ -132,10 +132,11 @@ def dags_in(path: Path, name: str) -> list[Any]:
 def failure(error: BaseException, path: Path) -> dict[str, str]:
     """The error, and the last line of the user's own code on the way to it."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    text = str(error).strip().partition("\n")[0][:300]
+    text = " ".join(str(error).strip().splitlines()[:2])[:300]
     if isinstance(error, SyntaxError):
         places, text = [*places, (error.filename or "", error.lineno)], error.msg
-    own = [(Path(file), n) for file, n in places if n and Path(file).parent == path.parent]
+    near = [(Path(file), n) for file, n in places[2:] if n and path.parent in Path(file).parents]
+    own = [(file, n) for file, n in near if file == path or "site-packages" not in file.parts]
     where = f"{own[-1][0].name}, line {own[-1][1]}" if own else path.name
     return {"where": where, "error": f"{type(error).__name__}: {text}"}
 

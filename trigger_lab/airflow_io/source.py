@@ -10,18 +10,7 @@ from datetime import date, timedelta
 from typing import Any
 
 WIDTH = 88
-RESERVED = {
-    "dag",
-    "time",
-    "datetime",
-    "timedelta",
-    "ti",
-    "DAG",
-    "TaskGroup",
-    "os",
-    "dag_run",
-    "item",
-}
+RESERVED = r"dag|time|datetime|timedelta|DAG|TaskGroup|Variable|[A-Z]\w+(Operator|Sensor|Exception)"
 
 
 class Code(str):
@@ -31,40 +20,44 @@ class Code(str):
 def literal(value: Any) -> str:
     if isinstance(value, Code):
         return value
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=not value.isprintable())
     if isinstance(value, date):
         parts = value.timetuple()[:6]
         return f"datetime({', '.join(map(str, parts if any(parts[3:]) else parts[:3]))})"
     if isinstance(value, timedelta):
-        return f"timedelta(seconds={value.total_seconds():.15g})"
+        total = value.total_seconds()
+        units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+        unit, size = next((u for u in units if total and total % u[1] == 0), ("seconds", 1))
+        return f"timedelta({unit}={total / size:.15g})"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
-    return repr(value) if isinstance(value, int | float | None) else literal(str(value))
+    if isinstance(value, int | float | None):
+        return repr(value)
+    return json.dumps(str(value), ensure_ascii=not str(value).isprintable())
 
 
-def call(head: str, positional: Sequence[Any], named: Mapping[str, Any], indent: str) -> str:
+def call(head: str, named: Mapping[str, Any], tail: str = "") -> str:
     """A call on one line if it fits, and else with a line for each argument."""
-    parts = [*map(literal, positional), *(f"{k}={literal(v)}" for k, v in named.items())]
-    if len(line := f"{head}({', '.join(parts)})") <= WIDTH - (0 if indent else 13):
+    indent = " " * (len(head) - len(head.lstrip()))
+    parts = [f"{name}={literal(value)}" for name, value in named.items()]
+    if len(line := f"{head}({', '.join(parts)}){tail}") <= WIDTH:
         return line
-    return "\n".join([f"{head}(", *(f"{indent}    {part}," for part in parts), f"{indent})"])
+    return "\n".join([f"{head}(", *(f"{indent}    {part}," for part in parts), f"{indent}){tail}"])
 
 
 class Source:
     """Collects the imports and functions that a file needs."""
 
     def __init__(self) -> None:
-        self.taken = {*RESERVED, *keyword.kwlist, *dir(builtins)}
+        self.taken = {*keyword.kwlist, *dir(builtins)}
         self.imports: dict[str, set[str]] = {}
         self.functions: dict[tuple[str, ...], str] = {}
 
     def new_name(self, wanted: str) -> str:
         name = "".join(c if f"_{c}".isidentifier() else "_" for c in wanted)
         name = unicodedata.normalize("NFKC", name if name.isidentifier() else f"task_{name}")
-        while name in self.taken or re.fullmatch(r"[A-Z]\w+(Operator|Sensor|Exception)", name):
+        while name in self.taken or re.fullmatch(RESERVED, name):
             name += "_"
         self.taken.add(name)
         return name
@@ -74,23 +67,25 @@ class Source:
         return name
 
     def function(self, wanted: str, parameters: str, body: Sequence[str]) -> Code:
-        """Define a function, or reuse the one with the same body."""
-        if (key := (parameters, *body)) not in self.functions:
+        """Define a function, unless the very same one is there."""
+        if (key := (wanted, parameters, *body)) not in self.functions:
             self.functions[key] = self.new_name(wanted)
         return Code(self.functions[key])
 
     def text(self, notes: Sequence[str], main: str) -> str:
         functions = [
             "\n    ".join([f"def {name}({parameters}):", *body])
-            for (parameters, *body), name in self.functions.items()
+            for (_, parameters, *body), name in self.functions.items()
         ]
         code = "\n\n\n".join([*functions, main])
-        standard = [f"import {name}" for name in ("os", "time") if f" {name}." in code]
+        standard = ["import time"] * (" time." in code)
         if dates := [name for name in ("datetime", "timedelta") if f"{name}(" in code]:
             standard.append(f"from datetime import {', '.join(dates)}")
-        airflow = [
-            f"from {m} import {', '.join(sorted(n))}" for m, n in sorted(self.imports.items())
-        ]
+        airflow = []
+        for module, names in sorted(self.imports.items()):
+            line = f"from {module} import {', '.join(sorted(names))}"
+            tall = "".join(f"    {name},\n" for name in sorted(names))
+            airflow.append(line if len(line) <= WIDTH else f"from {module} import (\n{tall})")
         comments = [f"# {' '.join(note.split())}" for note in notes]
-        head = "\n\n".join("\n".join(part) for part in (comments + standard, airflow) if part)
+        head = "\n\n".join("\n".join(part) for part in (comments, standard, airflow) if part)
         return head + ("\n\n\n" if functions else "\n\n") + code + "\n"
