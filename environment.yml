@@ -8,6 +8,7 @@ dependencies:
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - networkx>=3.3
+  - psutil>=6
   - pip
   - pip:
       - --editable .

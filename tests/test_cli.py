@@ -10,11 +10,20 @@ import time
 import psutil
 import pytest
 import requests
+from playwright.sync_api import expect
 
 from tests.browser import jupyter
 from trigger_lab import cli, setup_check
 
 COMMAND = [sys.executable, "-m", "trigger_lab"]
+DAG_FILE = """
+from airflow.sdk import DAG
+from airflow.providers.standard.operators.bash import BashOperator
+
+with DAG({name!r}):
+    load = BashOperator(task_id="load", bash_command="true")
+    load >> BashOperator(task_id="tidy", bash_command="true", trigger_rule={rule!r})
+"""
 
 
 @pytest.fixture
@@ -122,6 +131,38 @@ def test_check_finds_a_kernel_from_another_environment(tmp_path, monkeypatch):
     assert "FIX  The kernel" in setup_check.report()
 
 
+def test_worksheet_prints_the_files_that_it_wrote(tmp_path, capsys):
+    assert cli.main(["worksheet", str(tmp_path / "new")]) == 0
+    written = sorted(map(str, (tmp_path / "new").resolve().iterdir()))
+    assert len(written) == 2 and sorted(capsys.readouterr().out.splitlines()) == written
+
+
+def test_traps_names_each_file_that_it_cannot_read(tmp_path, capsys):
+    assert cli.main(["traps", str(tmp_path / "absent.py"), str(tmp_path)]) == 2
+    missing, folder = capsys.readouterr().err.splitlines()
+    assert "no file" in missing and "is a folder" in folder
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        (["sound.py"], 0, "no traps"),
+        (["ловушка.py", "sound.py"], 1, "1 trap"),
+        (["absent.py", "ловушка.py"], 2, "1 trap"),
+        (["new.py", "sound.py", "--airflow", "2.11"], 2, "no traps"),
+    ],
+)
+def test_traps_exits_with_the_worst_result(airflow_python, tmp_path, arguments, status, said):
+    rules = {"sound": "all_success", "ловушка": "all_done", "new": "all_done_min_one_success"}
+    for name, rule in rules.items():
+        (tmp_path / f"{name}.py").write_text(DAG_FILE.format(name=name, rule=rule), "utf-8")
+    command = [*COMMAND, "traps", *arguments, "--python", airflow_python("3.4")]
+    plain = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
+    assert done.returncode == status and said in done.stdout
+    assert done.stderr.count("\n") == (status == 2)
+
+
 def test_help_loads_no_heavy_package():
     traced = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
     done = subprocess.run(traced, capture_output=True, text=True, check=True)
@@ -171,9 +212,8 @@ def test_the_printed_address_opens_a_working_first_lesson(browser_path, started,
         assert page.evaluate("jupyterapp.shell.currentWidget.context.path") == cli.FIRST
         jupyter.run_all(page)
         page.get_by_text(setup_check.READY).last.wait_for()
-        panel = page.locator(".trigger-lab:has(select:visible):has(svg)").first
-        before, dropdown = panel.inner_html(), panel.locator("select:visible").first
+        lab = page.locator(".trigger-lab:not(.trigger-lab-exercise):has(select):has(svg)").first
+        graph = lab.locator("svg[role=img]").first
+        before, dropdown = graph.get_attribute("aria-label"), lab.locator("select:visible").first
         dropdown.select_option(index=int(dropdown.evaluate("s => s.selectedIndex") == 0))
-        page.wait_for_function(
-            "([p, old]) => p.innerHTML != old", arg=[panel.element_handle(), before]
-        )
+        expect(graph).not_to_have_attribute("aria-label", before, timeout=60_000)

@@ -62,11 +62,11 @@ def find_traps(files: list[Path], python: str | None, airflow: str | None) -> in
         try:
             dags = load(file, python=python)
         except LabError as error:
-            status, dags = complain(f"{file}: {error}"), {}
+            status, dags = complain(error), {}
         for dag_id, dag in dags.items():
             try:
                 found = traps(dag, None, airflow, progress=show_progress)
-                print(f"{file}: {dag_id}\n{found}\n", flush=True)
+                print(f"{file}: {found}\n", flush=True)
                 status = max(status, int(bool(found)))
             except LabError as error:
                 status = complain(f"{file}: {dag_id}: {error}")

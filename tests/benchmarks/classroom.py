@@ -58,7 +58,7 @@ def baseline(learner):
         time.sleep(0.3)
         answers = learner.choose(dropdown, move % len(STATES))
         times.append(next(took for took, said in answers if "image/png" in said.get("data", {})))
-    learner.restart_server()
+    learner.stop_server()
     return times[3:]  # the first few warm matplotlib up
 
 

@@ -178,9 +178,10 @@ class Learner:
         text = self.api("GET", f"contents/{LESSONS}/trigger-lab-progress.jsonl")["content"]
         return [list(json.loads(line)["answer"].values()) for line in text.splitlines() if line]
 
-    def restart_server(self):
+    def stop_server(self):
         token = {"X-XSRFToken": self.http.cookies.get("_xsrf", path="/hub/")}
         url = f"http://{self.host}/hub/api/users/{self.name}"
         self.http.delete(f"{url}/server", headers=token, timeout=PATIENCE).raise_for_status()
         until(lambda: not self.http.get(url, headers=token).json()["servers"], "the server's end")
-        until(lambda: "/hub/" not in self.get("hub/spawn").url, f"the server of {self.name}")
+        self.http.cookies.clear()
+        self.widgets.clear()

@@ -40,7 +40,8 @@ def test_each_learner_keeps_their_own_edits_and_progress(learners):
     notebook["cells"][0]["source"] = "My own note"
     first.api("PUT", path, {"type": "notebook", "content": notebook})
 
-    first.restart_server()
+    first.stop_server()
+    first.log_in()
 
     for learner in learners:
         assert learner.saved_answers() == given[learner]
