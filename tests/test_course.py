@@ -41,7 +41,7 @@ def test_format_1_opens_and_damaged_lines_cost_only_themselves():
     )
     solve()
     assert (progress.solved(), my_airflow()) == ({"01.a_failure", "00.the_night"}, "3.1")
-    assert exercise("01.a_failure").inputs["merge"].value is None
+    assert exercise("01.a_failure").inputs["merge"].value == ""
 
 
 def test_a_folder_that_cannot_be_written_does_not_stop_the_lesson():

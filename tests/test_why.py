@@ -40,6 +40,7 @@ def test_a_full_pool_names_who_holds_it_at_that_moment():
     run = simulate(dag, {"b": Wait(100)}, pools={"db": 1})
     assert "pool db has 1 slot, and a holds 1" in run.at(5).why("c")
     assert "b holds 1" in run.at(50).why("c") and "reschedule" in run.at(50).why("c")
+    assert "the pool db held it back until 2:10" in run.why("c")
     assert "does not exist. Create it" in simulate(dag).why("c") and "stuck" in simulate(dag).why()
 
 

@@ -88,10 +88,10 @@ class ExercisePanel(Panel):
         if isinstance(task, Predict):
             for name in task.ask:
                 states = (SUCCESS, FAILED, RUNNING) if name == RUN else (*FINAL, NONE, *WAITING)
-                options = [("pick a state", None), *((state.value,) * 2 for state in states)]
+                options = [("pick a state", ""), *((state.value,) * 2 for state in states)]
                 inputs[name] = self.dropdown(plain(subject(name)), options, live=False)
         elif isinstance(task, Diagnose):
-            options = [("pick a cause", None), *((plain(s.text), s.text) for s in task.suspects)]
+            options = [("pick a cause", ""), *((plain(s.text), s.text) for s in task.suspects)]
             inputs["cause"] = self.dropdown("the cause", options, live=False)
         return row(list(inputs.values())), inputs, lambda: {k: w.value for k, w in inputs.items()}
 

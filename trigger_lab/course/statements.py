@@ -49,7 +49,7 @@ def pictures(run: Run, view: str, explain: str | None = None) -> str:
     """The run as the exercise shows it, and why, if there is something to `explain`."""
     why = run.why(None if explain == RUN else explain) if explain else None
     chosen = explain if explain in run.plan.tasks else None
-    page = framed(graph_of(run, chosen, why.edges if why else ()), 260)
+    page = framed(graph_of(run, chosen, why.edges if why else (), warn=bool(why)), 260)
     if view != "graph":
         page += framed(DRAWINGS[view](run), inf)
     return f"<div>DAG run: <b>{run.state}</b></div>{page}{why._repr_html_() if why else ''}"

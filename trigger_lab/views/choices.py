@@ -41,9 +41,10 @@ def label(scenario: Scenario, key: str, ran: bool = True) -> str:
         return f"if {owner} runs, it" if ran else f"{owner} never ran; if it does, it"
     if kind == "pool":
         return f"pool {owner}"
-    own = {"trigger_rule": f"{owner}'s rule", "duration": f"{owner} takes"}
+    whose = owner + ("'" if owner.endswith("s") else "'s")
+    own = {"trigger_rule": f"{whose} rule", "duration": f"{owner} takes"}
     general = {"airflow": "Airflow", "repairs": "then you"}
-    return own.get(argument, f"{owner}'s {argument}") if owner else general.get(argument, argument)
+    return own.get(argument, f"{whose} {argument}") if owner else general.get(argument, argument)
 
 
 def options(scenario: Scenario, key: str, given: Any = None) -> tuple[dict[str, Any], str]:

@@ -31,6 +31,13 @@ SHOWS_ALL, THE_RUN = 6, "the DAG run"
 VIEWS = {"graph": "Graph", "timeline": "Timeline", "grid": "Grid", "code": "Airflow code"}
 VIEWS |= {"text": "As text"}
 
+# ipywidgets gives its slider and player no names for screen readers, and no way to set them.
+NAME_THE_CONTROLS = """<img hidden alt="" src="data:," onerror="const wait = setInterval(() => {
+  const all = this.closest('.widget-hbox')?.querySelectorAll('.widget-play button, [role=slider]');
+  if (all?.length !== 4) return;
+  ['play or pause', 'stop', 'repeat', 'time'].forEach((name, n) => all[n].ariaLabel = name);
+  clearInterval(wait) }, 200)">"""
+
 
 class Lab(Panel):
     """Dropdowns, the graph that follows them, and why. `run` is the run on screen."""
@@ -56,7 +63,7 @@ class Lab(Panel):
         self.opens_at = inf if at is None else seconds("at", at)
         self.settings: dict[str, Any] = {}
         self.simulated: dict[str, Any] = {}
-        self.moments = first.trace.moments()
+        self.moments = self._moments()
 
         ruled = [name for name, task in tasks.items() if task.trigger_rule != R.ALL_SUCCESS]
         usual = (ruled or first.plan.leaves or [THE_RUN])[-1]
@@ -95,6 +102,7 @@ class Lab(Panel):
             [*[self.subject] * (not picker), self.which_run, self.player, self.slider]
         )
         self.reading.children += (*[self.extent] * (20 < len(tasks) <= 500), self.view)
+        self.reading.children += (widgets.HTML(NAME_THE_CONTROLS, layout=self._gone),)
         self.children = [row([*top, self.reveal]), self.reading, self.screen, self.section]
         self.load({})
 
@@ -158,6 +166,10 @@ class Lab(Panel):
             if self.slider.value == self.slider.max:
                 self.player.playing = False
 
+    def _moments(self) -> list[float]:
+        times = self.whole.trace.moments()
+        return sorted({*times, min(self.opens_at, times[-1])})
+
     def _place_slider(self, time: float) -> None:
         with self.slider.hold_sync():
             self.slider.max = len(self.moments) - 1
@@ -169,7 +181,7 @@ class Lab(Panel):
         if self.settings != self.simulated:
             self.scenario = self.start.changed(self.settings)
             self.whole = play(self.scenario)
-            self.simulated, self.moments = dict(self.settings), self.whole.trace.moments()
+            self.simulated, self.moments = dict(self.settings), self._moments()
         runs = max(len(self.whole.plan.dates), 1)
         picked = self.which_run.index if len(self.which_run.options) == runs else -1
         self.run = Run(self.whole.trace, picked, time)
@@ -214,7 +226,7 @@ class Lab(Panel):
         return (
             f"<div>DAG run{date * (len(run.plan.dates) > 1)}: {badge(run.state)} {when}"
             f"{', <b>although a task failed</b>' * hides}{part}</div>"
-            f"{framed(self.picture, HEIGHT if self.view.value == 'graph' else 190)}"
+            f"{framed(self.picture, HEIGHT if self.view.value == 'graph' else 240)}"
             f"<div style='min-height:3em'>{self.text}</div>"
         )
 

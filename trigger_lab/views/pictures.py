@@ -64,11 +64,12 @@ def graph_of(
     hidden: Collection[str] = (),
     only: list[str] | None = None,
     states: Mapping[str, str] | None = None,
+    warn: bool = True,
 ) -> Picture:
     """The run's graph, or the part with `only` these tasks. Given `states`, it shows just those."""
     plan, cards, drawn = view.plan, {}, {}
     names = only or list(plan.tasks)
-    timing = () if hidden or states else view.timing
+    timing = view.timing if warn and not hidden and not states else ()
     for name in names:
         task = plan.tasks[name]
         found, label = {name: state_of(view, name)}, tag(task)

@@ -132,9 +132,16 @@ def _rule(view: Snapshot, event: Event) -> str:
 
 
 def _permission(view: Snapshot, start: Event) -> str:
-    if not view.plan.parents[start.ti.task.task_id]:
-        return "It has no parents, so no rule held it back."
-    return f"It was allowed to start: {_rule(view, start)}."
+    ti, text = start.ti, "It has no parents, so no rule held it back."
+    if view.plan.parents[ti.task.task_id]:
+        text = f"It was allowed to start: {_rule(view, start)}."
+    index = next(index for index, event in enumerate(ti.events) if event is start)
+    if ti.events[index - 1].cause is Cause.WAITS_FOR_PAST:
+        text += f" It also waited for the previous run, until {clock(start.time)}."
+    if ti.events[index + 1].time > start.time and (held := view.at(start.time).obstacle(ti)):
+        limit = f"the pool `{held[0].pool}`" if held[0].pool else f"`{held[0].name}`"
+        text += f" Then {limit} held it back until {clock(ti.events[index + 1].time)}."
+    return text
 
 
 def _overwritten(event: Event) -> str:
