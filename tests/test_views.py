@@ -65,7 +65,7 @@ def test_the_slider_and_the_player_step_through_the_moments():
     panel.slider.value = panel.slider.max
     panel.player.playing = True
     assert shown(panel) == {"task_0": "running", "task_1": "none"}
-    for _ in range(2):
+    for _ in range(3):
         panel.player.value += 1
     assert shown(panel)["task_1"] == "success" and not panel.player.playing
 
@@ -103,7 +103,7 @@ def test_changes_from_many_threads_end_on_the_last_choice_and_make_no_widgets():
             panel.dropdowns[name].value = value
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(move, ["task_0", "task_1"]))
+        list(pool.map(move, ["task_0", "task_1", "task_2"]))
     assert set(shown(panel).values()) == {"skipped"}
     assert len(ipywidgets.widgets.widget._instances) == count
 

@@ -56,7 +56,8 @@ def _table(rows: Iterable[Iterable[str]]) -> str:
     cell = "<td style='text-align:left;padding:2px 6px;border-top:1px solid #c9cfd9'>{}</td>"
     style = "style='background:#fff;color:#1c2430'"
     body = "".join(f"<tr {style}>{''.join(map(cell.format, row))}</tr>" for row in rows)
-    return f"<table style='border-collapse:collapse;font-size:11.5px;line-height:1.5;table-layout:auto'>{body}</table>"
+    look = "border-collapse:collapse;font-size:11.5px;line-height:1.5;table-layout:auto"
+    return f"<table style='{look}'>{body}</table>"
 
 
 def _clause(clause: Clause) -> str:
