@@ -54,7 +54,7 @@ def run_notebook(name, airflow="3.4"):
     return shown, scenarios
 
 
-def claims(number):
+def stated(number):
     """(scenario, the states that the prose gives for it, the versions it speaks of)."""
     _, scenarios = run_notebook(next(name for name in NOTEBOOKS if name.startswith(number)))
     rows = import_module(f".claims.lesson_{number}", __name__).CLAIMS
@@ -69,7 +69,7 @@ def lesson_scenarios():
     found = {}
     for number in NUMBERS:
         found[f"lesson_{number}_opening"] = lesson(number).OPENING
-        for index, (scenario, _, _) in enumerate(claims(number)):
+        for index, (scenario, _, _) in enumerate(stated(number)):
             found[f"lesson_{number}_claim_{index}"] = scenario.changed({"airflow": "3.4"})
         for name, task in exercises_of(number).items():
             key = "lesson_" + name.replace(".", "_")

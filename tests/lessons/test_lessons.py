@@ -5,7 +5,7 @@ from html import escape
 
 import pytest
 
-from tests.lessons import FOLDER, cells, claims, run_notebook
+from tests.lessons import FOLDER, cells, run_notebook, stated
 from tests.lessons.pictures import opening
 from trigger_lab.course.exercises import Diagnose, Predict, WithControls, state
 from trigger_lab.course.lessons import NOTEBOOKS, NUMBERS, exercises_of, lesson
@@ -97,7 +97,7 @@ def test_every_choice_of_every_lab_draws_or_is_refused_as_airflow_would(name):
 
 @each_lesson
 def test_prose_states_what_the_simulator_gives(number):
-    for scenario, expected, versions in claims(number):
+    for scenario, expected, versions in stated(number):
         for version in versions:
             run = play(scenario.changed({"airflow": version}))
             assert {name: state(run, name) for name in expected} == expected, version

@@ -169,7 +169,8 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
     words = choices.in_words(scenario, key, value)
     if key in scenario.dag.task_dict:
         return f"`{key}` {words}"
-    return f"{choices.label(scenario, key)}{'' if key.startswith('pools.') else ':'} {words}"
+    has_verb = key.startswith("pools.") or key.endswith((".duration", "repairs"))
+    return f"{choices.label(scenario, key)}{'' if has_verb else ' is'} {words}"
 
 
 @dataclass(kw_only=True)
@@ -201,7 +202,9 @@ class Fix(WithControls):
             run = self.play(scenario.changed(settings))
             for goal, holds in self.goals.items():
                 if not holds(run):
-                    case = listing([in_words(scenario, *item) for item in settings.items()], 9)
+                    idle = {n for n in run.plan.tasks if not any(r.ran(n) for r in run.runs)}
+                    told = [item for item in settings.items() if item[0] not in idle]
+                    case = listing([in_words(scenario, *item) for item in told], 9)
                     when = f" when {case}" if case else ""
                     return f"This goal is missed{when}: “{goal}”.", run, self.explain
         return None

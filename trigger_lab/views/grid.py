@@ -20,7 +20,7 @@ def state_of(view: Snapshot, task_id: str) -> str:
 
 
 def draw_grid(view: Snapshot, hidden: Collection[str] = ()) -> Picture:
-    dates, tasks = view.plan.dates, list(view.plan.tasks)[:MOST_ROWS]
+    dates, tasks = view.plan.dates, view.plan.order[:MOST_ROWS]
     first = max(0, min(view.index - MOST_RUNS // 2, len(dates) - MOST_RUNS))
     shown = range(first, min(first + MOST_RUNS, len(dates)))
     cell, label = 128 if len(shown) <= 6 else 30, Font(12, INK, "right")

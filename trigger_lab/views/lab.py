@@ -171,9 +171,9 @@ class Lab(Panel):
         return sorted({*times, min(self.opens_at, times[-1])})
 
     def _place_slider(self, time: float) -> None:
-        with self.slider.hold_sync():
-            self.slider.max = len(self.moments) - 1
-            self.slider.value = max(bisect_right(self.moments, time) - 1, 0)
+        # In two messages: in one, the browser would fit the new value into the old range.
+        self.slider.max = len(self.moments) - 1
+        self.slider.value = max(bisect_right(self.moments, time) - 1, 0)
 
     def redraw(self) -> None:
         at_end = self.slider.value == self.slider.max

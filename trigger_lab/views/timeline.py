@@ -33,7 +33,7 @@ def draw_timeline(view: Snapshot) -> Picture:
     runs = view.trace.runs
     if len(runs) * len(view.plan.tasks) > MOST_ROWS:
         runs = [view.dag_run] if view.dag_run else []
-    everyone = [ti for run in runs for tis in run.instances.values() for ti in tis]
+    everyone = [ti for run in runs for n in view.plan.order for ti in run.instances.get(n, ())]
     rows = {
         ti.name + (f" · {ti.run.logical_date:%b %d}" if len(runs) > 1 else ""): ti
         for ti in everyone[:MOST_ROWS]
