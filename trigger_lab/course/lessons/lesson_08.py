@@ -76,7 +76,7 @@ EXERCISES = [
     Predict(
         name="08.timeout_per_try",
         question="The first try of `orders` hangs on a lock. A second would need 15 seconds. "
-        "Its `execution_timeout` is 30 seconds. How does the night end?",
+        "It has one retry, and an `execution_timeout` of 30 seconds. How does the night end?",
         misconception="`execution_timeout` limits all tries together, and a timeout is final.",
         case=Scenario(slow_query, {"orders": PerTry(HANGS, Outcome(duration=15))}),
         view="timeline",
@@ -124,8 +124,8 @@ EXERCISES = [
     ),
     Fix(
         name="08.silent_pager",
-        question="Edit the cell above. Each callback that fires pages someone, and so does any "
-        "task that you add.",
+        question="Each callback that fires pages someone, and so does any task that you add. "
+        "Edit the cell above so that:",
         misconception="A failure callback on the last task covers the whole DAG.",
         case=OPENING,
         explain="report",
@@ -138,7 +138,7 @@ EXERCISES = [
             "when any of the three tasks fails for good, someone is paged": lambda run: (
                 not broke(run) or pages(run)
             ),
-            "then no report goes out, and the run is red": lambda run: (
+            "on such a night no report goes out, and the run is red": lambda run: (
                 not broke(run) or (run.states["report"] != "success" and run.state == "failed")
             ),
             "on other nights, a retry included, the report goes out and nobody is paged": (

@@ -1,5 +1,7 @@
 """Sensors."""
 
+from math import inf
+
 from ... import DAG, Sensor, Task, Wait
 from ...engine.scenario import Scenario
 from ..exercises import Fix, Predict, Reach, waited
@@ -84,16 +86,15 @@ EXERCISES = [
     ),
     Predict(
         name="09.below_a_soft_fail",
-        question="No file comes to a sensor with `soft_fail=True`. What becomes of its children?",
+        question="No file comes to a sensor with `soft_fail=True`. Does `tidy` still run?",
         misconception="`soft_fail` skips everything below the sensor, whatever the rules.",
         case=Scenario(no_prices, {"has_file": Wait()}),
-        ask=["load", "tidy", "run"],
+        ask=["tidy", "run"],
         hints=["Work out the sensor's state, then ask each child's rule."],
         reason="The sensor skips only itself. Each child then follows its own rule.",
         mistakes=[
             ({"tidy": "skipped"}, "That was Airflow 1.10, and many tutorials still say so."),
-            ({"load": "success"}, "A soft fail is a skip, not a success."),
-            ({"load": "upstream_failed"}, "Despite the name, a soft fail is no failure."),
+            ({"tidy": "upstream_failed"}, "Despite the name, a soft fail is no failure."),
             ({"run": "failed"}, "No leaf is failed or upstream_failed."),
         ],
     ),
@@ -103,16 +104,16 @@ EXERCISES = [
         "Edit the cell above so that:",
         misconception="Waiting is free, and priority or patience will clear a full pool.",
         case=OPENING,
-        explain="export",
-        view="timeline",
+        explain="report",
+        at=OPENING_AT,
         vary={"pools.db": [2, 1]},
         goals={
             "both sensors succeed and `report` runs, even with one slot in `db`": lambda run: all(
-                run.states.get(name) == "success" for name in (*SENSORS, "report")
+                run.at(inf).states.get(name) == "success" for name in (*SENSORS, "report")
             ),
             "`export` stays in the pool `db`": lambda run: run.plan.tasks["export"].pool == "db",
             "`export` still waits for `prepare`, and `report` for the sensors": lambda run: (
-                waited(run, "export", "prepare") and waited(run, "report", *SENSORS)
+                waited(run.at(inf), "export", "prepare") and waited(run.at(inf), "report", *SENSORS)
             ),
         },
         solution=mended_jam,
@@ -134,8 +135,8 @@ EXERCISES = [
     ),
     Predict(
         name="09.broken_poke",
-        question="A new DAG with two optional feeds. The returns file never comes. The ads "
-        "server refuses the password, so that sensor's poke raises an ordinary error.",
+        question="A new DAG, with `soft_fail=True` on both sensors. The returns file never comes. "
+        "The ads server refuses the password, so that sensor's poke raises an ordinary error.",
         misconception="`soft_fail` turns every failure of a sensor into a skip.",
         case=Scenario(optional_feeds, {"has_returns": Wait(), "has_ads": "failed"}),
         ask=["has_returns", "has_ads", "report"],

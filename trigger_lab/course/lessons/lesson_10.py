@@ -20,7 +20,7 @@ with DAG("refund_files") as refund_files:
     refund >> Task("books", trigger_rule="none_failed_min_one_success")
 
 with DAG("payouts") as payouts:
-    Task("pay").expand(Task("sellers")) >> Task("books")
+    Task("pay").expand(Task("sellers")) >> Task("books", trigger_rule="all_done")
 
 with DAG("month_end") as month_end:
     with TaskGroup("bill") as bill:
@@ -30,6 +30,7 @@ with DAG("month_end") as month_end:
 
 OPENING = Scenario(restock, {"stock.load": "failed"})
 ONE_SKIPS = PerItem("success", "skipped", "success")
+ONE_FAILS = PerItem("success", "failed", "success")
 
 
 def failed(run: Run) -> bool:
@@ -84,14 +85,15 @@ EXERCISES = [
     ),
     Fix(
         name="10.close_the_books",
-        question="`pay` is mapped over the sellers who are owed money. Pick a rule so that:",
+        question="`pay` is mapped over the sellers who are owed money. Under `all_done` the books "
+        "were closed on a failed payment. Pick a rule so that:",
         misconception="The rule for a join after a branch also suits a mapped parent.",
-        case=Scenario(payouts, {"pay": ONE_SKIPS}),
+        case=Scenario(payouts, {"pay": ONE_FAILS}),
         controls=["books.trigger_rule"],
         explain="books",
         vary={
             "sellers": ["success", "failed"],
-            "pay": [ONE_SKIPS, "success", PerItem(), PerItem("success", "failed", "success")],
+            "pay": [ONE_SKIPS, "success", PerItem(), ONE_FAILS],
         },
         goals={
             "when nothing fails, `books` runs, however many are paid": lambda run: (
@@ -107,7 +109,10 @@ EXERCISES = [
                 {"books.trigger_rule": "none_failed_min_one_success"},
                 "An empty list gives no success.",
             ),
-            ({"books.trigger_rule": "all_done"}, "That closes the books on a failed payment."),
+            (
+                {"books.trigger_rule": "all_success"},
+                "One seller who is skipped now stops the books.",
+            ),
             ({"books.trigger_rule": "one_success"}, "One paid seller says nothing of the others."),
         ],
     ),
@@ -134,7 +139,8 @@ EXERCISES = [
         solution=mended_restock,
         hints=[
             "Which is the only parent of `report`, and how does it end?",
-            "`report` needs `load` as a parent. Draw that arrow, or make `tidy` a teardown.",
+            "`report` needs `load` as a parent. Draw that arrow, or use `tidy.as_teardown()` "
+            "before the group is wired.",
         ],
         reason="`report` now has `load` as a parent. `load >> report` does that, and so does a "
         "teardown, which Airflow passes over when it looks for a group's leaves.",
