@@ -1,6 +1,8 @@
 """The trap finder, against a brute force that shares nothing with it but `simulate`."""
 
+import ast
 import random
+import shutil
 import subprocess
 import sys
 from itertools import product
@@ -8,6 +10,7 @@ from itertools import product
 import networkx as nx
 import pytest
 
+from tests.lessons import FOLDER, cells
 from trigger_lab import (
     DAG,
     Branch,
@@ -23,7 +26,8 @@ from trigger_lab import (
     decide,
     simulate,
 )
-from trigger_lab.trap_finder import search, traps
+from trigger_lab.trap_finder import Findings, search, traps
+from trigger_lab.views.findings import FindingsPanel
 
 JOIN = "none_failed_min_one_success"
 RULES = [r for r in TriggerRule if r not in ("all_done_setup_success", "all_done_min_one_success")]
@@ -42,6 +46,13 @@ def random_dag(seed, size):
             parents >> task
             if kind is Task and rng.random() < 0.1:
                 task.as_teardown()
+            task.retries = int(rng.random() < 0.1)
+    for task in dag.tasks:
+        children = [dag.get_task(name) for name in dag.graph[task.task_id]]
+        allowed = all(c.is_teardown or c.trigger_rule == "all_success" for c in children)
+        task.is_setup = (
+            type(task) is Task and not task.is_teardown and allowed and rng.random() < 0.2
+        )
     return dag, rng.choice(["3.4", "3.4", "3.1", "2.11"])
 
 
@@ -55,7 +66,9 @@ def shown(dag, run, airflow):
         if last.cause == "forced_skip" and task.trigger_rule != "all_success":
             by = last.by[0].ti.task
             inside = {by.task_id, *nx.descendants(graph, by.task_id)}
-            would = decide(task.trigger_rule, [run.states[p] for p in parents], airflow).verdict
+            setups = [run.states[p] for p in parents if dag.get_task(p).is_setup]
+            states = [run.states[p] for p in parents]
+            would = decide(task.trigger_rule, states, airflow, setups=setups).verdict
             if would == "run" and not (isinstance(by, Branch) and inside.issuperset(parents)):
                 found.add(("forced_skip", name))
         if task.trigger_rule == "all_done" or task.is_teardown:
@@ -72,7 +85,8 @@ def brute_force(dag, airflow):
     watching = [
         name
         for name, task in dag.task_dict.items()
-        if task.trigger_rule == "one_failed" and len(graph.pred[name]) == len(graph) - 1
+        if task.trigger_rule == "one_failed" and graph.pred[name] and not graph[name]
+        if all(t is task or t.is_setup or t.task_id in graph.pred[name] for t in dag.tasks)
         if not isinstance(task, Empty)
     ]
     for name, task in dag.task_dict.items():
@@ -88,7 +102,7 @@ def brute_force(dag, airflow):
     found, ran = set(), set()
     for endings in product(*options.values()):
         colours = set()
-        for durations in product((10, 97), repeat=len(options)):
+        for durations in product((10, 997), repeat=len(options)):
             outcomes = {
                 name: Outcome(ending, returns=value, duration=duration)
                 for name, (ending, value), duration in zip(options, endings, durations, strict=True)
@@ -193,7 +207,7 @@ def cleanup_leaf():
 def test_one_cause_is_one_finding_with_the_smallest_case():
     (f,) = traps(made(cleanup_leaf))
     assert (f.kind, f.task_ids, f.outcomes) == ("hidden_failure", ["a", "b", "c"], {"a": "failed"})
-    assert "as_teardown" in f.fix
+    assert "watcher" in f.fix
     assert traps(f.fixed) == []
 
 
@@ -259,5 +273,64 @@ def test_bad_input_is_refused():
 
 
 def test_the_finder_loads_no_drawing_library():
-    code = "import sys, trigger_lab.trap_finder; print({'matplotlib', 'ipywidgets'} & {*sys.modules})"
+    code = (
+        "import sys, trigger_lab.trap_finder; print({'matplotlib', 'ipywidgets'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_button_opens_a_lab_on_the_case(seed):
+    dag, airflow = random_dag(seed, 7)
+    dag = dag if seed else made(lambda: LatestOnly("l") >> Task("t", trigger_rule="none_failed"))
+    found = traps(dag, airflow=airflow)
+    panel = FindingsPanel(found)
+    for f, buttons in zip(found, panel.parts[2::2], strict=True):
+        for shows, button in zip([dag, f.fixed], buttons.children, strict=False):
+            button.click()
+            expected = simulate(shows, f.outcomes, airflow, runs=f.runs).runs[0]
+            assert panel.error is None and panel.lab.run.states == expected.states
+            assert panel.children[panel.children.index(buttons) + 1] is panel.lab
+
+
+def test_a_notebook_gets_the_panel_and_a_still_copy():
+    bundle = traps(made(cleanup_leaf))._repr_mimebundle_()
+    assert "application/vnd.jupyter.widget-view+json" in bundle
+    assert "<code>cleanup</code>" in bundle["text/html"]
+
+
+def lesson(python=None):
+    """The names that lesson 12 defines, and the value of each cell."""
+    names, shown = {}, []
+    for source in cells(FOLDER / "12_your_own_dag.ipynb", "code"):
+        *body, last = ast.parse(source.replace("PYTHON = None", f"PYTHON = {python!r}")).body
+        exec(ast.unparse(body), names)
+        shown.append((eval if isinstance(last, ast.Expr) else exec)(ast.unparse(last), names))
+    return names, shown
+
+
+def test_lesson_12_runs_without_airflow_and_states_what_is_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, shown = lesson()
+    assert [item.error for item in shown if getattr(item, "error", None)] == []
+    first, mended, large = (item for item in shown if isinstance(item, Findings))
+    kinds = ["hidden_failure", "hidden_failure", "never_runs", "early_cleanup"]
+    assert [f.kind for f in first] == [f.kind for f in mended] == kinds
+    assert not large.full and [f.task_id for f in large if f.kind == "never_runs"] == ["eu.merge"]
+    dag = names["to_mend"]
+    dag.get_task("publish").trigger_rule = JOIN
+    assert [f.kind for f in traps(dag)] == ["hidden_failure", "early_cleanup"]
+    work = [dag.get_task(name) for name in ("fetch_prices", "load_all", "load_changes")]
+    work >> dag.get_task("drop_staging")
+    dag.tasks >> Task("watcher", dag=dag, trigger_rule="one_failed")
+    assert traps(dag) == []
+
+
+@pytest.mark.parametrize("version", ["3.4", "2.11"])
+def test_lesson_12_finds_the_same_in_the_real_file(version, airflow_python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(FOLDER / "examples", "examples")
+    names, _ = lesson(airflow_python(version))
+    assert names["mine"].airflow == version
+    assert set(names["mine"].graph.edges) == set(names["dag"].graph.edges)
+    assert claims(traps(names["mine"])) == claims(traps(names["dag"]))

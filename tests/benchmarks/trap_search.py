@@ -43,7 +43,9 @@ def measure() -> list[tuple[str, str]]:
         for label, odd in (("default rules", 0), ("mixed rules and branches", 0.2)):
             dag = layered(size, odd)
             took = seconds(lambda dag=dag: traps(dag))
-            rows.append((f"traps, {size} tasks, {label}", f"{took:.2f} s, {took / base:.1f} imports"))
+            rows.append(
+                (f"traps, {size} tasks, {label}", f"{took:.2f} s, {took / base:.1f} imports")
+            )
     return rows
 
 

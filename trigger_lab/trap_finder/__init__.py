@@ -5,12 +5,12 @@ from typing import Any
 
 from ..engine.dag import DAG
 from ..run import scenario_of
-from ..words import listing, names
+from ..words import names
 from .cases import watchers
-from .findings import Finding, Findings, finding
+from .findings import Finding, Findings, not_modelled
 from .kinds import Sign
 from .proof import cannot_run
-from .search import Search
+from .search import Search, Witness
 
 __all__ = ["Finding", "Findings", "traps"]
 KINDS = ("hidden_failure", "never_runs", "forced_skip", "early_cleanup", "timing_decides")
@@ -41,8 +41,8 @@ def traps(
     tops: dict[str, str] = {}
     for name in filter(dead.__contains__, plan.order):
         tops[name] = next((tops[p] for p in plan.parents[name] if p in dead), name)
-        search.seen[Sign("never_runs", name, (tops[name],))] = {}, {}
-    found = [finding(search, group) for group in _by_cause(search)]
+        search.seen[Sign("never_runs", name, (tops[name],))] = Witness({}, search.usual)
+    found = [Finding(search, group) for group in _by_cause(search)]
 
     notes = [f"Searched fully, on Airflow {plan.version.name}: {search.tried:,} cases."]
     if search.queue:
@@ -55,10 +55,7 @@ def traps(
     notes.append("Assumed: a branch picks one child, and only a `soft_fail` sensor skips itself.")
     notes += [f"`{name}` is taken for a watcher, whose code fails." for name in watching]
     notes += [f"Fixed as given: {names(list(outcomes or ()))}."] * bool(outcomes)
-    odd = [
-        f"`{name}` {task.not_modelled}" for name, task in plan.tasks.items() if task.not_modelled
-    ]
-    notes += [f"Not modelled: {listing(odd)}."] * bool(odd)
+    notes += not_modelled(plan, plan.tasks)
     notes += [f"Only {plan.version.covers_only} are modelled."] * bool(plan.version.covers_only)
     return Findings(found, plan.dag.dag_id, not search.queue, notes)
 
@@ -69,7 +66,7 @@ def _by_cause(search: Search) -> list[list[Sign]]:
 
     def rank(sign: Sign) -> tuple[int, ...]:
         follows = sign.kind == "early_cleanup" and sign.causes != (sign.task_id,)
-        size = len(search.seen[sign][0])
+        size = len(search.seen[sign].case)
         return KINDS.index(sign.kind), follows, size, len(sign.causes), order[sign.task_id]
 
     groups: dict[tuple[str, str], list[Sign]] = {}

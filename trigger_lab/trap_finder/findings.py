@@ -1,11 +1,12 @@
 """Findings, and the report that lists them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Container
 from typing import Any
 
-from ..engine.dag import DAG
 from ..engine.outcomes import to_script
+from ..engine.plan import Plan
 from ..engine.states import SUCCESS
+from ..engine.tasks import Branch
 from ..run import Run
 from ..words import listing, names, outcome_in_words, plain
 from .cases import NOT_LATEST, Case, replay
@@ -14,36 +15,35 @@ from .kinds import Sign
 from .search import Search
 
 
-@dataclass(frozen=True)
 class Finding:
     """One trap. `simulate(dag, finding.outcomes)` replays it.
 
-    task_id: the task that fails unseen, never runs, is skipped, starts early or is raced for.
-    task_ids: that task, and the others that suffer from the same cause.
+    kind, task_id: the task is the one that fails unseen, never runs, is skipped, starts early or
+        is raced for. `task_ids` adds the others that suffer from the same cause.
     runs: 2 if it takes a run that is not the latest: see `simulate(..., runs=2).runs[0]`.
     red_outcomes: for timing_decides, the durations that turn the green run red.
     fix, fixed: a change that the simulator has confirmed ("" if none), and the DAG with it.
     """
 
-    kind: str
-    task_id: str
-    task_ids: list[str]
-    outcomes: dict[str, Any]
-    runs: int
-    red_outcomes: dict[str, Any] | None
-    sentence: str
-    case: str
-    fix: str
-    fixed: DAG | None = field(compare=False)
-    notes: list[str]
-    scenario: Any = field(compare=False)
-
-    def lines(self) -> list[str]:
-        fix = [f"Fix: {self.fix}"] * bool(self.fix)
-        return [self.sentence, f"Case: {self.case}", *fix, *self.notes]
+    def __init__(self, search: Search, group: list[Sign]) -> None:
+        sign, (case, run, red) = group[0], search.seen[group[0]]
+        self.kind, self.task_id, self.cause = sign.kind, sign.task_id, sign.causes[0]
+        self.task_ids = list(dict.fromkeys(sign.task_id for sign in group))
+        self.scenario = scenario = run.plan.scenario
+        self.outcomes, self.runs = dict(scenario.outcomes), scenario.runs
+        self.red_outcomes = red and dict(replay(search.scenario, red).plan.scenario.outcomes)
+        self.sentence = _sentence(run, sign, self.task_ids[1:])
+        self.fix, self.fixed = confirmed_fix(search, group)
+        words = f"green if {_words(case)}; red if {_words(red)}." if red else f"{_words(case)}."
+        if self.kind == "never_runs":
+            words += " " + run.why(self.task_id).lines[0]
+        whole_run = self.kind in ("hidden_failure", "timing_decides")
+        near = run.plan.tasks if whole_run else {self.task_id, *search.above[self.task_id]}
+        self.lines = [self.sentence, f"Case: {words}", *[f"Fix: {self.fix}"] * bool(self.fix)]
+        self.lines += not_modelled(run.plan, near)
 
     def __repr__(self) -> str:
-        return plain(f"{self.kind}: " + "\n    ".join(self.lines()))
+        return plain(f"{self.kind}: " + "\n    ".join(self.lines))
 
 
 class Findings(list[Finding]):
@@ -51,11 +51,8 @@ class Findings(list[Finding]):
 
     def __init__(self, found: list[Finding], dag_id: str, full: bool, notes: list[str]) -> None:
         super().__init__(found)
-        self.dag_id, self.full, self.notes = dag_id, full, notes
-
-    @property
-    def title(self) -> str:
-        return f"`{self.dag_id}`: {len(self) or 'no'} trap{'s' * (len(self) != 1)} found"
+        self.full, self.notes = full, notes
+        self.title = f"`{dag_id}`: {len(self) or 'no'} trap{'s' * (len(self) != 1)} found"
 
     def __repr__(self) -> str:
         found = [f"{number}. {finding}" for number, finding in enumerate(self, 1)]
@@ -67,38 +64,21 @@ class Findings(list[Finding]):
         return FindingsPanel(self)._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
 
 
-def finding(search: Search, group: list[Sign]) -> Finding:
-    """The finding for signs with one cause. The first has the smallest case."""
-    sign, given = group[0], search.scenario.outcomes
-    case, red = search.seen[sign]
-    run, affected = replay(search.scenario, case), list(dict.fromkeys(s.task_id for s in group))
-    text, words = _sentence(run, sign, affected[1:]), _in_words(case)
-    red_outcomes = None
-    if sign.kind == "timing_decides":
-        words = f"green if {words}; red if {_in_words(red)}"
-        red_outcomes = {**given, **{n: o for n, o in red.items() if o is not NOT_LATEST}}
-    near = {sign.task_id, *search.above[sign.task_id]}
+def not_modelled(plan: Plan, among: Container[str]) -> list[str]:
     odd = [
-        f"`{name}` {task.not_modelled}"
-        for name, task in run.plan.tasks.items()
-        if task.not_modelled and (name in near or sign.kind in ("hidden_failure", "timing_decides"))
+        f"`{n}` {t.not_modelled}" for n, t in plan.tasks.items() if t.not_modelled and n in among
     ]
-    notes = [f"Not modelled, and it could change this: {listing(odd, 3)}."] * bool(odd)
-    scenario = run.plan.scenario
-    return Finding(
-        *(sign.kind, sign.task_id, affected, dict(scenario.outcomes), scenario.runs, red_outcomes),
-        *(text, words + ".", *confirmed_fix(search, group), notes, scenario),
-    )
+    return [f"Not modelled, and it could change this: {listing(odd, 3)}."] * bool(odd)
 
 
-def _in_words(case: Case) -> str:
+def _words(case: Case) -> str:
     parts = [
         "the run is not the latest"
         if o is NOT_LATEST
         else f"`{n}` {outcome_in_words(to_script(o))}"
         for n, o in case.items()
     ]
-    return listing(parts, 6) or "every task does what it usually does"
+    return listing(parts, 6) or "an ordinary run"
 
 
 def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
@@ -120,4 +100,5 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
         )
     if sign.kind == "timing_decides":
         return f"Finishing order decides the state of {task}, and so whether the run is green."
-    return f"{task} never runs, whatever fails and whichever one child a branch picks{also}."
+    branches = any(isinstance(other, Branch) for other in plan.tasks.values())
+    return f"{task} never runs{also}, whatever fails{' and whichever path is picked' * branches}."

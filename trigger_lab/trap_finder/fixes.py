@@ -1,14 +1,16 @@
 """Changes that may cure a trap. One is offered only after the simulator has tried it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from ..engine.dag import DAG
 from ..engine.errors import LabError
 from ..engine.rules import R
-from ..engine.states import FAILED, SUCCESS
-from ..engine.tasks import Empty, ShortCircuit, Task
+from ..engine.scenario import Scenario
+from ..engine.states import FAILED
+from ..engine.tasks import Empty, Sensor, ShortCircuit, Task
 from ..words import names
 from .cases import replay
 from .kinds import Sign, early_cleanups
@@ -18,33 +20,23 @@ Edit = Callable[[DAG], object]
 
 
 def confirmed_fix(search: Search, group: list[Sign]) -> tuple[str, DAG | None]:
-    """The first change that cures the smallest and the largest case, and keeps a good run green."""
+    """The first change that cures the finding's first case, and its last too if that may differ."""
+    cases = {group[0], group[-1 if group[0].kind == "hidden_failure" else 0]}
     for text, edit in _candidates(search, group[0]):
-        scenario = replace(search.scenario, dag=search.scenario.dag.copy())
-
-        def cures(sign: Sign, scenario=scenario) -> bool:  # type: ignore[no-untyped-def]
-            case, other = search.seen[sign]
-            run = replay(scenario, case)
-            if sign.kind == "hidden_failure":
-                return run.state is FAILED
-            if sign.kind == "timing_decides":
-                return run.state is replay(scenario, other).state is FAILED
-            if sign.kind == "early_cleanup":
-                early = {s.task_id for s in early_cleanups(run, search.above)}
-                return run.ran(sign.task_id) and sign.task_id not in early
-            return run.ran(sign.task_id)
-
-        same = [s for s in group if s.kind == "hidden_failure" or s.task_id == group[0].task_id]
-        try:
-            edit(scenario.dag)
-            if all(map(cures, {same[0], same[-1]})) and (
-                group[0].kind != "hidden_failure"
-                or replay(scenario, {}).state in (SUCCESS, search.usual.state)
-            ):
-                return text, scenario.dag
-        except LabError:  # Airflow would refuse the changed DAG
-            continue
+        edit(dag := search.scenario.dag.copy())
+        with suppress(LabError):  # Airflow would refuse the changed DAG
+            if all(_cured(search, replace(search.scenario, dag=dag), sign) for sign in cases):
+                return text, dag
     return "", None
+
+
+def _cured(search: Search, scenario: Scenario, sign: Sign) -> bool:
+    case, _, red = search.seen[sign]
+    run = replay(scenario, case)
+    if sign.kind in ("hidden_failure", "timing_decides"):
+        return run.state is FAILED and (red is None or replay(scenario, red).state is FAILED)
+    early = [s.task_id for s in early_cleanups(run, search.above)] if sign.other else []
+    return run.ran(sign.task_id) and sign.task_id not in early
 
 
 def _candidates(search: Search, sign: Sign) -> Iterator[tuple[str, Edit]]:
@@ -55,10 +47,12 @@ def _candidates(search: Search, sign: Sign) -> Iterator[tuple[str, Edit]]:
         return text, lambda dag: setattr(dag.task_dict[task_id], argument, value)
 
     if sign.kind == "early_cleanup":
+        # An edge from a task that skips its children would put the clean-up at its mercy.
         above = search.above[name].difference(plan.parents[name])
-        work = [n for n in plan.order if n in above and not plan.tasks[n].is_setup]
+        plain = {n for n in above if type(plan.tasks[n]) in (Task, Sensor)} | {sign.other}
+        work = [n for n in plan.order if n in plain and not plan.tasks[n].is_setup]
         yield (
-            f"Make `{name}` a direct child of all the work above it: add {names(work)}.",
+            f"Make `{name}` a direct child of the work further up too: add {names(work)}.",
             lambda dag: dag.task_dict[name].set_upstream([dag.task_dict[n] for n in work]),
         )
     elif sign.kind == "forced_skip":
@@ -74,15 +68,6 @@ def _candidates(search: Search, sign: Sign) -> Iterator[tuple[str, Edit]]:
     else:
         if plan.rule[cause] is R.ALL_SUCCESS and len(plan.parents[cause]) > 1:
             yield setting(cause, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
-        if (
-            sign.kind == "hidden_failure"
-            and plan.rule[cause] is R.ALL_DONE
-            and cause in plan.leaves
-        ):
-            yield (
-                f"Make `{cause}` a teardown, with `.as_teardown()`: a teardown is not a leaf.",
-                lambda dag: dag.task_dict[cause].as_teardown(),
-            )
         if sign.kind != "never_runs" and not search.watching:
             text = "Add a watcher: a `one_failed` task below every other task, whose code fails."
             yield text, _add_watcher

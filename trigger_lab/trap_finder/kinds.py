@@ -67,10 +67,8 @@ def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:
         states = [e for parent in parents for e in run.by_task.get(parent, ())]
         work, setups = ([e.state for e in states if e.ti.task.is_setup is s] for s in (False, True))
         wanted = decide(plan.tasks[name].trigger_rule, work, plan.version.name, setups=setups)
-        counts = outside if isinstance(skipper, Branch) else False
-        if wanted.verdict is Verdict.RUN and (
-            counts or isinstance(skipper, ShortCircuit | LatestOnly)
-        ):
+        counts = isinstance(skipper, ShortCircuit | LatestOnly | Branch)
+        if wanted.verdict is Verdict.RUN and counts and (outside or type(skipper) is not Branch):
             yield Sign("forced_skip", name, (skipper.task_id,))
 
 
@@ -86,11 +84,9 @@ def early_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
             unseen.remove(name)
             for other in sorted(running & above[name]):
                 if any(e.ti.at(event.time).state is RUNNING for e in run.by_task[other]):
-                    first = (s for s in found if s.task_id in above[name] and s.other == other)
-                    cause = next(first, None)
-                    found.append(
-                        Sign("early_cleanup", name, cause.causes if cause else (name,), other)
-                    )
+                    first = (s.task_id for s in found if s.other == other)
+                    cause = next(filter(above[name].__contains__, first), name)
+                    found.append(Sign("early_cleanup", name, (cause,), other))
                     break
         if event.state is RUNNING:
             running.add(name)
@@ -99,15 +95,15 @@ def early_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
     yield from found
 
 
-def timing_decides(run: Run, other: Run) -> Iterator[Sign]:
-    """Two runs that differ only in durations. The cause is the first task whose state differs."""
-    timed_out = any(r.run_event and r.run_event.cause is Cause.DAGRUN_TIMEOUT for r in (run, other))
-    if (run.state, other.state) == (SUCCESS, FAILED) and not timed_out:
-        ends = [{n: [e.state for e in es] for n, es in r.by_task.items()} for r in (run, other)]
-        red = [e.ti.task.task_id for e in other.run_event.by] if other.run_event else []
-        differ = [name for name in run.plan.order if ends[0].get(name) != ends[1].get(name)]
-        red = red or differ or run.plan.leaves
-        while above := [p for p in run.plan.parents[red[0]] if p in differ]:
-            red = above
-        name = red[0]
-        yield Sign("timing_decides", name, ("fail_fast" if run.plan.dag.fail_fast else name,))
+def timed_out(run: Run) -> bool:
+    return run.trace.runs[0].events[-1].cause is Cause.DAGRUN_TIMEOUT
+
+
+def timing_decides(green: Run, red: Run) -> Sign:
+    """Two runs that differ only in durations. The cause is where they part, above the red leaf."""
+    plan = red.plan
+    differ = [e.ti.task.task_id for n, e in red.newest.items() if e.state != green.states.get(n)]
+    name = next((n for n in differ if n in plan.leaves), [*differ, *plan.leaves][0])
+    while above := [parent for parent in plan.parents[name] if parent in differ]:
+        name = above[0]
+    return Sign("timing_decides", name, ("fail_fast" if plan.dag.fail_fast else name,))

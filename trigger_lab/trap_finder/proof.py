@@ -13,9 +13,7 @@ from ..engine.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
 from ..engine.tasks import LatestOnly
 from .cases import NOT_LATEST
 from .kinds import verdict
-from .search import Search
-
-PIVOTS = 40
+from .search import WORK, Search
 
 
 def cannot_run(search: Search) -> set[str]:
@@ -24,21 +22,15 @@ def cannot_run(search: Search) -> set[str]:
     unseen = set(search.usual.by_task) - search.ran
     if not unseen or not (search.queue or search.timed_out):
         return unseen
-    ends = {name: list(_ends(search, name)) for name in plan.order}
-    tops = [name for name in unseen if unseen.isdisjoint(plan.parents[name])]
-    cone = set(tops).union(*(above[name] for name in tops))
-    pivots = [
-        name
-        for name in plan.order
-        if name in cone and plan.tasks[name].map_length is None
-        if any(end.skips for end in ends[name])
-        or any(plan.rule[c] is not R.ALL_SUCCESS and c in cone for c in plan.children[name])
-    ]
-    pivots.sort(key=lambda name: not any(end.skips for end in ends[name]))
+    cone = unseen.union(*(above[name] for name in unseen))
+    ends = {name: list(_ends(search, name)) for name in plan.order if name in cone}
+    skippers = [name for name in ends if any(end.skips for end in ends[name])]
+    forks = [p for name in ends if plan.rule[name] is not R.ALL_SUCCESS for p in plan.parents[name]]
     dead = unseen - _may_run(search, ends, "", None)
-    for pivot in pivots[:PIVOTS]:
-        held = [*ends[pivot], End(0, SKIPPED), End(0, UPSTREAM_FAILED)]
-        dead |= unseen.difference([pivot], *(_may_run(search, ends, pivot, end) for end in held))
+    for pivot in list(dict.fromkeys(skippers + forks))[: max(WORK // len(cone), 1)]:
+        if plan.tasks[pivot].map_length is None and dead != unseen:
+            held = [*ends[pivot], End(0, SKIPPED), End(0, UPSTREAM_FAILED)]
+            dead |= unseen.difference([pivot], *(_may_run(search, ends, pivot, e) for e in held))
     return dead
 
 
@@ -54,15 +46,15 @@ def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End |
     states: dict[str, set[State]] = {}
     may_run: set[str] = set()
     skippable: set[str] = set()
-    for name in plan.order:
+    for name in ends:
         task, parents = plan.tasks[name], plan.parents[name]
         mixes = {frozenset[State]()}  # a rule asks only which states occur among the parents
         for parent in parents + [p for p in parents if plan.tasks[p].map_length is not None]:
             mixes = {mix | {state} for mix in mixes for state in states[parent]}
-        firsts = {frozenset((state, RUNNING)) for parent in parents for state in states[parent]}
-        early, late = (
-            {verdict(task.trigger_rule, m, airflow) for m in ms} for ms in (firsts, mixes)
-        )
+        firsts = {frozenset((s, RUNNING)) for p in parents if p != pivot for s in states[p]}
+        early = {verdict(task.trigger_rule, m, airflow) for m in (*firsts, frozenset([RUNNING]))}
+        mixes |= {frozenset((s, RUNNING)) for s in states[pivot]} if pivot in parents else set()
+        late = {verdict(task.trigger_rule, mix, airflow) for mix in mixes}
         found = {State(v) for v in (early | late) - {Verdict.RUN, Verdict.WAIT}}
         barred = held and name in held.skips and pivot in parents and Verdict.RUN not in early
         own = [held] if held and name == pivot else ends[name]
@@ -72,12 +64,8 @@ def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End |
             skippable.update(*(end.skips for end in own))
             skippable.update(plan.graph.nodes if isinstance(task, LatestOnly) else ())
         found |= {SKIPPED} if name in skippable or barred or task.map_length is not None else set()
-        if (
-            plan.dag.fail_fast
-            or task.is_teardown
-            or task.expands_over
-            or name in plan.indirect_setups
-        ):
+        needs_setup = name in plan.indirect_setups or any(plan.tasks[p].is_setup for p in parents)
+        if plan.dag.fail_fast or task.expands_over or needs_setup:
             found |= {SKIPPED, UPSTREAM_FAILED, FAILED}
         states[name] = found & {held.state} if held and name == pivot else found
         if name == pivot and not states[name]:

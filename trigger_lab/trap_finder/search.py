@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Callable, Hashable, Iterator
 from functools import reduce
 from operator import and_, or_
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..engine.rules import R, Verdict
 from ..engine.scenario import Scenario
@@ -16,14 +16,23 @@ from ..engine.states import FAILED, RUNNING, SUCCESS, State
 from ..engine.trace import Cause
 from ..run import Run
 from .cases import Case, alternatives, replay, slowed
-from .kinds import Sign, cleanups, signs, timing_decides, verdict
+from .kinds import Sign, cleanups, signs, timed_out, timing_decides, verdict
 
-SMALL, SMALL_LIMIT, WORK, LEAST = 10, 20_000, 12_000, 200
+# The most cases to try: SMALL_LIMIT up to SMALL tasks, then WORK / tasks, and at least LEAST.
+SMALL, SMALL_LIMIT, WORK, LEAST = 12, 10_000, 9_000, 160
 LAST = 5  # the rank of a step that promises nothing new
 
 
+class Witness(NamedTuple):
+    """A case and its run."""
+
+    case: Case
+    run: Run
+    red: Case | None = None  # for timing_decides: the same endings in an order that fails
+
+
 class Search:
-    """`seen` has the smallest case for each sign, and for timing also the case that goes red."""
+    """`seen` has the smallest case for each sign, and `ran` each task that some case started."""
 
     def __init__(self, scenario: Scenario, watching: list[str]) -> None:
         self.scenario, self.watching, self.usual = scenario, watching, replay(scenario, {})
@@ -36,8 +45,8 @@ class Search:
         self.limit = SMALL_LIMIT if size <= SMALL else max(WORK // size, LEAST)
         self.queue: list[tuple[int, int, Case, Case]] = [(0, 0, {}, {})]
         self.claimed: set[Hashable] = set()
-        self.colours: dict[str, dict[State, tuple[Case, Run]]] = {}
-        self.seen: dict[Sign, tuple[Case, Case]] = {}
+        self.colours: dict[str, dict[State, Witness]] = {}
+        self.seen: dict[Sign, Witness] = {}
         self.ran: set[str] = set()
         self.tried = self.offered = 0
         self.timed_out = False
@@ -54,6 +63,8 @@ class Search:
                 self.tried += 1
                 if self.tried % 50 == 0:
                     progress(self.tried, self.limit)
+        if self.tried >= 50:
+            progress(self.limit, self.limit)
 
     def is_new(self, *key: Hashable) -> bool:
         known = len(self.claimed)
@@ -66,36 +77,30 @@ class Search:
 
     def visit(self, key: str, endings: Case, slow: Case) -> None:
         run = replay(self.scenario, case := {**endings, **slow})
-        if not slow and run.run_event and run.run_event.cause is Cause.DAGRUN_TIMEOUT:
-            self.timed_out = True
+        self.timed_out |= timed_out(run) and not slow
         ran = [n for n in self.plan.order if any(e.try_number for e in run.by_task.get(n, ()))]
         self.ran.update(filter(run.ran, set(ran) - self.ran))
         for sign in signs(run, self.above):
-            self.note(sign, case, {})
-        racing = run.timing
-        if racing or slow:
-            colours = self.colours.setdefault(key, {})
-            colours.setdefault(run.state, (case, run))
-            if SUCCESS in colours and FAILED in colours:
-                for sign in timing_decides(colours[SUCCESS][1], colours[FAILED][1]):
-                    self.note(sign, colours[SUCCESS][0], colours[FAILED][0])
+            self.note(sign, Witness(case, run))
+        if (run.timing or slow) and not timed_out(run):
+            (colours := self.colours.setdefault(key, {})).setdefault(run.state, Witness(case, run))
+            if (green := colours.get(SUCCESS)) and (red := colours.get(FAILED)):
+                self.note(timing_decides(green.run, red.run), green._replace(red=red.case))
         if self.is_new(key, "ends", hash((*run.states.values(), *ran))):
             self.vary_endings(run, endings, ran)
-            suspects = [(n, c) for n, c in self.not_waited_for(run, ran, len(case))]
-            if racing:
-                sources = [n for n in ran if n in endings or run.by_task[n][0].ti.skips]
-                suspects += [(n, min(racing)) for n in sources] + [(n, "") for n in ran]
-            for name, victim in suspects:
+            suspects = list(self.not_waited_for(run, ran, len(case)))
+            if racers := " ".join(run.timing):
+                skippers = (n for n in ran if run.by_task[n][0].ti.skips)
+                near = {*endings, *run.timing, *skippers}
+                suspects += [(n, f"{run.state} {racers}" * (n in near)) for n in ran]
+            for name, stake in suspects:
+                rank = 0 if stake and self.is_new("slow", name, stake) else LAST
                 if script := slowed(run, name):
-                    rank = 0 if victim and self.is_new("slow", name, victim) else LAST
                     self.offer(rank, endings, {**slow, name: script})
 
-    def note(self, sign: Sign, case: Case, other: Case) -> None:
-        def size(case: Case) -> tuple[int, int]:
-            return len(case), sum(isinstance(value, str) is False for value in case.values())
-
-        if sign not in self.seen or size(case) < size(self.seen[sign][0]):
-            self.seen[sign] = case, other
+    def note(self, sign: Sign, witness: Witness) -> None:
+        if sign not in self.seen or len(witness.case) < len(self.seen[sign].case):
+            self.seen[sign] = witness
 
     def vary_endings(self, run: Run, endings: Case, ran: list[str]) -> None:
         """Varying only tasks after the last varied one reaches every case, and each once."""
@@ -114,8 +119,10 @@ class Search:
         if option != "failed":
             return 0 if self.is_new("option", name, repr(option)) else LAST
         children = [(c, run.states.get(c)) for c in plan.children[name] if c not in self.watching]
-        if not self.is_new("children", *children):
-            return 3 if self.is_new("fails", name) else LAST
+        if plan.rule[name] is not R.ALL_SUCCESS and self.is_new("unusual", name, run.state):
+            return 0
+        if not self.is_new("children", run.state, *children):
+            return 3 if self.is_new("fails", name, run.state) else LAST
         if any(plan.rule[c] is not R.ALL_SUCCESS or s is not SUCCESS for c, s in children):
             return 0
         return 1 if any(len(plan.parents[child]) > 1 for child, _ in children) else 2
@@ -123,9 +130,7 @@ class Search:
     def not_waited_for(self, run: Run, ran: list[str], size: int) -> Iterator[tuple[str, str]]:
         """Ancestors that a clean-up may not wait for, each with that clean-up if it is nearest."""
         plan = self.plan
-        known = {
-            s.task_id for s, (case, _) in self.seen.items() if s.other and len(case) <= size + 1
-        }
+        known = {s.task_id for s, w in self.seen.items() if s.other and len(w.case) <= size + 1}
         if not (open_cleanups := set(cleanups(run)).intersection(ran) - known):
             return
         bit = {name: 1 << index for index, name in enumerate(plan.order)}

@@ -1,0 +1,152 @@
+"""Say what should happen in which case, and get the rules that do it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from itertools import combinations, product
+
+from ..engine.dag import DAG
+from ..engine.decide import decide
+from ..engine.errors import LabError
+from ..engine.outcomes import Outcome
+from ..engine.rules import RUN, R, Verdict
+from ..engine.tasks import Empty, Task
+from ..engine.versions import NEWEST, VERSIONS, get_version, known_rule
+from ..run import simulate
+from ..words import MEANING, html, listing
+from .lab import code_block
+from .panel import Panel, row, sheet
+
+Parents = tuple[str, ...]
+Wishes = Mapping[Parents, bool]  # whether the task should start
+CASES: dict[Parents, str] = {
+    ("success", "success"): "all succeeded",
+    ("success", "failed"): "one succeeded and one failed",
+    ("success", "skipped"): "one succeeded and one was skipped",
+    ("failed", "failed"): "all failed",
+    ("failed", "skipped"): "one failed and one was skipped",
+    ("skipped", "skipped"): "all were skipped",
+    ("success", "running"): "one succeeded and one still runs",
+    ("failed", "running"): "one failed and one still runs",
+}
+ANSWERS = {"start": True, "do not start": False, "either will do": None}
+EXAMPLES = {  # the index of the answer to each case
+    "join the paths of a branch": "01011111",
+    "clean up whatever happened": "00000011",
+    "alert at the first failure": "10100110",
+    "run if one succeeded, but wait for all": "00011111",
+    "alert on a failure, but wait for all": "10100111",
+}
+AS_STATE = {RUN: "success", Verdict.WAIT: "running"}  # of an empty task
+
+
+@cache
+def state(rule: str, parents: Parents, airflow: str) -> str:
+    verdict = decide(rule, parents, airflow).verdict
+    return AS_STATE.get(verdict, verdict)
+
+
+def rules_of(airflow: str) -> list[str]:
+    """The rules that you can give a task, as this version spells them."""
+    version, found = get_version(airflow), dict[str, str]()
+    for name in [*R, *version.old_rule_names]:
+        with suppress(LabError):
+            found.setdefault(version.rule(name), str(name))
+    return [name for rule, name in found.items() if rule is not R.ALL_DONE_SETUP_SUCCESS]
+
+
+def misses(wishes: Wishes, airflow: str, rule: str, gates: Parents = ()) -> list[Parents]:
+    """The cases that this rule gets wrong. With gates, the task is below those."""
+    seen = {case: tuple(state(gate, case, airflow) for gate in gates) or case for case in wishes}
+    return [c for c in wishes if (state(rule, seen[c], airflow) == "success") != wishes[c]]
+
+
+def pattern(wishes: Wishes, airflow: str) -> tuple[str, Parents] | None:
+    """The task's rule and those of one or two empty tasks before it, as the simulator confirms."""
+    rules = rules_of(airflow)
+    for count in (1, 2):
+        for rule, gates in product(rules, combinations(rules, count)):
+            if not misses(wishes, airflow, rule, gates) and confirmed(wishes, airflow, rule, gates):
+                return rule, gates
+    return None
+
+
+def confirmed(wishes: Wishes, airflow: str, rule: str, gates: Parents) -> bool:
+    """Whether the pattern does as wished, whichever parent ends first."""
+    with DAG("pattern") as dag:
+        parents, task = [Task("a"), Task("b")], Task("task", trigger_rule=rule)
+        for gate in gates:
+            parents >> Empty(gate, trigger_rule=gate) >> task
+    for ((first, second), wish), duration in product(wishes.items(), (5, 20)):
+        other = Outcome(duration=99) if second == "running" else Outcome(second, duration=duration)
+        if simulate(dag, {"a": first, "b": other}, airflow).at(50).ran("task") != wish:
+            return False
+    return True
+
+
+def advice(wishes: Wishes, airflow: str) -> str:
+    """The answer, as HTML."""
+    wrong = {rule: misses(wishes, airflow, rule) for rule in rules_of(airflow)}
+    fewest = min(map(len, wrong.values()))
+    lines = ["<b>No single rule does this.</b> The nearest:" if fewest else "<b>This does it:</b>"]
+    for rule in (rule for rule, cases in wrong.items() if len(cases) == fewest):
+        faults = [
+            f"{'does not start' if wishes[c] else 'starts'} if {CASES[c]}" for c in wrong[rule]
+        ]
+        text = f"• `{rule}` {MEANING[known_rule(rule)]}."
+        lines.append(html(text + f" But it {listing(faults, 8, 'and it')}." * bool(faults)))
+    if fewest and (found := pattern(wishes, airflow)):
+        rule, gates = found
+        code = [
+            f'{g} = EmptyOperator(task_id="{g}", trigger_rule="{g}")\nparents >> {g} >> task'
+            for g in gates
+        ]
+        lines.append(
+            html(f"This pattern does, as the simulator confirms. Your task has the rule `{rule}`:")
+            + code_block("\n".join(code))
+        )
+    elif fewest:
+        lines.append("Nor do two empty tasks before it. See whether two of your answers conflict.")
+    return "<br>".join(lines)
+
+
+class Chooser(Panel):
+    """The panel of `choose_rule`."""
+
+    def __init__(self, airflow: str) -> None:
+        get_version(airflow)
+        super().__init__()
+        self.example = self.dropdown("I want to", ["say it myself", *EXAMPLES], live=False)
+        self.airflow = self.dropdown("Airflow", list(VERSIONS), value=airflow)
+        self.answers = {case: self.dropdown(f"if {CASES[case]}", list(ANSWERS)) for case in CASES}
+        top, answers = row([self.example, self.airflow]), list(self.answers.values())
+        self.children = [top, *(row(answers[at : at + 2]) for at in range(0, 8, 2)), self.screen]
+        self.example.observe(self._fill_in, "index")
+        self.example.index = 1
+
+    def _fill_in(self, _change: object) -> None:
+        with self.changing():
+            for made, index in zip(
+                self.answers.values(), EXAMPLES.get(self.example.value, ""), strict=False
+            ):
+                made.index = int(index)
+
+    def redraw(self) -> None:
+        said = {case: ANSWERS[made.value] for case, made in self.answers.items()}
+        wishes = {case: wish for case, wish in said.items() if wish is not None}
+        self.screen.value = sheet(advice(wishes, self.airflow.value))
+        if "".join(str(made.index) for made in self.answers.values()) != EXAMPLES.get(
+            self.example.value
+        ):
+            self.example.index = 0
+
+    def fallback(self) -> str:
+        return f"<p>I want to {self.example.value}.</p>{self.screen.value}"
+
+
+def choose_rule(airflow: str = NEWEST) -> Chooser:
+    """A live panel: say for each mix of parents whether the task should start, and get the rule.
+
+    Where no single rule does it, you get the nearest ones and a pattern of empty tasks that does.
+    """
+    return Chooser(airflow)

@@ -1,0 +1,63 @@
+"""The findings of `traps`, each with buttons that replay it in a lab."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import ipywidgets as widgets
+
+from ..trap_finder import Finding, Findings
+from ..trap_finder.cases import TWO_RUNS
+from ..words import html
+from .lab import Lab
+from .panel import Panel, button, close_all, row, sheet
+
+
+def replay(finding: Finding, fixed: bool = False) -> Lab:
+    """The finding's case, with dropdowns for what it turns on."""
+    scenario, red = finding.scenario, finding.red_outcomes
+    controls: dict[str, Any] = dict.fromkeys(list(finding.outcomes)[-3:])
+    for name in {**finding.outcomes, **red} if red else ():
+        both = [case.get(name, "success") for case in (finding.outcomes, red or {})]
+        controls[name] = both if both[0] != both[1] else None
+    if finding.kind == "never_runs":
+        controls |= dict.fromkeys(t.task_id for t in scenario.dag.tasks[:50] if t.can_return(()))
+    if fixed and finding.fixed:
+        scenario = replace(scenario, dag=finding.fixed).changed(
+            TWO_RUNS if finding.runs > 1 else {}
+        )
+    explain = "run" if finding.kind == "hidden_failure" else finding.task_id
+    view = "timeline" if finding.kind in ("early_cleanup", "timing_decides") else "graph"
+    lab = Lab(scenario, controls, explain, view=view)
+    lab.which_run.index = 0
+    return lab
+
+
+class FindingsPanel(Panel):
+    """One lab at a time is open, below the finding that it replays."""
+
+    def __init__(self, findings: Findings) -> None:
+        super().__init__()
+        self.lab: Lab | None = None
+        self.parts = [widgets.HTML(sheet(f"<b>{html(findings.title)}</b>"))]
+        for number, finding in enumerate(findings, 1):
+            text = f"<b>{number}. {finding.kind}</b><br>" + "<br>".join(map(html, finding.lines))
+            labels = ["Replay it", "Replay with the fix"][: 1 + bool(finding.fix)]
+            self.parts += [widgets.HTML(sheet(text)), row([button(label) for label in labels])]
+            for fixed, made in enumerate(self.parts[-1].children):
+                made.on_click(partial(self._replay, finding, bool(fixed), len(self.parts)))
+        self.notes = sheet("<br>".join(map(html, findings.notes)))
+        self.children = [*self.parts, self.screen]
+        self.refresh()
+
+    def _replay(self, finding: Finding, fixed: bool, place: int, _button: object) -> None:
+        with self.changing():
+            old, self.lab = self.lab, replay(finding, fixed)
+            self.children = [*self.parts[:place], self.lab, *self.parts[place:], self.screen]
+            close_all([old] if old else [])
+
+    def redraw(self) -> None:
+        self.screen.value = self.notes
+
+    def fallback(self) -> str:
+        return "".join(getattr(part, "value", "") for part in self.parts) + self.notes
