@@ -33,7 +33,7 @@ SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's da
 HINTS = {
     "provide_context": "Remove provide_context=True: Airflow passes the context by itself.",
     "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
-    "ariable": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
+    "Variable ": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
     "no such table": "No database is read: move that query into a task.",
     "": "Mend that, or name the Python in which your Airflow imports this file.",
 }
