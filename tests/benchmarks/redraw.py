@@ -8,7 +8,7 @@ from statistics import median
 
 from tests.browser.jupyter import jupyter
 
-ROUNDS = 25
+ROUNDS, SVG = 25, "svg[aria-label]"
 SETUP = f"""
 import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 from tests.shapes import layered
@@ -16,7 +16,7 @@ from trigger_lab import *
 """
 BASELINE = """
 import matplotlib.pyplot as plt, networkx as nx
-from ipywidgets import interact
+from ipywidgets import HTML, Dropdown, VBox, interact
 
 def baseline(size):
     graph = nx.DiGraph(layered(size).graph)
@@ -30,10 +30,16 @@ def baseline(size):
         plt.show()
 
     interact(draw, a=list(colours), b=list(colours), c=list(colours))
+
+def floor():
+    pick, out, empty = Dropdown(options=range(13)), HTML(), "<svg aria-label='{}' height='1'/>"
+    pick.observe(lambda change: setattr(out, "value", empty.format(change.new)), "index")
+    return VBox([pick, out])
 """
 # Ready means: in the page, decoded if it is an image, and laid out.
 CHANGE = """async ([area, control, index, picture]) => {
-  const current = () => [...area.querySelectorAll(picture)].at(-1), before = current();
+  const current = () => [...area.querySelectorAll(picture)].at(-1);
+  const before = current();
   const ready = new Promise((resolve, reject) => {
     const watch = new MutationObserver(async () => {
       const now = current();
@@ -44,7 +50,7 @@ CHANGE = """async ([area, control, index, picture]) => {
       resolve(performance.now());
     });
     watch.observe(area, {childList: true, subtree: true});
-    setTimeout(() => reject(new Error("no new picture")), 10000);
+    setTimeout(() => reject(new Error(`no new picture in: ${area.innerText}`)), 10000);
   });
   const select = area.querySelectorAll("select")[control], start = performance.now();
   if (select) {
@@ -80,15 +86,16 @@ def cases(size):
     lab = f"lab(layered({size}), "
     failed = lab + "{'task_0': 'failed'}, "
     yield "interact + nx.draw", f"baseline({size})", outcome_changes(), "img"
-    yield "outcome", f"{lab}controls={three})", outcome_changes(), "svg"
-    yield "rule", f"{failed}controls=['task_{size - 1}.trigger_rule'])", one_dropdown(13), "svg"
+    yield "a widget round trip that draws nothing", "floor()", one_dropdown(13), SVG
+    yield "outcome", f"{lab}controls={three})", outcome_changes(), SVG
+    yield "rule", f"{failed}controls=['task_{size - 1}.trigger_rule'])", one_dropdown(13), SVG
     versions = [(0, 3 * (1 - n % 2)) for n in range(ROUNDS)]  # other pairs draw the same picture
-    yield "version", f"{failed}controls=['airflow'])", versions, "svg"
-    yield "time slider", f"{lab}controls=[])", [(99, n + 1) for n in range(ROUNDS)], "svg"
-    yield "timeline", f"{lab}controls={three}, view='timeline')", outcome_changes(), "svg"
-    yield "grid, 5 runs", f"{lab}controls={three}, view='grid', runs=5)", outcome_changes(), "svg"
+    yield "version", f"{failed}controls=['airflow'])", versions, SVG
+    yield "time slider", f"{lab}controls=[])", [(99, n + 1) for n in range(ROUNDS)], SVG
+    yield "timeline", f"{lab}controls={three}, view='timeline')", outcome_changes(), SVG
+    yield "grid, 5 runs", f"{lab}controls={three}, view='grid', runs=5)", outcome_changes(), SVG
     if size == 8:
-        yield "rule explorer", "explore_rules()", one_dropdown(13), "svg"
+        yield "rule explorer", "explore_rules()", one_dropdown(13), SVG
         week = (
             "with DAG('d') as d:\n    Sensor('s', mode='reschedule', outcome=Wait()) >> Task('t')\n"
         )
@@ -96,7 +103,7 @@ def cases(size):
             "seven-day sensor",
             f"{week}lab(d, controls=['t.trigger_rule'])",
             one_dropdown(13),
-            "svg",
+            SVG,
         )
 
 

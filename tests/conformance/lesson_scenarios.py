@@ -53,6 +53,8 @@ def one_try(run, task, step):
         "outcome": ending(step),
         "duration": task.duration if step.duration is None else step.duration,
     }
+    if task.execution_timeout:  # the recorder would wait for a sleep that is cut short anyway
+        spec["duration"] = min(spec["duration"], task.execution_timeout + 60)
     dag = run.plan.dag
     if isinstance(task, Branch):
         picks = run.plan.children[task.task_id][:1] if step.returns is None else step.returns

@@ -9,6 +9,7 @@ from ..views.explorer import parents_picture, verdict_in_words
 from ..views.lab import code_block
 from ..views.panel import framed
 from ..views.pictures import DRAWINGS, graph_of
+from ..views.shapes import FAINT
 from ..words import clock, html
 from .exercises import (
     RUN,
@@ -33,16 +34,20 @@ def givens(case: Scenario) -> str:
     tasks = case.dag.task_dict
     keys = [n for n, t in tasks.items() if case.script(n) != Task.outcome or isinstance(t, Branch)]
     others = [f":{name}" for name in case.dag.given()] + [f"pools.{pool}" for pool in case.pools]
-    others += [
-        f"{n}.{a}" for n, task in tasks.items() for a in task.given() if a not in ON_THE_CARD
+    shared = case.dag.default_args
+    own = [
+        (n, a) for n, task in tasks.items() for a, v in task.given().items() if shared.get(a) != v
     ]
+    others += [f"{name}.{argument}" for name, argument in own if argument not in ON_THE_CARD]
     fields = ("runs", "parallelism", "today", "repairs")
     others += [f":{name}" for name in fields if getattr(case, name) != getattr(Scenario, name)]
     code, settings = (
         "; ".join(in_words(case, k, case.get(k)) for k in ks) for ks in (keys, others)
     )
-    text = f"If it gets to run: {code}. Any other task" if code else "Every task"
-    return html(f"{text} succeeds if it runs. " + (f"Settings: {settings}." if settings else ""))
+    text = f"What the code does, if it runs: {code}. All other" if code else "All"
+    text += " code succeeds." + (f" Settings: {settings}." if settings else "")
+    text += f" `default_args={shared}`." if shared else ""
+    return f"<span style='color:{FAINT};font-size:13px'>{html(text)}</span>"
 
 
 def pictures(run: Run, view: str, explain: str | None = None) -> str:

@@ -84,7 +84,8 @@ class Worker:
         event = ledger.set_state(ti, state, end.cause, ti.events[-1].by, end)
         if state is State.UP_FOR_RETRY:
             self.begin_next_try(ti)
-            if not self.plan.version.reschedule_clock_spans_tries:
+            deferred = getattr(ti.task, "deferrable", False)
+            if deferred or not self.plan.version.reschedule_clock_spans_tries:
                 ti.timeout_from = None
             at = ledger.now + ti.task.retry_delay
             ledger.set_alarm(ti, at, lambda: ledger.to_judge.update({ti: None}))

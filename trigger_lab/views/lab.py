@@ -137,7 +137,7 @@ class Lab(Panel):
 
     def _chosen(self, change: Any) -> None:
         with self._lock:
-            if not self._busy:
+            if not self._busy and change.new is not None:
                 key = next(key for key, made in self.dropdowns.items() if made is change.owner)
                 self.settings[key] = change.owner.options[change.owner.index][1]
                 self.refresh()

@@ -30,9 +30,10 @@ def lesson(number: str) -> ModuleType:
 
 
 def exercises_of(number: str) -> dict[str, Exercise]:
-    """A lesson's exercises by name, such as "03.join", with each mystery's repair."""
+    """A lesson's exercises by name, such as "03.join", then the repairs of its mysteries."""
     listed: list[Exercise] = lesson(number).EXERCISES
-    return {x.name: x for e in listed for x in ([e, e.then] if isinstance(e, Diagnose) else [e])}
+    repairs = [each.then for each in listed if isinstance(each, Diagnose)]
+    return {each.name: each for each in [*listed, *repairs]}
 
 
 def find(name: str) -> Exercise:

@@ -53,7 +53,7 @@ EXERCISES = [
         goal={"orders": "success", "merge": "skipped", "report": "skipped", "run": "success"},
         solution={"refunds": "skipped"},
         hints=["A failure would turn the run red. How else can a task end?", "A skip spreads."],
-        reason="One skipped parent is enough under `all_success`, and a skipped leaf is no failure.",
+        reason="Under `all_success` one skipped parent is enough. A skipped leaf is no failure.",
         mistakes=[({"refunds": "failed"}, "A failure spreads as upstream_failed, which is red.")],
     ),
     Predict(
