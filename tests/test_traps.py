@@ -270,6 +270,12 @@ def test_what_is_not_modelled_is_named_on_the_finding():
 def test_bad_input_is_refused():
     with pytest.raises(LabError, match="Did you mean 'cleanup'"):
         traps(made(cleanup_leaf), {"clean_up": "failed"})
+    with pytest.raises(LabError, match="no run to search"):
+        traps(made(cleanup_leaf, is_paused_upon_creation=True))
+
+
+def test_a_long_chain_is_searched_fully():
+    assert traps(made(lambda: chain(*(Task(f"t{n}") for n in range(50))))).full
 
 
 def test_the_finder_loads_no_drawing_library():
@@ -316,7 +322,7 @@ def test_lesson_12_runs_without_airflow_and_states_what_is_found(tmp_path, monke
     first, mended, large = (item for item in shown if isinstance(item, Findings))
     kinds = ["hidden_failure", "hidden_failure", "never_runs", "early_cleanup"]
     assert [f.kind for f in first] == [f.kind for f in mended] == kinds
-    assert not large.full and [f.task_id for f in large if f.kind == "never_runs"] == ["eu.merge"]
+    assert not large.full and [f.task_id for f in large if f.kind == "never_runs"] == ["fr.merge"]
     dag = names["to_mend"]
     dag.get_task("publish").trigger_rule = JOIN
     assert [f.kind for f in traps(dag)] == ["hidden_failure", "early_cleanup"]

@@ -52,7 +52,10 @@ def slowed(run: Run, name: str) -> Script | None:
     task, script = run.plan.tasks[name], run.plan.scripts[name]
     if isinstance(task, Empty) or any(getattr(s, "duration", 0) is not None for s in steps(script)):
         return None
-    seconds = (run.trace.events[-1].time // 60 + 1) * 60
+    # A skip may have cut another task's retries short in this run.
+    others = (run.plan.tasks[other] for other in run.plan.scenario.outcomes if other != name)
+    retrying = sum(other.retries * (other.retry_delay + other.duration) for other in others)
+    seconds = ((run.trace.events[-1].time + retrying) // 60 + 1) * 60
     return with_duration(script, min(seconds, task.execution_timeout or seconds))
 
 

@@ -99,6 +99,6 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
             "direct parents, and they can end early."
         )
     if sign.kind == "timing_decides":
-        return f"Finishing order decides the state of {task}, and so whether the run is green."
+        return f"Finishing order decides what becomes of {task}, and so whether the run is green."
     branches = any(isinstance(other, Branch) for other in plan.tasks.values())
     return f"{task} never runs{also}, whatever fails{' and whichever path is picked' * branches}."

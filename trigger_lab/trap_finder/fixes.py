@@ -43,7 +43,7 @@ def _candidates(search: Search, sign: Sign) -> Iterator[tuple[str, Edit]]:
     plan, name, cause = search.plan, sign.task_id, sign.causes[0]
 
     def setting(task_id: str, argument: str, value: object) -> tuple[str, Edit]:
-        text = f"Give `{task_id}` `{argument}={value!r}`."
+        text = f"Set `{argument}={value!r}` on `{task_id}`."
         return text, lambda dag: setattr(dag.task_dict[task_id], argument, value)
 
     if sign.kind == "early_cleanup":

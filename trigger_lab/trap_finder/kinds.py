@@ -103,6 +103,9 @@ def timing_decides(green: Run, red: Run) -> Sign:
     """Two runs that differ only in durations. The cause is where they part, above the red leaf."""
     plan = red.plan
     differ = [e.ti.task.task_id for n, e in red.newest.items() if e.state != green.states.get(n)]
+    # Skipped while it runs, a task can end the run as deadlocked with no state changed.
+    cut = (e for e in red.newest.values() if e.try_number and e.cause is Cause.FORCED_SKIP)
+    differ = differ or [event.ti.task.task_id for event in cut]
     name = next((n for n in differ if n in plan.leaves), [*differ, *plan.leaves][0])
     while above := [parent for parent in plan.parents[name] if parent in differ]:
         name = above[0]

@@ -10,6 +10,7 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any, NamedTuple
 
+from ..engine.errors import LabError
 from ..engine.rules import R, Verdict
 from ..engine.scenario import Scenario
 from ..engine.states import FAILED, RUNNING, SUCCESS, State
@@ -37,6 +38,10 @@ class Search:
     def __init__(self, scenario: Scenario, watching: list[str]) -> None:
         self.scenario, self.watching, self.usual = scenario, watching, replay(scenario, {})
         self.plan = plan = self.usual.plan
+        if not plan.dates:
+            raise LabError(
+                f"{plan.dag.dag_id} makes no run to search. Unpause it, or mend its dates."
+            )
         self.above: dict[str, set[str]] = {}
         for name in plan.order:
             self.above[name] = set().union(*({p, *self.above[p]} for p in plan.parents[name]))
@@ -103,12 +108,12 @@ class Search:
             self.seen[sign] = witness
 
     def vary_endings(self, run: Run, endings: Case, ran: list[str]) -> None:
-        """Varying only tasks after the last varied one reaches every case, and each once."""
+        """Varying the tasks after the last varied one reaches every case. Others are shortcuts."""
         later = not endings
         last = next((name for name in reversed(self.plan.order) if name in endings), None)
-        running = set(ran)
+        free = set(ran).difference(endings, *(self.above[name] for name in endings))
         for name in self.plan.order:
-            for option in self.options[name] if name in running and name not in endings else ():
+            for option in self.options[name] if name in free else ():
                 if (rank := self.rank(run, name, option)) < LAST or later:
                     self.offer(rank, {**endings, name: option}, {})
             later = later or name == last
@@ -117,7 +122,8 @@ class Search:
         """Skips come first, then failures beside an unusual child, then failures before a join."""
         plan = self.plan
         if option != "failed":
-            return 0 if self.is_new("option", name, repr(option)) else LAST
+            new = self.is_new("option", name, repr(option))
+            return LAST if not new else 0 if option in self.options[name][:4] else 2
         children = [(c, run.states.get(c)) for c in plan.children[name] if c not in self.watching]
         if plan.rule[name] is not R.ALL_SUCCESS and self.is_new("unusual", name, run.state):
             return 0

@@ -20,14 +20,14 @@ from .panel import Panel, row, sheet
 Parents = tuple[str, ...]
 Wishes = Mapping[Parents, bool]  # whether the task should start
 CASES: dict[Parents, str] = {
-    ("success", "success"): "all succeeded",
-    ("success", "failed"): "one succeeded and one failed",
-    ("success", "skipped"): "one succeeded and one was skipped",
-    ("failed", "failed"): "all failed",
-    ("failed", "skipped"): "one failed and one was skipped",
-    ("skipped", "skipped"): "all were skipped",
-    ("success", "running"): "one succeeded and one still runs",
-    ("failed", "running"): "one failed and one still runs",
+    ("success", "success"): "all parents succeeded",
+    ("success", "failed"): "one parent succeeded and one failed",
+    ("success", "skipped"): "one parent succeeded and one was skipped",
+    ("failed", "failed"): "all parents failed",
+    ("failed", "skipped"): "one parent failed and one was skipped",
+    ("skipped", "skipped"): "all parents were skipped",
+    ("success", "running"): "one parent succeeded and one still runs",
+    ("failed", "running"): "one parent failed and one still runs",
 }
 ANSWERS = {"start": True, "do not start": False, "either will do": None}
 EXAMPLES = {  # the index of the answer to each case
@@ -102,7 +102,8 @@ def advice(wishes: Wishes, airflow: str) -> str:
             for g in gates
         ]
         lines.append(
-            html(f"This pattern does, as the simulator confirms. Your task has the rule `{rule}`:")
+            "<b>This pattern does it,</b> as the simulator confirms. "
+            + html(f"Your task has the rule `{rule}`:")
             + code_block("\n".join(code))
         )
     elif fewest:
