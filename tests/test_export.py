@@ -60,8 +60,8 @@ def test_functions_use_only_names_that_exist(version):
     for name, scenario in scenarios(version).items():
         module = symtable.symtable(export(Plan(scenario)), name, "exec")
         known = {s.get_name() for s in module.get_symbols() if s.is_local()} | set(dir(builtins))
-        for function in module.get_children():
-            assert set(function.get_globals()) <= known, name
+        for scope in module.get_children():
+            assert {s.get_name() for s in scope.get_symbols() if s.is_global()} <= known, name
 
 
 def test_odd_ids_get_variables_of_their_own():
