@@ -2,9 +2,10 @@
 
 from datetime import date, datetime
 
+import networkx as nx
 import pytest
 
-from tests.shapes import chain_of
+from tests.shapes import chain_of, layered
 from trigger_lab import (
     DAG,
     Branch,
@@ -154,3 +155,15 @@ def test_timing_is_flagged_only_where_order_can_differ():
         [Task("x"), Task("y")] >> Task("both") >> Task("below")
     run = simulate(dag, {"a": "failed", "x": "failed", "y": "skipped"})
     assert run.timing == {"both": {"skipped"}, "below": {"skipped"}}
+
+
+@pytest.mark.parametrize("rule", ["downstream", "upstream", "absolute"])
+def test_a_weight_sums_each_relative_once(rule):
+    dag = layered(30)
+    for number, task in enumerate(dag.tasks):
+        task.priority_weight, task.weight_rule = number * 37 % 23 - 7, rule
+    relatives = {"downstream": nx.descendants, "upstream": nx.ancestors}.get(rule, lambda *_: ())
+    assert simulate(dag).plan.weight == {
+        name: sum(dag.get_task(n).priority_weight for n in {name, *relatives(dag.graph, name)})
+        for name in dag.task_dict
+    }

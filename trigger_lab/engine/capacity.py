@@ -57,6 +57,9 @@ class Capacity:
     def _line(self, ti: TaskInstance) -> Line:
         task, plan, run = ti.task, self.plan, ti.run.index
         per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
+        if task.map_length is None:  # a limit that can never be reached needs no line of its own
+            per_run = None if per_run else per_run
+            per_dag = None if per_dag and per_dag >= len(plan.dates) else per_dag
         limited = task.task_id if (per_dag, per_run) != (None, None) else ""
         if (key := (run, task.pool, task.pool_slots, limited)) not in self.lines:
             size = plan.pools.get(task.pool)

@@ -125,7 +125,11 @@ class Plan:
         readers, totals = {name: len(users[name]) for name in order}, {}
         for bit, name in enumerate(order):
             family = 1 << bit
-            weighing[self.tasks[name].priority_weight] |= family
+            weight = self.tasks[name].priority_weight
+            while weight:  # in powers of two, so that there are few sets to count
+                part = (weight & -weight) * (1 if weight > 0 else -1)
+                weighing[part] |= family
+                weight -= part
             for relative in relatives[name]:
                 readers[relative] -= 1
                 family |= families[relative] if readers[relative] else families.pop(relative)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import cast
 
 from .attempts import End, attempt, poke_interval
-from .capacity import Capacity
+from .capacity import Capacity, Line
 from .ledger import Ledger
 from .outcomes import Outcome, Script, Wait, step_for
 from .states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
@@ -19,7 +19,7 @@ class Worker:
         self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
         self.mended: dict[TaskInstance, Script] = {}
         self.waiting_for: dict[tuple[int, str], dict[TaskInstance, None]] = {}
-        self.dozing: dict[TaskInstance, None] = {}
+        self.dozing: dict[Line, dict[TaskInstance, None]] = {}
 
     def step(self, ti: TaskInstance) -> Outcome | Wait:
         script = self.mended.get(ti) or self.plan.scripts[ti.task.task_id]
@@ -50,7 +50,7 @@ class Worker:
         elif ti.state is State.DEFERRED:
             self.ledger.set_alarm(ti, at, lambda: self._resume(ti, end))
         else:
-            self.dozing[ti] = None
+            self.dozing.setdefault(cast(Line, ti.line), {})[ti] = None
             self.ledger.set_alarm(ti, at, lambda: self._poke_again(ti))
 
     def _resume(self, ti: TaskInstance, end: End) -> None:
@@ -65,15 +65,13 @@ class Worker:
 
     def rouse(self) -> None:
         """A rescheduled sensor dozes through pokes that change nothing, while a slot is free."""
-        for ti in list(self.dozing):
-            if ti.state is not State.UP_FOR_RESCHEDULE or ti.alarm < 0:
-                del self.dozing[ti]
-            elif ti.line and ti.line.obstacle():
-                interval = poke_interval(cast(Sensor, ti.task))
-                pokes = (self.ledger.now - ti.poking_since) // interval + 1
-                at = ti.poking_since + pokes * interval
-                self.ledger.set_alarm(ti, at, partial(self._poke_again, ti))
-                del self.dozing[ti]
+        for line in [line for line in self.dozing if line.obstacle()]:
+            for ti in self.dozing.pop(line):
+                if ti.state is State.UP_FOR_RESCHEDULE and ti.alarm >= 0:
+                    interval = poke_interval(cast(Sensor, ti.task))
+                    pokes = (self.ledger.now - ti.poking_since) // interval + 1
+                    at = ti.poking_since + pokes * interval
+                    self.ledger.set_alarm(ti, at, partial(self._poke_again, ti))
 
     def finish(self, ti: TaskInstance, end: End) -> None:
         ledger, state = self.ledger, end.state

@@ -1,7 +1,7 @@
 """Why a DAG run is in its state."""
 
 from ..engine.snapshot import Snapshot
-from ..engine.states import FAILED, FINAL, NONE, SUCCESS, State
+from ..engine.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.trace import Cause
 from ..words import clock, happened, names, span
 from .explanation import Explanation, notes_on
@@ -63,11 +63,11 @@ def _by_leaves(view: Snapshot) -> str:
 def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Explanation:
     """Show the step at which the failure stopped spreading."""
     events, plan = list(view.newest.values()), view.plan
-    bad = [event for event in events if event.state in (FAILED, State.UPSTREAM_FAILED)]
+    bad = [event for event in events if event.state in BAD]
     children = (
         e for b in bad for c in plan.children[b.ti.task.task_id] for e in view.by_task.get(c, ())
     )
-    stop = next((e for e in children if e not in bad and not e.ti.task.is_teardown), None)
+    stop = next((e for e in children if e.state not in BAD and not e.ti.task.is_teardown), None)
     if stop is None:
         lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")
         return Explanation(lines, notes)
