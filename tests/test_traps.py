@@ -240,11 +240,11 @@ def test_a_teardown_starts_early_only_before_airflow_3_4():
     assert traps(f.fixed, airflow="2.11") == []
 
 
-def test_latest_only_skips_in_the_earlier_of_two_runs():
+def test_latest_only_skips_as_in_an_older_run():
     dag = made(lambda: LatestOnly("latest") >> Task("notify", trigger_rule="none_failed"))
     (f,) = traps(dag)
-    assert (f.kind, f.runs) == ("forced_skip", 2)
-    assert simulate(dag, f.outcomes, runs=f.runs).runs[0].states["notify"] == "skipped"
+    assert f.kind == "forced_skip"
+    assert simulate(dag, f.outcomes).states["notify"] == "skipped"
 
 
 def test_traps_deep_in_a_large_dag_are_found_within_the_bound():
@@ -294,7 +294,7 @@ def test_every_button_opens_a_lab_on_the_case(seed):
     for f, buttons in zip(found, panel.parts[2::2], strict=True):
         for shows, button in zip([dag, f.fixed], buttons.children, strict=False):
             button.click()
-            expected = simulate(shows, f.outcomes, airflow, runs=f.runs).runs[0]
+            expected = simulate(shows, f.outcomes, airflow)
             assert panel.error is None and panel.lab.run.states == expected.states
             assert panel.children[panel.children.index(buttons) + 1] is panel.lab
 

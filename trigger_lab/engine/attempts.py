@@ -91,7 +91,7 @@ def choose(
         far = task.ignore_downstream_trigger_rules
         below = nx.descendants(graph, task.task_id) if far else children
         return False, frozenset(name for name in below if not plan.tasks[name].is_teardown)
-    if ti.run.logical_date == plan.latest:
+    if ti.run.logical_date == plan.latest and step.returns is None:
         return True, frozenset()
     far = plan.version.skips_reach_all_descendants
     return False, frozenset(nx.descendants(graph, task.task_id) if far else children)

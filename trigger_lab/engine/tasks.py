@@ -194,7 +194,13 @@ class ShortCircuit(Task):
 
 
 class LatestOnly(Task):
-    """A task that skips its direct children in every run but the latest."""
+    """A task that skips its direct children in every run but the latest.
+
+    The outcome False makes it act as in an older run.
+    """
+
+    def can_return(self, value: Any) -> bool:
+        return value is False
 
 
 class Sensor(Task):

@@ -11,9 +11,6 @@ from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..run import Run, play
 
 Case = Mapping[str, Any]  # the tasks that do something other than the usual
-# No outcome makes a LatestOnly skip: that takes a run with a newer one behind it.
-NOT_LATEST = "not the latest run"
-TWO_RUNS = {":runs": 2, ":catchup": True, ":schedule": "@daily"}
 
 
 def watchers(scenario: Scenario) -> list[str]:
@@ -44,7 +41,7 @@ def alternatives(scenario: Scenario, task: Task, watching: list[str]) -> list[An
     if task.outcome == Task.outcome and (task.map_length or 0) > 1:
         found.append(PerItem("failed", *["success"] * ((task.map_length or 0) - 1)))
     found = [option for option in found if to_script(option) != task.outcome]
-    return found + [NOT_LATEST] * isinstance(task, LatestOnly)
+    return found + [False] * isinstance(task, LatestOnly)
 
 
 def slowed(run: Run, name: str) -> Script | None:
@@ -61,5 +58,4 @@ def slowed(run: Run, name: str) -> Script | None:
 
 def replay(scenario: Scenario, case: Case) -> Run:
     """The run that shows this case."""
-    own = {name: outcome for name, outcome in case.items() if outcome is not NOT_LATEST}
-    return Run(play(scenario.changed(own if own == case else own | TWO_RUNS)).trace, 0)
+    return play(scenario.changed(case))

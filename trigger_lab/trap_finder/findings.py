@@ -9,7 +9,7 @@ from ..engine.states import SUCCESS
 from ..engine.tasks import Branch
 from ..run import Run
 from ..words import listing, names, outcome_in_words, plain
-from .cases import NOT_LATEST, Case, replay
+from .cases import Case, replay
 from .fixes import confirmed_fix
 from .kinds import Sign
 from .search import Search
@@ -20,7 +20,6 @@ class Finding:
 
     kind, task_id: the task is the one that fails unseen, never runs, is skipped, starts early or
         is raced for. `task_ids` adds the others that suffer from the same cause.
-    runs: 2 if it takes a run that is not the latest: see `simulate(..., runs=2).runs[0]`.
     red_outcomes: for timing_decides, the durations that turn the green run red.
     fix, fixed: a change that the simulator has confirmed ("" if none), and the DAG with it.
     """
@@ -30,7 +29,7 @@ class Finding:
         self.kind, self.task_id, self.cause = sign.kind, sign.task_id, sign.causes[0]
         self.task_ids = list(dict.fromkeys(sign.task_id for sign in group))
         self.scenario = scenario = run.plan.scenario
-        self.outcomes, self.runs = dict(scenario.outcomes), scenario.runs
+        self.outcomes = dict(scenario.outcomes)
         self.red_outcomes = red and dict(replay(search.scenario, red).plan.scenario.outcomes)
         self.sentence = _sentence(run, sign, self.task_ids[1:])
         self.fix, self.fixed = confirmed_fix(search, group)
@@ -72,12 +71,7 @@ def not_modelled(plan: Plan, among: Container[str]) -> list[str]:
 
 
 def _words(case: Case) -> str:
-    parts = [
-        "the run is not the latest"
-        if o is NOT_LATEST
-        else f"`{n}` {outcome_in_words(to_script(o))}"
-        for n, o in case.items()
-    ]
+    parts = [f"`{name}` {outcome_in_words(to_script(o))}" for name, o in case.items()]
     return listing(parts, 6) or "an ordinary run"
 
 

@@ -10,8 +10,6 @@ from ..engine.attempts import End, attempt
 from ..engine.outcomes import steps, to_script
 from ..engine.rules import R, Verdict
 from ..engine.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
-from ..engine.tasks import LatestOnly
-from .cases import NOT_LATEST
 from .kinds import verdict
 from .search import WORK, Search
 
@@ -35,7 +33,7 @@ def cannot_run(search: Search) -> set[str]:
 
 
 def _ends(search: Search, name: str) -> Iterator[End]:
-    options = [to_script(option) for option in search.options[name] if option is not NOT_LATEST]
+    options = [to_script(option) for option in search.options[name]]
     for event in search.usual.by_task.get(name, ())[:1]:
         for step in (s for script in [search.plan.scripts[name], *options] for s in steps(script)):
             yield attempt(search.plan, event.ti, step, 0)
@@ -62,7 +60,6 @@ def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End |
             may_run.add(name)
             found |= {end.state for end in own}
             skippable.update(*(end.skips for end in own))
-            skippable.update(plan.graph.nodes if isinstance(task, LatestOnly) else ())
         found |= {SKIPPED} if name in skippable or barred or task.map_length is not None else set()
         needs_setup = name in plan.indirect_setups or any(plan.tasks[p].is_setup for p in parents)
         if plan.dag.fail_fast or task.expands_over or needs_setup:

@@ -69,7 +69,9 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
         if script == Task.outcome and isinstance(task, Branch | ShortCircuit):
             first = list(scenario.dag.graph[owner])[:1]
             script = to_script(first if isinstance(task, Branch) else True)
-        return outcome_in_words(script)
+        words = outcome_in_words(script)
+        older = isinstance(task, LatestOnly)
+        return words.replace("returns False", "is not in the latest run") if older else words
     if kind == "pool":
         return "does not exist" if value is None else f"has {value} slot{'s' * (value != 1)}"
     if argument == "repairs":
@@ -118,7 +120,9 @@ def _outcomes(scenario: Scenario, task: Task) -> list[Any]:
         plain += [Wait(150), Wait()]
     if task.retries:
         plain.append(PerTry("failed", "success"))
-    if not isinstance(task, LatestOnly) and scenario.runs > 1:
+    if isinstance(task, LatestOnly):
+        plain.append(False)
+    elif scenario.runs > 1:
         plain += [
             PerRun(*["success"] * n, "failed", "success") for n in range(min(scenario.runs, 5))
         ]

@@ -7,7 +7,6 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..trap_finder import Finding, Findings
-from ..trap_finder.cases import TWO_RUNS
 from ..words import html
 from .lab import Lab
 from .panel import Panel, button, close_all, row, sheet
@@ -23,14 +22,10 @@ def replay(finding: Finding, fixed: bool = False) -> Lab:
     if finding.kind == "never_runs":
         controls |= dict.fromkeys(t.task_id for t in scenario.dag.tasks[:50] if t.can_return(()))
     if fixed and finding.fixed:
-        scenario = replace(scenario, dag=finding.fixed).changed(
-            TWO_RUNS if finding.runs > 1 else {}
-        )
+        scenario = replace(scenario, dag=finding.fixed)
     explain = "run" if finding.kind == "hidden_failure" else finding.task_id
     view = "timeline" if finding.kind in ("early_cleanup", "timing_decides") else "graph"
-    lab = Lab(scenario, controls, explain, view=view)
-    lab.which_run.index = 0
-    return lab
+    return Lab(scenario, controls, explain, view=view)
 
 
 class FindingsPanel(Panel):
