@@ -167,3 +167,9 @@ def test_plot_keeps_every_label_inside_its_card_on_any_axes():
     for text in ax.texts:
         corners = text.get_window_extent().get_points()
         assert any(card.count_contains(corners) == 2 for card in cards), text
+
+
+def test_a_setting_can_go_back_to_none():
+    panel = lab(chain_of(1, pool="db"), pools={"db": 1}, controls=["pools.db"])
+    panel.dropdowns["pools.db"].label = "does not exist"
+    assert shown(panel) == {"task_0": "scheduled"}

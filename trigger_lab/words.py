@@ -93,7 +93,10 @@ def outcome_in_words(script: Outcome | Wait | Each) -> str:
         parts = [outcome_in_words(part) for part in script]
         if isinstance(script, PerItem):
             return f"has {len(parts)} items" + (": " + ", ".join(parts[:6]) if parts else "")
-        return ", then ".join(parts) + (" (run by run)" if isinstance(script, PerRun) else "")
+        return (
+            ", then ".join(parts)
+            + f" ({'run by run' if isinstance(script, PerRun) else 'try by try'})"
+        )
     if isinstance(script, Wait):
         if isinstance(script.until, str):
             return f"waits for {script.until}"

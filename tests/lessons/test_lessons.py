@@ -91,6 +91,7 @@ def test_every_choice_of_every_lab_draws_or_is_refused_as_airflow_would(name):
         for dropdown in list(panel.dropdowns.values()):
             for index in range(len(dropdown.options)):
                 dropdown.index = index
+                assert dropdown.index == index
                 assert panel.error is None or "Airflow" in str(panel.error), dropdown.description
             panel.load({})
 

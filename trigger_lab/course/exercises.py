@@ -13,7 +13,7 @@ from ..airflow_io.export import export
 from ..engine.dag import DAG
 from ..engine.decide import decide
 from ..engine.errors import LabError
-from ..engine.outcomes import to_script
+from ..engine.outcomes import PerItem, to_script
 from ..engine.plan import Plan
 from ..engine.scenario import Scenario
 from ..engine.states import FINAL, RUNNING
@@ -203,6 +203,7 @@ class Fix(WithControls):
             for goal, holds in self.goals.items():
                 if not holds(run):
                     idle = {n for n in run.plan.tasks if not any(r.ran(n) for r in run.runs)}
+                    idle -= {n for n, value in settings.items() if isinstance(value, PerItem)}
                     told = [item for item in settings.items() if item[0] not in idle]
                     case = listing([in_words(scenario, *item) for item in told], 9)
                     when = f" when {case}" if case else ""
@@ -263,7 +264,7 @@ class Diagnose(OnDag):
         if suspect is None:
             return Feedback(None, "Pick a cause, then press Check.")
         if not self.is_guilty(suspect, airflow):
-            return Feedback(False, f"Without that, the same would happen. {suspect.comment}")
+            return Feedback(False, f"Changing that would not help. {suspect.comment}")
         run = self.play(self.scenario({}, airflow))
         return Feedback(True, f"{suspect.comment} {self.reason}", run, self.explain)
 

@@ -28,6 +28,7 @@ from .style import HIDDEN, badge
 from .timeline import draw_timeline
 
 SHOWS_ALL, THE_RUN = 6, "the DAG run"
+UNSET = object()  # a Dropdown takes the value None to mean that nothing is picked
 VIEWS = {"graph": "Graph", "timeline": "Timeline", "grid": "Grid", "code": "Airflow code"}
 VIEWS |= {"text": "As text"}
 
@@ -131,7 +132,7 @@ class Lab(Panel):
         values, present = choices.options(scenario, key, values)
         with dropdown.hold_sync():
             if list(values) != [words for words, _ in dropdown.options]:
-                dropdown.options = list(values.items())
+                dropdown.options = [(k, UNSET if v is None else v) for k, v in values.items()]
             dropdown.index = list(values).index(present)
             dropdown.description = choices.label(scenario, key)
 
@@ -139,7 +140,8 @@ class Lab(Panel):
         with self._lock:
             if not self._busy and change.new is not None:
                 key = next(key for key, made in self.dropdowns.items() if made is change.owner)
-                self.settings[key] = change.owner.options[change.owner.index][1]
+                value = change.owner.options[change.owner.index][1]
+                self.settings[key] = None if value is UNSET else value
                 self.refresh()
 
     def load(self, settings: Mapping[str, Any]) -> None:

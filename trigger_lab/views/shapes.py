@@ -27,6 +27,7 @@ from matplotlib.transforms import Affine2D, Transform
 
 INK, FAINT, PAPER = "#1c2430", "#566173", "#ffffff"
 FONT = "DejaVu Sans"
+FONTS = f"'{FONT}',Verdana,sans-serif"
 OTHER_SCRIPTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei")
 # Widget callbacks can run on another thread than cells, and matplotlib is not thread-safe.
 LOCK = threading.RLock()
@@ -84,7 +85,7 @@ class Picture:
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(self.alt)}" '
             f'viewBox="0 0 {self.width:g} {self.height:g}" width="{self.width:g}" '
-            f'style="background:{PAPER};stroke-linejoin:round;{style}">'
+            f'style="background:{PAPER};stroke-linejoin:round;font-family:{FONTS};{style}">'
             f"{''.join([_placed(*item) for item in self.items])}</svg>"
         )
 
@@ -156,7 +157,9 @@ def _stamp(shape: Shape) -> str:
             mpl.rcParams["svg.fonttype"] = before
         drawn = " ".join(re.findall(r'\b(?:d|style)="[^"]*"', out.getvalue()))
     short = re.sub(r"(\.\d)\d+", r"\1", " ".join(drawn.split()))
-    return short.replace(f"'{FONT}'", f"'{FONT}',Verdana,sans-serif")
+    # The picture names its fonts once, and the browser has less to parse.
+    short = re.sub(f"font-family: '{FONT}'(; )?", "", short).replace(": ", ":").replace("; ", ";")
+    return short.replace(f"'{FONT}'", FONTS)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from itertools import accumulate, pairwise
+from math import ceil
 from statistics import median_low
 
+from ..engine.attempts import poke_interval
 from ..engine.snapshot import Snapshot
 from ..engine.states import FINAL, HOLDS_SLOT, NONE, State
+from ..engine.tasks import Sensor
 from ..engine.trace import TaskInstance
 from ..words import clock
 from .shapes import FAINT, INK, Box, Font, Line, Picture, text_width
 from .style import SMALL, add_legend, labelled, look
 
 ROW, TOP, SPAN, TAIL, MOST_ROWS, MOST_BARS = 22, 24, 560, 128, 50, 24
+POKING, POKE = (State.RUNNING, State.UP_FOR_RESCHEDULE), Line(((0, 12), (0, 20)), None, INK, 2)
 LABEL = Font(12, INK, "right")
 Bar = tuple[float, float | None, State, int]  # from, to (None: for good), state, try
 
@@ -42,6 +46,7 @@ def draw_timeline(view: Snapshot) -> Picture:
         pool for pool in view.plan.scenario.pools if any(t.task.pool == pool for t in everyone)
     ]
     times = sorted({event.time for ti in rows.values() for event in ti.events} or {0})
+    times = sorted({*times, max(times[0], min(view.time, times[-1]))})
     # A week's wait would squeeze everything else to nothing, so long gaps are drawn short.
     gaps = [b - a for a, b in pairwise(times)]
     longest = 12 * median_low(gaps or [1])
@@ -68,7 +73,8 @@ def draw_timeline(view: Snapshot) -> Picture:
         for start, end, state, number in bars(ti, view.time):
             if state is NONE and end is not None:
                 continue
-            width = x[end] - x[start] if end is not None else x[now] - x[start] + TAIL
+            lasts = state in FINAL or now == times[-1]  # or else it is cut at the present moment
+            width = x[end] - x[start] if end is not None else x[now] - x[start] + TAIL * lasts
             retried = state is State.RUNNING and (ti.task.retries or number > 1)
             text = f"▸ try {number}" if retried else labelled(state)
             if state in FINAL:  # a moment and not a span: a mark, with the word beside it
@@ -77,6 +83,11 @@ def draw_timeline(view: Snapshot) -> Picture:
                     picture.add(SMALL, x[start] + 21, y + 12.5, state)
             else:
                 _bar(picture, x[start], y, width, state, text)
+            if isinstance(ti.task, Sensor) and state in POKING and end and ti.pokes:
+                every = poke_interval(ti.task)
+                count = ceil((end - start) / every)
+                for poke in range(1, count if count < 30 else 0):
+                    picture.add(POKE, x[start] + round(width * poke * every / (end - start)), y)
             story.append(f"{state} from {clock(start)}")
             used.append(state)
         picture.alt += f" {label}: {', '.join(story) or 'not created yet'}."
@@ -84,7 +95,7 @@ def draw_timeline(view: Snapshot) -> Picture:
         size = view.plan.pools[pool]
         spans = [(t, n) for t, n in _slots_in_use(view, pool) if t in x]
         for (start, taken), (end, _) in pairwise([*spans, (now, 0)]):
-            width = x[end] - x[start] + (TAIL if start == spans[-1][0] else 0)
+            width = x[end] - x[start] + TAIL * (start == spans[-1][0] and now == times[-1])
             if taken and width:
                 full, y = taken >= size >= 0, TOP + ROW * index
                 picture.add(Box(width, ROW - 5, INK if full else "#dde1e8", "#ffffff"), x[start], y)

@@ -53,7 +53,7 @@ def explain_run(view: Snapshot) -> Explanation:
 def _by_leaves(view: Snapshot) -> str:
     assert view.run_event
     leaves = happened([(event.ti.name, event.state) for event in view.run_event.by])
-    teardowns = any(task.is_teardown for task in view.plan.tasks.values())
+    teardowns = any(t.is_teardown and not t.on_failure_fail_dagrun for t in view.plan.dag.tasks)
     return (
         f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count "
         f"(tasks with no children{', teardowns aside' * teardowns}), and {leaves or 'it has none'}."
@@ -67,12 +67,17 @@ def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Expla
     children = (
         e for b in bad for c in plan.children[b.ti.task.task_id] for e in view.by_task.get(c, ())
     )
-    stop = next((e for e in children if e.state not in BAD and not e.ti.task.is_teardown), None)
+    passing = (e for e in children if e.state not in BAD)
+    stop = next(
+        (e for e in passing if not e.ti.task.is_teardown or e.ti.task.on_failure_fail_dagrun), None
+    )
     if stop is None:
         lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")
         return Explanation(lines, notes)
     lines.append(sentence(view, stop))
-    if not plan.dag.fail_fast:
+    if stop.ti.task.is_teardown:
+        lines.append("`on_failure_fail_dagrun=True` makes it the leaf, in place of the work.")
+    elif not plan.dag.fail_fast:
         lines.append(
             "To see failures in the run's state, add a leaf with `one_failed` below every task, "
             "whose code fails. Or make a clean-up task a teardown."

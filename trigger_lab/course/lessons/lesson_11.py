@@ -580,7 +580,8 @@ EXERCISES = [
     Diagnose(
         name="11.low_total",
         question="“The revenue that we published lacks one of our three shops. How could "
-        "`publish` start? I put it after the whole group `shops`, with the default rule.”",
+        "`publish` start? I wrote `shops >> publish`, with the default rule.” The code "
+        "below spells out the arrows that this drew.",
         misconception="`group >> task` makes the task depend on everything in the group.",
         case=REVENUE,
         explain="publish",
