@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
@@ -74,7 +75,13 @@ def scenario_of(
 
 def play(scenario: Scenario) -> Run:
     """Simulate a scenario."""
-    return Run(Scheduler(Plan(scenario)).run())
+    collecting = gc.isenabled()
+    gc.disable()  # a growing trace holds no garbage, and scanning it costs a third of the time
+    try:
+        return Run(Scheduler(Plan(scenario)).run())
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def simulate(

@@ -28,7 +28,8 @@ def framed(picture: Picture, height: float = HEIGHT) -> str:
     width = picture.width * max(SMALLEST, min(1.1, height / picture.height))
     style = f"display:block;width:100%;max-width:{width:.0f}px;"
     style += f"min-width:{picture.width * SMALLEST:.0f}px"
-    return f"<div tabindex='0' style='overflow:auto;contain:content;max-height:560px'>{picture.svg(style)}</div>"
+    frame = "overflow:auto;contain:content;max-height:560px"
+    return f"<div tabindex='0' style='{frame}'>{picture.svg(style)}</div>"
 
 
 def row(children: Sequence[widgets.Widget]) -> widgets.HBox:

@@ -66,7 +66,7 @@ EXERCISES = [
     ),
     Fix(
         name="06.starved_alert",
-        question="An alert came late. `orders`, `stock` and `alert` are in the pool `db`. `payments` is "
+        question="A late alert. `orders`, `stock` and `alert` are in the pool `db`. `payments` is "
         "not. Set the dropdowns so that:",
         misconception="A high priority gets a task started at once.",
         case=OPENING,
