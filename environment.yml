@@ -6,6 +6,7 @@ dependencies:
   - python>=3.11
   - ipywidgets>=8.1.5
   - jupyterlab>=4.2
+  - lazy-loader>=0.4
   - matplotlib-base>=3.9
   - networkx>=3.3
   - psutil>=6

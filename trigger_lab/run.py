@@ -1,4 +1,4 @@
-"""`simulate`, and the run that it returns."""
+"""From a user's DAG to its run (`simulate`) or to its real code (`to_airflow`)."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
+from .airflow_io.convert import from_airflow
+from .airflow_io.export import export
 from .engine.dag import DAG
 from .engine.errors import LabError
 from .engine.plan import Plan
@@ -42,15 +44,14 @@ class Run(Snapshot):
 
     def clear(self, task_id: str, *, downstream: bool = True, outcome: Any = None) -> Run:
         """What follows if you clear this task in this run. `outcome` is what it does this time."""
-        return self._repaired("clear", task_id, downstream, outcome)
+        return self._repaired(Repair("clear", task_id, self.index, downstream, outcome))
 
     def mark_success(self, task_id: str) -> Run:
         """What follows if you mark this task successful in this run."""
-        return self._repaired("mark_success", task_id, True, None)
+        return self._repaired(Repair("mark_success", task_id, self.index))
 
-    def _repaired(self, action: str, task_id: str, downstream: bool, outcome: Any) -> Run:
+    def _repaired(self, repair: Repair) -> Run:
         scenario = self.plan.scenario
-        repair = Repair(action, task_id, self.index, downstream, outcome)
         return play(replace(scenario, repairs=(*scenario.repairs, repair)))
 
 
@@ -59,8 +60,6 @@ def scenario_of(
 ) -> Scenario:
     """Check the arguments that the public functions share. The DAG is copied, never changed."""
     if not isinstance(dag, DAG) and hasattr(dag, "timetable"):
-        from .airflow_io.load import from_airflow
-
         dag = from_airflow(dag)
     if not isinstance(dag, DAG):
         raise LabError(f"Expected a DAG, as made by `with DAG('name') as dag:`, not {dag!r}.")
@@ -73,12 +72,12 @@ def scenario_of(
     return Scenario(dag.copy(), airflow=airflow or dag.airflow or NEWEST, **world)
 
 
-def play(scenario: Scenario) -> Run:
-    """Simulate a scenario."""
+def play(case: Scenario | Plan) -> Run:
+    """Simulate a scenario, or one that is already checked."""
     collecting = gc.isenabled()
     gc.disable()  # a growing trace holds no garbage, and scanning it costs a third of the time
     try:
-        return Run(Scheduler(Plan(scenario)).run())
+        return Run(Scheduler(case if isinstance(case, Plan) else Plan(case)).run())
     finally:
         if collecting:
             gc.enable()
@@ -102,6 +101,22 @@ def simulate(
     airflow: "3.4" (the default), "3.1", "2.11" or "1.10". A loaded DAG brings its own default.
     runs: how many daily runs are due at once. Or give `today`, and the DAG's dates decide.
     pools: the slots of each pool, such as {"db": 2}. A pool that is not listed does not exist.
+    parallelism: how many tasks the whole of Airflow runs at once.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
     return play(scenario_of(dag, outcomes, airflow, **world))
+
+
+def to_airflow(
+    dag: DAG,
+    outcomes: Mapping[str, Any] | None = None,
+    airflow: str | None = None,
+    *,
+    runs: int = 1,
+    pools: Mapping[str, int] | None = None,
+) -> str:
+    """The text of a DAG file that real Airflow runs, with tasks that act out the outcomes.
+
+    It takes what `simulate` takes. Tasks sleep only where a duration or a timeout was given.
+    """
+    return export(Plan(scenario_of(dag, outcomes, airflow, runs=runs, pools=pools)))

@@ -1,13 +1,14 @@
 """How rules, states, times and lists are put into words. `Backticks` mark a name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
 from .engine.outcomes import Each, Outcome, PerItem, PerRun, Wait
 from .engine.rules import Clause, R, Verdict
 from .engine.states import FAILED, NONE, SKIPPED, SUCCESS, State
+from .engine.trace import Event
 
 MEANING = {
     R.ALL_SUCCESS: "needs every parent to succeed",
@@ -45,7 +46,7 @@ def clock(seconds: float) -> str:
     return (f"{days}d " if days else "") + f"{hour}:{minute:02}:{second:02}"
 
 
-def span(seconds: float) -> str:
+def span(seconds: Any) -> str:
     """45 s, 5 min, 2 h or 7 days."""
     for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= size * (1 + (unit == "days")) and seconds % size == 0:
@@ -55,14 +56,24 @@ def span(seconds: float) -> str:
 
 def listing(items: Sequence[str], most: int = 4, last: str = "and") -> str:
     """a, b and c; or a, b, c and 7 more."""
-    shown = (
-        list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
-    )
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(number: float, noun: str) -> str:
+    """1 slot, 2 slots."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def names(items: Sequence[str], most: int = 4) -> str:
+    """A listing of names, each in backticks."""
     return listing([f"`{item}`" for item in items], most)
+
+
+def told(events: Iterable[Event]) -> str:
+    """What happened to the tasks of these events."""
+    return happened([(event.ti.name, event.state) for event in events])
 
 
 def happened(states: Sequence[tuple[str, State]]) -> str:
@@ -93,15 +104,13 @@ def outcome_in_words(script: Outcome | Wait | Each) -> str:
         parts = [outcome_in_words(part) for part in script]
         if isinstance(script, PerItem):
             return f"has {len(parts)} items" + (": " + ", ".join(parts[:6]) if parts else "")
-        return (
-            ", then ".join(parts)
-            + f" ({'run by run' if isinstance(script, PerRun) else 'try by try'})"
-        )
+        unit = "run" if isinstance(script, PerRun) else "try"
+        return f"{', then '.join(parts)} ({unit} by {unit})"
     if isinstance(script, Wait):
         if isinstance(script.until, str):
             return f"waits for {script.until}"
         if script.until is not None:
-            return f"is true after {span(script.until)}"  # type: ignore[arg-type]
+            return f"is true after {span(script.until)}"
         then = outcome_in_words(script.then)  # type: ignore[arg-type]
         return f"{then} at poke {script.pokes}" if script.pokes else "is never true"
     text = DOES[State(script.ending)]
@@ -114,10 +123,11 @@ def outcome_in_words(script: Outcome | Wait | Each) -> str:
     elif script.ending is SUCCESS and script.returns is not None:
         text = f"returns {script.returns}"
     text += f" in {script.raised_in}" if script.raised_in != "execute" else ""
-    return text + ("" if script.duration is None else f" after {span(script.duration)}")  # type: ignore[arg-type]
+    return text + ("" if script.duration is None else f" after {span(script.duration)}")
 
 
 def plain(text: str) -> str:
+    """The text without its marks, for a terminal."""
     return text.replace("`", "")
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from tests.airflow.cases import lessons, scenarios
 from tests.airflow.real import VERSIONS, ask, write
+from trigger_lab.airflow_io.convert import CALENDAR
 from trigger_lab.airflow_io.export import export
-from trigger_lab.airflow_io.load import CALENDAR, dags_of, read
+from trigger_lab.airflow_io.load import dags_of, read
 from trigger_lab.engine.arguments import INERT
 from trigger_lab.engine.outcomes import steps, with_duration
 from trigger_lab.engine.plan import Plan

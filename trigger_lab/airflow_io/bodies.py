@@ -15,6 +15,8 @@ DAY = 'dag_run.logical_date.strftime("%Y-%m-%d")'
 
 
 class Bodies:
+    """Defines a function for each task, in the file that `source` collects."""
+
     def __init__(self, plan: Plan, source: Source) -> None:
         self.plan, self.source = plan, source
         self.days = [f"{date:%Y-%m-%d}" for date in plan.dates] or [""]
@@ -32,7 +34,7 @@ class Bodies:
     def function_for(self, task: Task) -> Code:
         script = self.plan.scripts[task.task_id]
         text = "\n".join(body := self.lines(task, script) or ["pass"])
-        parameters = ["item"] * (task.map_length is not None)
+        parameters = ["item"] * (task.is_mapped)
         parameters += [name for name in ("ti", "dag_run") if re.search(rf"\b{name}\.", text)]
         wanted = f"run_{task.task_id}"
         if not parameters and "return" not in text:  # tasks that do the same share a function
@@ -41,6 +43,7 @@ class Bodies:
         return self.source.function(wanted, ", ".join(parameters), body)
 
     def lines(self, task: Task, script: Script) -> list[str]:
+        """The body that acts out a script: an `if` for each run, try or item that differs."""
         if isinstance(script, Wait):
             return self.poke(task, script)
         if isinstance(script, Outcome):
@@ -56,10 +59,8 @@ class Bodies:
         for test, part in zip(tests, parts, strict=False):
             if part != last:
                 ends = part and part[-1].startswith(("return", "raise"))
-                lines += [
-                    f"if {test}:",
-                    *(f"    {line}" for line in part + ["return"] * (not ends)),
-                ]
+                lines += [f"if {test}:", *(f"    {line}" for line in part)]
+                lines += [] if ends else ["    return"]
         return lines + last
 
     def work(self, task: Task, step: Outcome) -> list[str]:
@@ -72,7 +73,7 @@ class Bodies:
         if step.ending is not SUCCESS and step.raised_in == "execute":
             return [*lines, self.raises(step)]
         if isinstance(task, Branch):
-            chosen = self.plan.children[task.task_id][:1] if step.returns is None else step.returns
+            chosen = task.picks(step.returns)
             lines.append(f"return {literal(chosen[0] if len(chosen) == 1 else chosen)}")
         elif isinstance(task, ShortCircuit | Sensor):
             lines.append(f"return {step.returns is not False}")
@@ -81,7 +82,7 @@ class Bodies:
             same = len(set(by_day.values())) == 1
             length = by_day[self.days[0]] if same else f"{literal(by_day)}[{DAY}]"
             items = f"[[item] for item in range({length})]"
-            lines.append(f"return {items if task.map_length is None else '[item]'}")
+            lines.append(f"return {items if not task.is_mapped else '[item]'}")
         return lines
 
     def raises(self, step: Outcome) -> str:

@@ -7,14 +7,12 @@ from shlex import quote
 from typing import Any
 
 from ..engine.arguments import INERT
-from ..engine.dag import DAG
 from ..engine.errors import NotModelled
 from ..engine.outcomes import Outcome, steps
 from ..engine.plan import FIRST_DAY, Plan
 from ..engine.rules import R
 from ..engine.scenario import Scenario
 from ..engine.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
-from ..run import scenario_of
 from .bodies import Bodies
 from .source import Source, call
 
@@ -27,32 +25,21 @@ OPERATORS = {
     Sensor: ("sensors.python", "PythonSensor"),
 }
 TIMEDELTAS = ("retry_delay", "max_retry_delay", "execution_timeout", "dagrun_timeout")
-SAID_OTHERWISE = {"duration", "outcome", "deferrable", "is_setup", "is_teardown"}
-NOT_ARGUMENTS = {*SAID_OTHERWISE, "on_failure_fail_dagrun", *INERT}
-
-
-def to_airflow(
-    dag: DAG,
-    outcomes: Mapping[str, Any] | None = None,
-    airflow: str | None = None,
-    *,
-    runs: int = 1,
-    pools: Mapping[str, int] | None = None,
-) -> str:
-    """The text of a DAG file that real Airflow runs, with tasks that act out the outcomes.
-
-    It takes what `simulate` takes. Tasks sleep only where a duration or a timeout was given.
-    """
-    return export(Plan(scenario_of(dag, outcomes, airflow, runs=runs, pools=pools)))
+# These are said in another way: by the task's code, its class or a method.
+NOT_ARGUMENTS = {"duration", "outcome", "deferrable", "is_setup", "is_teardown"}
+NOT_ARGUMENTS |= {"on_failure_fail_dagrun", *INERT}
 
 
 def export(plan: Plan) -> str:
+    """`to_airflow` for a scenario that is already checked."""
     if plan.version.covers_only:
         raise NotModelled(f"No code is written for Airflow {plan.version.name}. Pick a newer one.")
     return Exporter(plan).text()
 
 
 class Exporter:
+    """Writes the `with DAG(...)` block, and collects the notes that go above it."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan, self.dag, self.version = plan, plan.dag, plan.version
         self.source = Source()
@@ -67,17 +54,16 @@ class Exporter:
             if (size := self.plan.pools.get(pool)) is None:
                 self.notes.append(f"Its tasks in the missing pool {quote(pool)} never start.")
             elif pool in self.plan.scenario.pools:
-                self.notes.append(
-                    f"First create its pool: airflow pools set {quote(pool)} {size} ''"
-                )
+                command = f"airflow pools set {quote(pool)} {size} ''"
+                self.notes.append(f"First create its pool: {command}")
         if self.plan.scenario.parallelism != Scenario.parallelism:
             self.notes.append(f"Set [core] parallelism to {self.plan.scenario.parallelism}.")
-        gaps = [
-            f"Left out: {t.task_id} {t.not_modelled}." for t in self.dag.tasks if t.not_modelled
-        ]
-        return self.source.text(self.notes + gaps, "\n".join(lines).rstrip())
+        for task in (task for task in self.dag.tasks if task.not_modelled):
+            self.notes.append(f"Left out: {task.task_id} {task.not_modelled}.")
+        return self.source.text(self.notes, "\n".join(lines).rstrip())
 
     def values(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Our arguments as Airflow takes them."""
         written = {name: value for name, value in arguments.items() if name not in NOT_ARGUMENTS}
         for name, value in written.items():
             if name in TIMEDELTAS and isinstance(value, int | float):
@@ -108,6 +94,7 @@ class Exporter:
         return call(f"with {name}", self.values(arguments), " as dag:")
 
     def tasks(self) -> list[str]:
+        """The lines that make the tasks, each inside the `with` blocks of its groups."""
         plan, lines, inside, made = self.plan, [], list[str](), set[str]()
         lineage: dict[str, list[str]] = {name: [] for name in plan.tasks}
         for group_id, members in self.dag.groups.items():
@@ -144,21 +131,16 @@ class Exporter:
             self.notes.append(f"{task.task_id} waits for the file {path} of connection fs_default.")
         elif not isinstance(task, Empty | LatestOnly):
             arguments["python_callable"] = self.bodies.function_for(task)
-        inherited = {
-            k: task.checked(k, v) for k, v in self.dag.default_args.items() if k in task.CHECKS
-        }
+        shared = {k: v for k, v in self.dag.default_args.items() if k in task.CHECKS}
+        inherited = {k: v if v is None else task.CHECKS[k](k, v) for k, v in shared.items()}
         own = {k: getattr(task, k) for k in [*task.given(), *inherited]}
         arguments |= self.values({k: v for k, v in own.items() if (k, v) not in inherited.items()})
         for step in steps(self.plan.scripts[task.task_id]):
-            if (
-                isinstance(step, Outcome)
-                and step.raised_in != "execute"
-                and step.ending != "success"
-            ):
+            if isinstance(step, Outcome) and step.raised_in in HOOKS and step.ending != "success":
                 arguments[step.raised_in] = self.bodies.hook(step.raised_in, step)
         root = "airflow.providers.standard" if self.sdk else "airflow"
         name, tail = self.source.use(f"{root}.{module}", operator), ""
-        if task.map_length is not None:
+        if task.is_mapped:
             lists = [f"{self.variable[source]}.output" for source in task.expands_over]
             items = lists[0] if lists else f"[[n] for n in range({self.plan.length(task, 0)})]"
             name, tail = f"{name}.partial", f".expand(op_args={items})"

@@ -70,7 +70,7 @@ def cheat_sheet(airflow: str | None = None) -> Page:
     rules = [
         (
             f"<b>{rule}</b>"
-            + (f" (since {'.'.join(map(str, RULE_SINCE[rule]))})" if rule in RULE_SINCE else "")
+            + (f" (since {RULE_SINCE[rule]})" if rule in RULE_SINCE else "")
             + f"<br>{MEANING[rule]}",
             "<br>".join(map(_clause, version.rules[rule])),
         )

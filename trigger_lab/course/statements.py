@@ -80,7 +80,7 @@ def statement(exercise: Exercise, airflow: str) -> str:
     if isinstance(exercise, Predict):
         when = f" Predict the states at {clock(run.time)}." if run.time < inf else ""
         if run.dag_run and len(run.plan.dates) > 1:
-            when += f" The question is about run {run.index + 1}, {run.dag_run.logical_date:%F}."
+            when += f" The question is about run {run.index + 1}, {run.dag_run.ds}."
         return f"{page}{framed(graph_of(run, hidden=run.plan.tasks), 220)}{givens(case)}{when}"
     if isinstance(exercise, Reach):
         goal = graph_of(run, states=exercise.goal)

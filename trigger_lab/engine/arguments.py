@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, ClassVar, Self
+from inspect import Parameter, Signature, signature
+from typing import Any, ClassVar, NamedTuple, Self
 
 from .errors import LabError, NotModelled, unknown
 
@@ -41,11 +42,8 @@ def whole(low: int, high: int = 2**31 - 1) -> Check:
 
 def seconds(name: str, value: Any) -> float:
     number = value.total_seconds() if isinstance(value, timedelta) else value
-    if (
-        isinstance(number, bool)
-        or not isinstance(number, int | float)
-        or not 0 <= number <= LONGEST
-    ):
+    is_number = isinstance(number, int | float) and not isinstance(number, bool)
+    if not (is_number and 0 <= number <= LONGEST):
         raise LabError(f"{name} must be seconds or a timedelta, 0 to ten years, not {value!r}.")
     return int(number) if number == int(number) else number
 
@@ -81,24 +79,46 @@ def one_of(*choices: str) -> Check:
     return check
 
 
-def anything(name: str, value: Any) -> Any:
-    return value
+class Argument(NamedTuple):
+    check: Check
+    default: Any
+
+
+def argument(check: Check = lambda name, value: value, default: Any = None) -> Any:
+    """Declare an argument in the body of a subclass of `Arguments`."""
+    return Argument(check, default)
 
 
 class Arguments:
     """An object whose arguments are checked whenever they are set.
 
-    Defaults are class attributes, so the instance holds just what the user gave.
+    Defaults become class attributes, so the instance holds just what the user gave.
     """
 
     CHECKS: ClassVar[dict[str, Check]] = {}
     OWN: ClassVar[tuple[str, ...]] = ()  # attributes that are not arguments
+    __signature__: ClassVar[Signature]  # lists every argument at Shift+Tab
+
+    def __init_subclass__(cls) -> None:
+        for name, value in list(vars(cls).items()):
+            if isinstance(value, Argument):
+                cls.CHECKS = cls.CHECKS | {name: value.check}
+                setattr(cls, name, value.default)
+        named = signature(cls.__init__).parameters
+        more = [Parameter(n, Parameter.KEYWORD_ONLY, default=getattr(cls, n)) for n in cls.CHECKS]
+        own = [each for each in named.values() if each.kind is not each.VAR_KEYWORD][1:]
+        cls.__signature__ = Signature(own + [each for each in more if each.name not in named])
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.OWN:
             self.__dict__[name] = value
-        elif name in self.CHECKS:
-            self.__dict__[name] = self.checked(name, value)
+        else:
+            self._set(name, value)
+
+    def _set(self, name: str, value: Any) -> None:
+        if name in self.CHECKS:
+            optional = value is None and getattr(type(self), name) is None
+            self.__dict__[name] = None if optional else self.CHECKS[name](name, value)
         elif name in OLD_NAMES:
             raise LabError(f"{name!r} is an old name. Write {OLD_NAMES[name]!r}.")
         elif name in NOT_MODELLED:
@@ -106,22 +126,12 @@ class Arguments:
         elif name not in INERT:
             raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
 
-    def checked(self, name: str, value: Any) -> Any:
-        optional = value is None and getattr(type(self), name) is None
-        return None if optional else self.CHECKS[name](name, value)
-
-    def set_arguments(self, arguments: dict[str, Any]) -> None:
-        for name, value in arguments.items():
-            if name in self.OWN:
-                raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
-            setattr(self, name, value)
-
     def given(self) -> dict[str, Any]:
         """The arguments that differ from their defaults."""
         mine, kind = self.__dict__.items(), type(self)
         return {k: v for k, v in mine if k in self.CHECKS and v != getattr(kind, k)}
 
-    def __copy__(self) -> Self:
+    def _twin(self, **changes: Any) -> Self:
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
+        twin.__dict__.update(self.__dict__, **changes)
         return twin

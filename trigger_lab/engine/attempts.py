@@ -46,6 +46,7 @@ def attempt(plan: Plan, ti: TaskInstance, step: Outcome | Wait, now: float) -> E
 
 
 def work(plan: Plan, ti: TaskInstance, step: Outcome) -> End:
+    """A try of code that does not poke. The earliest thing to go wrong ends it."""
     task, ending = ti.task, cast(State, step.ending)
     duration = task.duration if step.duration is None else cast(float, step.duration)
     cause = Cause.CODE if step.retry or ending is not FAILED else Cause.FAIL_EXCEPTION
@@ -75,7 +76,7 @@ def choose(
     task, graph = ti.task, plan.graph
     children = plan.children[task.task_id]
     if isinstance(task, Branch):
-        returned = tuple(children[:1]) if step.returns is None else step.returns
+        returned = task.picks(step.returns)
         groups = plan.dag.groups
         chosen = [n for r in returned for n in (plan.dag.roots_of(r) if r in groups else [r])]
         if any(name not in plan.tasks for name in chosen):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from .plan import Plan
-from .states import SCHEDULED
+from .states import HOLDS_SLOT, SCHEDULED, State
 from .trace import TaskInstance
 
 
@@ -19,6 +19,7 @@ class Limit:
     name: str
     size: float | None
     pool: str = ""
+    held_in: tuple[State, ...] = HOLDS_SLOT  # the states in which a task takes slots
     used: int = 0
 
 
@@ -31,15 +32,17 @@ class Line:
     held_by: list[tuple[float, Limit]] = field(default_factory=list)
 
     def obstacle(self) -> Limit | None:
+        """The first limit that has no room for one more task of this line."""
         for limit, slots in self.needs.items():
             if limit.size is None or limit.used + slots > limit.size:
                 return limit
         return None
 
-    def use(self, sign: int, task_limits_only: bool = False) -> None:
+    def move(self, old: State, new: State) -> None:
+        """Take or free slots for a task of this line whose state changes."""
         for limit, slots in self.needs.items():
-            if not task_limits_only or limit.name.startswith("max_active_tis"):
-                limit.used += sign * slots
+            if (new in limit.held_in) != (old in limit.held_in):
+                limit.used += slots if new in limit.held_in else -slots
 
 
 class Capacity:
@@ -52,12 +55,15 @@ class Capacity:
         self.occupied: dict[Line, None] = {}
 
     def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
-        return self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))
+        limit = self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))
+        if name.startswith("max_active_tis") and self.plan.version.deferred_counts_as_active:
+            limit.held_in = (*HOLDS_SLOT, State.DEFERRED)
+        return limit
 
     def _line(self, ti: TaskInstance) -> Line:
         task, plan, run = ti.task, self.plan, ti.run.index
         per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
-        if task.map_length is None:  # a limit that can never be reached needs no line of its own
+        if not task.is_mapped:  # a limit that can never be reached needs no line of its own
             per_run = None if per_run else per_run
             per_dag = None if per_dag and per_dag >= len(plan.dates) else per_dag
         limited = task.task_id if (per_dag, per_run) != (None, None) else ""
@@ -79,7 +85,7 @@ class Capacity:
     def join(self, ti: TaskInstance) -> None:
         """Line up by weight, then the older run, the lower map index and the DAG's order."""
         ti.line = line = ti.line or self._line(ti)
-        name = ti.task.task_id
+        name = ti.task_id
         rank = (-self.plan.weight[name], ti.run.index, ti.map_index, self.plan.position[name])
         self.arrivals += 1
         heapq.heappush(line.waiting, (rank, self.arrivals, ti))

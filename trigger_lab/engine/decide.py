@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from .errors import LabError, NotModelled, unknown
@@ -50,7 +51,9 @@ def decide(
     >>> decide("one_success", ["failed", "running"]).verdict
     'wait'
 
-    `setups` are the states of further parents that are setup tasks.
+    The verdict is "run", "wait", "skipped" or "upstream_failed".
+    airflow: "3.4", "3.1", "2.11" or "1.10".
+    setups: the states of further parents that are setup tasks.
     """
     version = get_version(airflow)
     known, setup_states = version.rule(rule), _states(setups)
@@ -58,3 +61,9 @@ def decide(
     if known is R.ALL_DONE_SETUP_SUCCESS and setup_states and clause.verdict is RUN:
         clause = first_match(TEARDOWN, tally(setup_states))
     return Decision(clause.verdict, known, clause)
+
+
+@cache
+def verdict(rule: str, parents: frozenset[str], airflow: str) -> Verdict:
+    """`decide` for searches that ask again and again. A rule asks only which states occur."""
+    return decide(rule, parents, airflow).verdict

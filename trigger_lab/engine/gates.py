@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from .decide import tally
 from .plan import Plan
-from .rules import BLOCK, IN_SETUP_SCOPE, RUN, SKIP, TEARDOWN, Clause, R, Verdict, first_match
-from .states import BAD, FINAL, NONE, SKIPPED, SUCCESS
+from .rules import BLOCK, IN_SETUP_SCOPE, RUN, SKIP, TEARDOWN, Clause, Verdict, first_match
+from .states import BAD, FINAL, GOOD, NONE, SKIPPED
 from .trace import Cause, DagRun, Event, TaskInstance
 
 WAIT = Verdict.WAIT
@@ -37,13 +37,13 @@ def _ruling(clause: Clause, cause: Cause, seen: list[Event]) -> Ruling:
 
 
 def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
-    name, run = ti.task.task_id, ti.run
-    rule = plan.rule[name]
-    clause = first_match(plan.version.rules[rule], run.parent_counts[name])
+    """What the task's own rule says of its direct parents."""
+    name, run = ti.task_id, ti.run
+    clause = first_match(plan.version.rules[plan.rule[name]], run.parent_counts[name])
     if clause.verdict is WAIT:
         return Ruling(WAIT, Cause.WAITS_FOR_PARENTS)
     parents, cause = run.newest(plan.parents[name]), Cause.RULE
-    if rule is R.ALL_DONE_SETUP_SUCCESS and (own := [e for e in parents if e.ti.task.is_setup]):
+    if name in plan.own_setups and (own := run.newest(plan.own_setups[name])):
         parents, cause = own, Cause.TEARDOWN_RULE
         clause = first_match(TEARDOWN, tally(event.state for event in own))
     scope = plan.teardown_scope.get(name)
@@ -54,15 +54,15 @@ def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
 
 def remembered_skip(ti: TaskInstance) -> Ruling | None:
     """A finished parent's decision to skip this task still holds, even after a clear."""
-    for parent in ti.run.skipped_by.get(ti.task.task_id, ()):
-        if parent.state in FINAL and ti.task.task_id in parent.skips:
+    for parent in ti.run.skipped_by.get(ti.task_id, ()):
+        if parent.state in FINAL and ti.task_id in parent.skips:
             return Ruling(SKIP, Cause.FORCED_SKIP, (parent.events[-1],))
     return None
 
 
 def setups(plan: Plan, ti: TaskInstance) -> Ruling | None:
     """A task needs every setup whose scope it is in, whatever its own rule."""
-    if not (names := plan.indirect_setups.get(ti.task.task_id)):
+    if not (names := plan.indirect_setups.get(ti.task_id)):
         return None
     seen = ti.run.newest(names)
     absent = [NONE for name in names if name not in ti.run.instances]
@@ -85,9 +85,9 @@ def list_to_map(ti: TaskInstance) -> Ruling | None:
 
 def past(plan: Plan, ti: TaskInstance, previous: DagRun | None) -> Ruling | None:
     """depends_on_past and wait_for_downstream look at the previous run."""
-    if previous is None or not ti.task.looks_back or ti.task.task_id not in previous.instances:
+    if previous is None or not ti.task.looks_back or ti.task_id not in previous.instances:
         return None
-    for earlier in plan.looks_back_at(ti.task.task_id):
-        if any(event.state not in (SUCCESS, SKIPPED) for event in previous.newest([earlier])):
+    for earlier in plan.looks_back_at(ti.task_id):
+        if any(event.state not in GOOD for event in previous.newest([earlier])):
             return Ruling(WAIT, Cause.WAITS_FOR_PAST, detail=earlier)
     return None

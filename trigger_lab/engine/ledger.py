@@ -1,12 +1,12 @@
 """The clock, and the one place where a state changes and is recorded."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .errors import LabError
 from .plan import Plan
-from .states import FINAL, HOLDS_SLOT, NONE, State
+from .states import FINAL, NONE, State
 from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
 
 MAX_EVENTS = 3_000_000
@@ -48,11 +48,12 @@ class Ledger:
 
     def add(self, ti: TaskInstance) -> None:
         """Bring a new task instance into its run."""
-        ti.run.instances.setdefault(ti.task.task_id, []).append(ti)
+        ti.run.instances.setdefault(ti.task_id, []).append(ti)
         ti.events.append(Event(self.now, ti, NONE, 0, Cause.CREATED))
         self.count(ti, NONE, +1)
 
     def count(self, ti: TaskInstance, state: State, sign: int) -> None:
+        """Add this instance to the counts of its run and of its children, or take it out."""
         run, task = ti.run, ti.task
         if state not in FINAL:
             state = NONE
@@ -71,6 +72,7 @@ class Ledger:
         by: tuple[Event, ...] = (),
         detail: Any = None,
     ) -> Event:
+        """Record a state with its cause, and have the tasks that it concerns looked at."""
         old, run = ti.state, ti.run
         event = Event(self.now, ti, state, ti.try_number, cause, by, detail)
         ti.events.append(event)
@@ -79,12 +81,7 @@ class Ledger:
             return event
         ti.state, ti.alarm = state, -1
         if ti.line:
-            if (old in HOLDS_SLOT) != (state in HOLDS_SLOT):
-                ti.line.use(+1 if state in HOLDS_SLOT else -1)
-            if State.DEFERRED in (old, state) and (
-                self.plan.version.deferred_counts_against_task_limits
-            ):
-                ti.line.use(+1 if state is State.DEFERRED else -1, task_limits_only=True)
+            ti.line.move(old, state)
         if state in FINAL or state is NONE:
             run.in_flight.pop(ti, None)
         else:
@@ -98,15 +95,16 @@ class Ledger:
     def _wake_dependants(self, ti: TaskInstance) -> None:
         if len(self.trace.events) > MAX_EVENTS:
             raise LabError(f"This needs over {MAX_EVENTS:,} events. Use fewer runs or retries.")
-        plan, run, name = self.plan, ti.run, ti.task.task_id
+        plan, run, name = self.plan, ti.run, ti.task_id
         self.to_close[run] = None
         self.wake(run, plan.children[name])
-        self.wake(run, plan.also_wakes.get(name, ()))
+        if name in plan.also_wakes:
+            self.wake(run, plan.also_wakes[name])
         if run.index + 1 < len(self.trace.runs):
             lookers = [n for n in (name, *plan.parents[name]) if plan.tasks[n].looks_back]
             self.wake(self.trace.runs[run.index + 1], lookers)
 
-    def wake(self, run: DagRun, names: Any) -> None:
+    def wake(self, run: DagRun, names: Iterable[str]) -> None:
         """Have the next pass look at these tasks."""
         for name in names:
             for ti in run.instances.get(name, ()):

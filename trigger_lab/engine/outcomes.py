@@ -110,6 +110,7 @@ class PerItem(Each):
 
 Script = Outcome | Wait | Each
 PLAIN = {ending.value: Outcome(ending) for ending in ENDINGS}
+SUCCEEDS = PLAIN[SUCCESS]
 
 
 def to_script(value: Any) -> Script:

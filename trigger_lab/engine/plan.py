@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import copy
 from datetime import datetime, timedelta
+from typing import Any
 
 import networkx as nx
 
@@ -15,6 +17,7 @@ from .tasks import Sensor, Task
 from .versions import get_version
 
 MAX_RUNS, MAX_INSTANCES, MAX_EDGES = 5_000, 300_000, 3_000_000
+DEFAULT_POOL_SLOTS = 128
 DAY, FIRST_DAY = timedelta(days=1), datetime(2026, 1, 1)
 
 
@@ -35,16 +38,28 @@ class Plan:
         self.scripts = {name: task.outcome for name, task in self.tasks.items()}
         own = [name for name, task in self.tasks.items() if task.outcome is not Task.outcome]
         self.scripts |= {name: scenario.script(name) for name in [*own, *scenario.outcomes]}
-        self.pools = {"default_pool": 128} | {
+        self.pools = {Task.pool: DEFAULT_POOL_SLOTS} | {
             pool_name("A pool's name", name): whole(-1)(f"The size of pool {name}", size)
             for name, size in scenario.pools.items()
         }
         whole(1)("parallelism", scenario.parallelism)
         self.dates, self.latest = self._dates()
         self._refuse_excess()
+        self._refuse_unsupported()
         self.leaves = self._leaves()
         self.weight = self._weights()
         self._find_setups()
+
+    def changed(self, settings: Mapping[str, Any]) -> "Plan":
+        """The plan with other settings. If they are all outcomes, the graph's facts still hold."""
+        scenario = self.scenario.changed(settings)
+        if not settings.keys() <= self.tasks.keys():
+            return Plan(scenario)
+        twin = copy(self)
+        twin.scenario = scenario
+        twin.scripts = self.scripts | {name: scenario.script(name) for name in settings}
+        twin._refuse_excess()
+        return twin
 
     def _dates(self) -> tuple[list[datetime], datetime]:
         """The logical dates of the runs to create, and that of the newest interval due."""
@@ -70,19 +85,23 @@ class Plan:
 
     def _refuse_excess(self) -> None:
         runs, tasks = len(self.dates), self.tasks.values()
-        mapped = [task for task in tasks if task.map_length is not None]
+        mapped = [task for task in tasks if task.is_mapped]
         size = runs * len(tasks) + sum(self.length(t, run) for t in mapped for run in range(runs))
         if size > MAX_INSTANCES or runs * sum(map(len, self.parents.values())) > MAX_EDGES:
             raise LabError(
                 f"All runs together may have {MAX_INSTANCES:,} task instances and {MAX_EDGES:,} "
                 "edges. Ask for fewer runs."
             )
-        if any(self.rule[task.task_id] is R.ALWAYS and task.expands_over for task in mapped):
+
+    def _refuse_unsupported(self) -> None:
+        tasks = self.tasks.values()
+        if any(task.expands_over and self.rule[task.task_id] is R.ALWAYS for task in tasks):
             raise NotModelled("A task that maps over another's output cannot use the rule always.")
         if self.version.covers_only:
             modern = ("is_setup", "is_teardown", "deferrable", "ignore_downstream_trigger_rules")
             used = [name for task in tasks for name in task.given() if name in modern]
-            used += ["fail_fast"] * self.dag.fail_fast + ["expand()"] * bool(mapped)
+            used += ["fail_fast"] if self.dag.fail_fast else []
+            used += ["expand()" for task in tasks if task.is_mapped]
             if used:
                 raise LabError(f"Airflow {self.version.name} has no {used[0]}. Pick a newer one.")
         if any(isinstance(t, Sensor) and t.soft_fail and t.never_fail for t in tasks):
@@ -99,7 +118,7 @@ class Plan:
 
     def _leaves(self) -> list[str]:
         """The tasks that decide the run's state. Teardowns are left out, unless they ask."""
-        counts = {n for n, t in self.tasks.items() if not t.is_teardown or t.on_failure_fail_dagrun}
+        counts = {name for name, task in self.tasks.items() if task.counts_for_run}
         leaves = [n for n in self.tasks if n in counts and counts.isdisjoint(self.children[n])]
         return leaves or [name for name in self.tasks if not self.children[name]]
 
@@ -140,10 +159,14 @@ class Plan:
 
     def _find_setups(self) -> None:
         """Note the tasks other than parents that setups and teardowns make a task wait for."""
+        self.own_setups: dict[str, list[str]] = defaultdict(list)  # the parents that TEARDOWN asks
         self.indirect_setups: dict[str, list[str]] = defaultdict(list)
         self.teardown_scope: dict[str, list[str]] = defaultdict(list)
         self.also_wakes: dict[str, list[str]] = defaultdict(list)
         for setup in (name for name in self.order if self.tasks[name].is_setup):
+            for name in self.children[setup]:
+                if self.rule[name] is R.ALL_DONE_SETUP_SUCCESS:
+                    self.own_setups[name].append(setup)
             below = nx.descendants(self.graph, setup)
             teardowns = [name for name in self.children[setup] if self.tasks[name].is_teardown]
             scopes = {name: below & nx.ancestors(self.graph, name) for name in teardowns}

@@ -19,7 +19,7 @@ def repair(worker: Worker, action: Repair) -> DagRun:
     if action.run not in range(len(runs)):
         raise LabError(f"There is no run {action.run!r}: {len(runs)} exist, counted from 0.")
     run = runs[action.run]
-    named = run.instances | {ti.name: [ti] for tis in run.instances.values() for ti in tis}
+    named = run.instances | {ti.name: [ti] for ti in run.tis(run.instances)}
     if action.task_id not in named:
         raise unknown("task in that run", action.task_id, named)
     targets = named[action.task_id]
@@ -27,13 +27,13 @@ def repair(worker: Worker, action: Repair) -> DagRun:
     below = nx.descendants(plan.graph, task.task_id) if action.downstream else set()
     if action.action == "mark_success":
         by = tuple(ledger.set_state(ti, SUCCESS, Cause.MARKED) for ti in targets)
-        others = [event for event in run.newest(sorted(below)) if event.state in BAD]
+        others = [ti for ti in run.tis(sorted(below)) if ti.state in BAD]
     else:
         by = tuple(_clear(worker, ti, ()) for ti in targets)
         below |= _setups_and_teardowns(plan, {task.task_id, *below})
-        others = run.newest(sorted(below - {task.task_id}))
-    for event in others:
-        _clear(worker, event.ti, by)
+        others = run.tis(sorted(below - {task.task_id}))
+    for ti in others:
+        _clear(worker, ti, by)
     if action.outcome is not None:
         task.check_script(script := to_script(action.outcome))
         worker.mended |= dict.fromkeys(targets, script)
@@ -48,7 +48,7 @@ def _setups_and_teardowns(plan: Plan, names: set[str]) -> set[str]:
 
 
 def _clear(worker: Worker, ti: TaskInstance, by: tuple[Event, ...]) -> Event:
-    ti.first_try = ti.try_number + (ti.tried or not ti.try_number)
+    ti.first_try = ti.next_try
     ti.timeout_from = None
     worker.begin_next_try(ti)
     worker.ledger.to_judge[ti] = None

@@ -10,17 +10,24 @@ from typing import Any, NamedTuple
 from .dag import DAG
 from .errors import LabError, unknown
 from .outcomes import Script, to_script, with_duration
+from .tasks import Branch
 from .versions import NEWEST
 
 
 class Repair(NamedTuple):
-    """Something a person does to a task instance once nothing else moves."""
+    """Something a person does once nothing else moves: `Repair("clear", "load", run=1)`.
 
-    action: str  # "clear" or "mark_success"
+    action: "clear" or "mark_success".
+    run: which DAG run, counted from 0.
+    downstream: whether the tasks below are cleared too.
+    outcome: what the task's code does from then on.
+    """
+
+    action: str
     task_id: str
     run: int = 0
     downstream: bool = True
-    outcome: Any = None  # what the task's code does from then on
+    outcome: Any = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Scenario:
         try:
             script = to_script(self.outcomes[task_id]) if task_id in self.outcomes else task.outcome
         except LabError as error:
-            hint = " A branch's choice goes in a list." if task.can_return(()) else ""
+            hint = " A branch's choice goes in a list." if isinstance(task, Branch) else ""
             raise LabError(f"Outcome of {task_id}: {error}{hint}") from None
         task.check_script(script)
         return script

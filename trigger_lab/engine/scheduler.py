@@ -30,6 +30,7 @@ class Scheduler:
         self.overruled: dict[TaskInstance, Ruling] = {}
 
     def run(self) -> Trace:
+        """Play the scenario to its end, then each repair in turn."""
         self.loop()
         for action in self.plan.scenario.repairs:
             self.ledger.now += REPAIR_AFTER
@@ -41,6 +42,7 @@ class Scheduler:
         return self.ledger.trace
 
     def loop(self) -> None:
+        """Do all that can be done now, then jump to the next alarm, until there is none."""
         ledger = self.ledger
         while True:
             ledger.ring_alarms()
@@ -59,6 +61,7 @@ class Scheduler:
             ledger.now = at
 
     def start_runs(self) -> None:
+        """Start the runs that are due, as far as max_active_runs allows."""
         dag, ledger = self.plan.dag, self.ledger
         while len(self.active) < dag.max_active_runs:
             if self.requeued:
@@ -76,20 +79,21 @@ class Scheduler:
                 ledger.set_alarm(run, at, partial(self.time_out, run))
 
     def create_run(self) -> DagRun:
+        """The next run, with an instance of each task whose dates include it."""
         plan = self.plan
         run = DagRun(len(self.runs), date := plan.dates[len(self.runs)])
         run.parent_counts = {name: {} for name in plan.tasks}
         self.runs.append(run)
         for name, task in plan.tasks.items():
             if (task.start_date or date) <= date <= (task.end_date or date):
-                literal = task.map_length is not None and not task.expands_over
+                literal = task.is_mapped and not task.expands_over
                 for index in range(plan.length(task, run.index) if literal else 0) or [-1]:
                     self.ledger.add(TaskInstance(task, run, index))
                 continue
             # A parent without an instance never finishes. Airflow overlooks it only beside
             # a mapped parent, where it counts instances and not tasks.
             for child in plan.children[name]:
-                if all(plan.tasks[parent].map_length is None for parent in plan.parents[child]):
+                if not any(plan.tasks[parent].is_mapped for parent in plan.parents[child]):
                     run.parent_counts[child][NONE] = run.parent_counts[child].get(NONE, 0) + 1
         return run
 
@@ -119,7 +123,7 @@ class Scheduler:
     def expand(self, ti: TaskInstance) -> list[TaskInstance]:
         """Replace a mapped task by one instance for each item of its list."""
         task, run, ledger = ti.task, ti.run, self.ledger
-        if task.map_length is None or ti.map_index >= 0:
+        if not task.is_mapped or ti.map_index >= 0:
             return [ti]
         sources = run.newest(task.expands_over)
         early = tuple(event for event in sources if event.state not in FINAL)
@@ -137,9 +141,10 @@ class Scheduler:
         return []
 
     def schedule(self, ti: TaskInstance, ruling: Ruling) -> None:
+        """Put a task in line for a slot. An empty one needs none."""
         task = ti.task
-        if ti.state is not State.UP_FOR_RESCHEDULE and (ti.tried or not ti.try_number):
-            ti.try_number += 1
+        if ti.state is not State.UP_FOR_RESCHEDULE:
+            ti.try_number = ti.next_try
         ti.tried = True
         event = self.ledger.set_state(ti, SCHEDULED, *ruling[1:])
         if isinstance(task, Empty) and not (task.on_execute_callback or task.on_success_callback):
@@ -167,7 +172,7 @@ class Scheduler:
         """
         if not any(ti in run.in_flight for ti in self.overruled):
             return not run.in_flight
-        for ti in sorted(run.in_flight, key=lambda ti: (ti.task.task_id, ti.map_index)):
+        for ti in sorted(run.in_flight, key=lambda ti: (ti.task_id, ti.map_index)):
             if (ruling := self.overruled.pop(ti, None)) is None:
                 return False
             self.ledger.set_state(ti, State(ruling.verdict), *ruling[1:])
@@ -176,10 +181,11 @@ class Scheduler:
         return True
 
     def time_out(self, run: DagRun) -> None:
+        """dagrun_timeout skips what is unfinished and fails the run."""
         spared = FINAL if self.plan.version.timeout_skips_unstarted else (*FINAL, NONE)
-        for event in run.newest(list(run.instances)):
-            if event.state not in spared:
-                self.ledger.set_state(event.ti, SKIPPED, Cause.DAGRUN_TIMEOUT)
+        for ti in run.tis(run.instances):
+            if ti.state not in spared:
+                self.ledger.set_state(ti, SKIPPED, Cause.DAGRUN_TIMEOUT)
         self.close(run, FAILED, Cause.DAGRUN_TIMEOUT)
 
     def close(self, run: DagRun, state: State, cause: Cause, by: Sequence[Event] = ()) -> None:

@@ -10,7 +10,7 @@ from .arguments import seconds
 from .attempts import BEFORE, CALLBACKS, End
 from .capacity import Limit
 from .errors import unknown
-from .states import FINAL, HOLDS_SLOT, NONE, RUNNING, SKIPPED, SUCCESS, State
+from .states import FINAL, NONE, RUNNING, SKIPPED, SUCCESS, State
 from .timing import other_states
 from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
 
@@ -35,6 +35,7 @@ class Snapshot:
 
     @cached_property
     def run_event(self) -> RunEvent | None:
+        """The newest change in the state of the DAG run: None if it is not created yet."""
         events = self.dag_run.events if self.dag_run else []
         return next((event for event in reversed(events) if event.time <= self.time), None)
 
@@ -97,6 +98,7 @@ class Snapshot:
         return [event for event in self.trace.events if event.time <= self.time]
 
     def history(self, name: str) -> list[Event]:
+        """The events of one task in this run so far, such as "load" or "load[1]"."""
         if name not in self.newest:
             raise unknown("task instance", name, self.newest)
         return [event for event in self.newest[name].ti.events if event.time <= self.time]
@@ -121,11 +123,9 @@ class Snapshot:
         holds = [limit for time, limit in ti.line.held_by if time <= self.time] if ti.line else []
         if not holds:
             return None
-        using = (*HOLDS_SLOT, State.DEFERRED) if "_tis_" in holds[-1].name else HOLDS_SLOT
-        events = (event for run in self.runs for event in run.newest.values())
-        return holds[-1], [
-            e for e in events if e.state in using and e.ti.line and holds[-1] in e.ti.line.needs
-        ]
+        limit, events = holds[-1], (event for run in self.runs for event in run.newest.values())
+        using = (event for event in events if event.state in limit.held_in)
+        return limit, [event for event in using if event.ti.line and limit in event.ti.line.needs]
 
     def ran(self, task_id: str) -> bool:
         """Whether this task's code has started."""

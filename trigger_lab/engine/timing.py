@@ -15,7 +15,7 @@ from .attempts import End, attempt
 from .outcomes import step_for
 from .plan import Plan
 from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, R, first_match
-from .states import BAD, FAILED, FINAL, NONE, SKIPPED, SUCCESS, UPSTREAM_FAILED, State
+from .states import BAD, FAILED, FINAL, GOOD, NONE, SKIPPED, SUCCESS, UPSTREAM_FAILED, State
 from .tasks import Empty, Sensor, Task
 from .trace import Cause, DagRun, TaskInstance, Trace
 
@@ -42,10 +42,12 @@ def other_states(trace: Trace, run: DagRun) -> dict[str, set[State]]:
     unsure: set[str] = set()
     for earlier in trace.runs[: run.index + 1] if looks_back else [run]:
         shaky = {name for name in plan.tasks if not unsure.isdisjoint(plan.looks_back_at(name))}
-        ends = (_stopped if plan.dag.fail_fast else _doubted)(plan, earlier, shaky)
+        if plan.dag.fail_fast:
+            ends = _stopped(plan, earlier, shaky)
+        else:
+            ends = Doubt(plan, earlier, shaky).ends
         found = {ti.name: states - {ti.state} for ti, states in ends.items()}
-        good = (SUCCESS, SKIPPED)
-        unsure = {t.task.task_id for t, s in ends.items() if len({x in good for x in s}) > 1}
+        unsure = {t.task_id for t, s in ends.items() if len({x in GOOD for x in s}) > 1}
     return found
 
 
@@ -54,43 +56,38 @@ def own_end(plan: Plan, ti: TaskInstance) -> End:
     for event in reversed(ti.events):
         if isinstance(event.detail, End) and event.state in FINAL:
             return event.detail
-    if ti.task.map_length is not None and not plan.length(ti.task, ti.run.index):
+    if ti.task.is_mapped and not plan.length(ti.task, ti.run.index):
         return End(0, SKIPPED)
     trial = TaskInstance(ti.task, ti.run, ti.map_index)
     for number in range(1, ti.task.retries + 2):
-        step = step_for(plan.scripts[ti.task.task_id], ti.run.index, ti.map_index, number)
+        step = step_for(plan.scripts[ti.task_id], ti.run.index, ti.map_index, number)
         end = attempt(plan, trial, step, 0)
         if end.state is not FAILED or not end.may_retry:
             break
     return end
 
 
-def _doubted(plan: Plan, run: DagRun, shaky: set[str]) -> dict[TaskInstance, set[State]]:
-    return Doubt(plan, run, shaky).ends
-
-
 def _stopped(plan: Plan, run: DagRun, shaky: set[str]) -> dict[TaskInstance, set[State]]:
     """Under fail_fast, a task's state depends on how far it got before the first failure."""
-    tis = [ti for name in plan.order for ti in run.instances.get(name, ())]
+    tis = run.tis(plan.order)
     if not shaky and not any(ti.state is FAILED for ti in tis):
         return {}
     own: dict[TaskInstance, State] = {}  # of those that can start while nothing has failed
     for ti in tis:
-        parents = run.newest(plan.parents[ti.task.task_id])
+        parents = run.newest(plan.parents[ti.task_id])
         if ti.try_number or all(own.get(event.ti) is SUCCESS for event in parents):
             own[ti] = own_end(plan, ti).state
     failing = [ti for ti, state in own.items() if state is FAILED]
     ends: dict[TaskInstance, set[State]] = defaultdict(set)
-    for name in shaky.union(*(nx.descendants(plan.graph, name) for name in shaky)):
-        for ti in run.instances.get(name, ()):
-            ends[ti] |= {NONE, own.get(ti, SKIPPED)}
+    for ti in run.tis(shaky.union(*(nx.descendants(plan.graph, name) for name in shaky))):
+        ends[ti] |= {NONE, own.get(ti, SKIPPED)}
     for first in failing[:8]:  # more failures add nothing new in practice
         name = first.task.task_id
         before, after = nx.ancestors(plan.graph, name), nx.descendants(plan.graph, name)
-        if any(ti.task.task_id in before for ti in failing):
+        if any(ti.task_id in before for ti in failing):
             continue
         for ti in tis:
-            task_id = ti.task.task_id
+            task_id = ti.task_id
             if ti is first or ti.task.is_teardown or task_id in before:
                 continue
             may_wait = ti.task.retries or ti.task.pool != Task.pool or isinstance(ti.task, Sensor)
@@ -101,11 +98,11 @@ def _stopped(plan: Plan, run: DagRun, shaky: set[str]) -> dict[TaskInstance, set
             if plan.version.fail_fast_races_rule and name in plan.parents[task_id]:
                 ends[ti].add(UPSTREAM_FAILED)
     for ti in (ti for ti in tis if ti.task.is_teardown):
-        setups = [e.ti for e in run.newest(plan.parents[ti.task.task_id]) if e.ti.task.is_setup]
+        setups = [parent for parent in run.tis(plan.parents[ti.task_id]) if parent.task.is_setup]
         for state in {state for setup in setups for state in ends.get(setup, ())} - {NONE}:
             verdict = first_match(TEARDOWN, {state: 1}).verdict
             ends[ti].add(own_end(plan, ti).state if verdict is RUN else State(verdict))
-    return {ti: states | {ti.state} for ti, states in ends.items() if states - {ti.state}}
+    return {ti: ends[ti] | {ti.state} for ti in tis if ends[ti] - {ti.state}}
 
 
 class Doubt:
@@ -113,7 +110,7 @@ class Doubt:
 
     def __init__(self, plan: Plan, run: DagRun, shaky: set[str]) -> None:
         self.plan, self.run, self.shaky = plan, run, shaky
-        self.order = [ti for name in plan.order for ti in run.instances.get(name, ())]
+        self.order = run.tis(plan.order)
         self.ends: dict[TaskInstance, set[State]] = {}
         if not (shaky or any(ti.skips or self.is_torn(ti) for ti in self.order)):
             return
@@ -127,22 +124,19 @@ class Doubt:
         for ti in self.order:
             self.visit(ti)
 
-    def instances(self, names: list[str]) -> list[TaskInstance]:
-        return [ti for name in names for ti in self.run.instances.get(name, ())]
-
     def is_torn(self, ti: TaskInstance) -> bool:
         """Whether two verdicts compete for this task."""
-        names = self.plan.parents[name := ti.task.task_id]
+        names = self.plan.parents[name := ti.task_id]
         if self.plan.rule[name] is not R.ALL_SUCCESS:
             return bool(ti.task.expands_over) and len(names) > 1  # its rule, against its list
-        states = {parent.state for parent in self.instances(names)} if not ti.try_number else ()
+        states = {parent.state for parent in self.run.tis(names)} if not ti.try_number else ()
         return SKIPPED in states and any(state in states for state in BAD)
 
     def visit(self, ti: TaskInstance) -> None:
-        plan, name, version = self.plan, ti.task.task_id, self.plan.version
-        parents = self.instances(plan.parents[name])
+        plan, name, version = self.plan, ti.task_id, self.plan.version
+        parents = self.run.tis(plan.parents[name])
         # A task needs the list that it maps over in the same way as it needs its setups.
-        setups = self.instances([*plan.indirect_setups.get(name, ()), *ti.task.expands_over])
+        setups = self.run.tis([*plan.indirect_setups.get(name, ()), *ti.task.expands_over])
         end, forced = own_end(plan, ti), self.forcers.get(name, [])
         ways = [*self.by_setups(setups), *self.by_rule(ti, parents, setups, end)]
         may_stall = name in self.shaky
@@ -187,8 +181,8 @@ class Doubt:
     def by_rule(
         self, ti: TaskInstance, parents: list[TaskInstance], setups: list[TaskInstance], end: End
     ) -> Iterator[Way]:
-        rule = self.plan.rule[ti.task.task_id]
-        own = [p for p in parents if p.task.is_setup] if rule is R.ALL_DONE_SETUP_SUCCESS else []
+        rule = self.plan.rule[ti.task_id]
+        own = self.run.tis(self.plan.own_setups.get(ti.task_id, ()))
         for clause, needs in self.matches(self.plan.version.rules[rule], parents):
             for final in [c for c, _ in self.matches(TEARDOWN, own)] if own else [clause]:
                 if final.verdict is not RUN:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import auto
@@ -100,10 +101,17 @@ class TaskInstance:
     pokes: int = 0
     poking_since: float = 0
     timeout_from: float | None = None
+    task_id: str = field(init=False)
+    name: str = field(init=False)  # "load", or "load[1]" for an item
+
+    def __post_init__(self) -> None:
+        self.task_id = self.task.task_id
+        self.name = self.task_id if self.map_index < 0 else f"{self.task_id}[{self.map_index}]"
 
     @property
-    def name(self) -> str:
-        return self.task.task_id + (f"[{self.map_index}]" if self.map_index >= 0 else "")
+    def next_try(self) -> int:
+        """The try_number that it gets when it is next scheduled."""
+        return self.try_number + 1 if self.tried or not self.try_number else self.try_number
 
     def at(self, time: float) -> Event:
         """The newest event up to that time."""
@@ -129,7 +137,16 @@ class DagRun:
     skipped_by: dict[str, list[TaskInstance]] = field(default_factory=dict)
     alarm: int = -1
 
-    def newest(self, names: list[str] | tuple[str, ...]) -> list[Event]:
+    @property
+    def ds(self) -> str:
+        """The logical date, as Airflow's templates give it."""
+        return f"{self.logical_date:%Y-%m-%d}"
+
+    def tis(self, names: Iterable[str]) -> list[TaskInstance]:
+        """The instances of these tasks."""
+        return [ti for name in names for ti in self.instances.get(name, ())]
+
+    def newest(self, names: Iterable[str]) -> list[Event]:
         """The newest event of each instance of these tasks."""
         return [ti.events[-1] for name in names for ti in self.instances.get(name, ())]
 

@@ -9,14 +9,19 @@ from .rules import RULES, RUN, SKIP, Clauses, R, TriggerRule, as_soon_as, when_d
 from .states import SUCCESS
 
 RULE_SINCE = {
-    R.ALWAYS: (2, 2),
-    R.NONE_FAILED_MIN_ONE_SUCCESS: (2, 2),
-    R.ALL_SKIPPED: (2, 3),
-    R.ONE_DONE: (2, 5),
-    R.ALL_DONE_SETUP_SUCCESS: (2, 7),
-    R.ALL_DONE_MIN_ONE_SUCCESS: (3, 1),
+    R.ALWAYS: "2.2",
+    R.NONE_FAILED_MIN_ONE_SUCCESS: "2.2",
+    R.ALL_SKIPPED: "2.3",
+    R.ONE_DONE: "2.5",
+    R.ALL_DONE_SETUP_SUCCESS: "2.7",
+    R.ALL_DONE_MIN_ONE_SUCCESS: "3.1",
 }
 OLD_RULE_NAMES = {"dummy": R.ALWAYS, "none_failed_or_skipped": R.NONE_FAILED_MIN_ONE_SUCCESS}
+
+
+def _number(version: str) -> int:
+    major, minor = version.split(".")[:2]
+    return 100 * int(major) + int(minor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +52,7 @@ class Version:
     # Scheduling
     teardown_waits_for_scope: bool = True
     max_active_tasks_per_run: bool = True
-    deferred_counts_against_task_limits: bool = True
+    deferred_counts_as_active: bool = True
     run_starts_at_interval_end: bool = False
     # Spelling in a DAG file
     has_task_sdk: bool = True
@@ -59,8 +64,8 @@ class Version:
     @cached_property
     def rule_names(self) -> list[str]:
         """The rules that this version has, by today's names."""
-        number = tuple(map(int, self.name.split(".")))
-        return [rule.value for rule in TriggerRule if RULE_SINCE.get(rule, number) <= number]
+        number = _number(self.name)
+        return [rule.value for rule in R if _number(RULE_SINCE.get(rule, "1.0")) <= number]
 
     def rule(self, name: str) -> TriggerRule:
         """The rule of that name, if this version takes the name."""
@@ -76,7 +81,7 @@ class Version:
             old = [old for old in self.old_rule_names if OLD_RULE_NAMES[old] is rule]
             raise LabError(
                 f"Airflow {self.name} has no trigger rule {rule!r}: it came with Airflow "
-                f"{'.'.join(map(str, RULE_SINCE[rule]))}. "
+                f"{RULE_SINCE[rule]}. "
                 + (f"Here it is called {old[0]!r}." if old else "Pick another rule or version.")
             )
         return rule
@@ -102,7 +107,7 @@ V3_1 = replace(
     try_counts_before_retry=False,
     deferred_timeout_honours_soft_fail=False,
     teardown_waits_for_scope=False,
-    deferred_counts_against_task_limits=False,
+    deferred_counts_as_active=False,
     exceptions_module="airflow.exceptions",
 )
 V2_11 = replace(
@@ -145,3 +150,8 @@ def get_version(name: object) -> Version:
         return VERSIONS[name]
     choices = ", ".join(map(repr, VERSIONS))
     raise LabError(f"Unknown Airflow version {name!r}. Choose one of these strings: {choices}.")
+
+
+def nearest(release: str) -> str:
+    """The modelled version that is nearest to a real release, such as "3.0.6"."""
+    return min(VERSIONS, key=lambda name: abs(_number(name) - _number(release)))

@@ -22,10 +22,11 @@ class Worker:
         self.dozing: dict[Line, dict[TaskInstance, None]] = {}
 
     def step(self, ti: TaskInstance) -> Outcome | Wait:
-        script = self.mended.get(ti) or self.plan.scripts[ti.task.task_id]
+        script = self.mended.get(ti) or self.plan.scripts[ti.task_id]
         return step_for(script, ti.run.index, ti.map_index, ti.try_number)
 
     def start(self, ti: TaskInstance) -> None:
+        """Run a task that got its slot. A sensor that need not keep the slot gives it back."""
         ledger, scheduled = self.ledger, ti.events[-1]
         ledger.set_state(ti, QUEUED, Cause.SLOT)
         ledger.set_state(ti, RUNNING, Cause.STARTED, (scheduled,))
@@ -74,6 +75,7 @@ class Worker:
                     self.ledger.set_alarm(ti, at, partial(self._poke_again, ti))
 
     def finish(self, ti: TaskInstance, end: End) -> None:
+        """End a try: retry it or settle its state, then act on the tasks that it concerns."""
         ledger, state = self.ledger, end.state
         ti.pokes += end.pokes
         has_tries = ti.try_number - ti.first_try < ti.task.retries
@@ -100,8 +102,8 @@ class Worker:
             ti.try_number, ti.tried = ti.try_number + 1, False
 
     def _tell_sensors(self, ti: TaskInstance) -> None:
-        ti.run.code_ended.add(ti.task.task_id)
-        for sensor in self.waiting_for.pop((ti.run.index, ti.task.task_id), ()):
+        ti.run.code_ended.add(ti.task_id)
+        for sensor in self.waiting_for.pop((ti.run.index, ti.task_id), ()):
             if sensor.alarm >= 0 and sensor.state is not State.UP_FOR_RETRY:
                 end = attempt(self.plan, sensor, self.step(sensor), self.ledger.now + 1e-6)
                 self._await(sensor, end)
@@ -111,20 +113,18 @@ class Worker:
         run, version = by.ti.run, self.plan.version
         by.ti.skips = names
         if version.skip_is_remembered:
-            for child in names.intersection(self.plan.children[by.ti.task.task_id]):
+            for child in names.intersection(self.plan.children[by.ti.task_id]):
                 run.skipped_by.setdefault(child, []).append(by.ti)
         spared = (RUNNING, SUCCESS, FAILED, SKIPPED) if version.skip_spares_started else (SKIPPED,)
-        for name in sorted(names, key=self.plan.position.__getitem__):
-            for ti in run.instances.get(name, ()):
-                if ti.state not in spared:
-                    self.ledger.set_state(ti, SKIPPED, Cause.FORCED_SKIP, (by,))
+        for ti in run.tis(sorted(names, key=self.plan.position.__getitem__)):
+            if ti.state not in spared:
+                self.ledger.set_state(ti, SKIPPED, Cause.FORCED_SKIP, (by,))
 
     def _fail_fast(self, by: Event) -> None:
         """Running tasks fail, waiting ones are skipped, and teardowns are left alone."""
         overwrites = self.plan.version.fail_fast_overwrites_upstream_failed
         spared = (SUCCESS, FAILED, SKIPPED) if overwrites else FINAL
-        for instances in by.ti.run.instances.values():
-            for ti in instances:
-                if ti.state not in spared and not ti.task.is_teardown:
-                    state = FAILED if ti.state is RUNNING else SKIPPED
-                    self.ledger.set_state(ti, state, Cause.FAIL_FAST, (by,))
+        for ti in by.ti.run.tis(self.plan.tasks):
+            if ti.state not in spared and not ti.task.is_teardown:
+                state = FAILED if ti.state is RUNNING else SKIPPED
+                self.ledger.set_state(ti, state, Cause.FAIL_FAST, (by,))

@@ -5,9 +5,10 @@ from typing import Any
 
 from ..engine.dag import DAG
 from ..run import scenario_of
+from ..why.explanation import gaps
 from ..words import names
 from .cases import watchers
-from .findings import Finding, Findings, not_modelled
+from .findings import Finding, Findings
 from .kinds import Sign
 from .proof import cannot_run
 from .search import Search, Witness
@@ -54,10 +55,9 @@ def traps(
         notes.append(f"No case that was tried ran {names(unsure)}.")
     notes.append("Assumed: a branch picks one child, and only a `soft_fail` sensor skips itself.")
     notes += [f"`{name}` is taken for a watcher, whose code fails." for name in watching]
-    notes += [f"Fixed as given: {names(list(outcomes or ()))}."] * bool(outcomes)
-    notes += not_modelled(plan, plan.tasks)
-    notes += [f"Only {plan.version.covers_only} are modelled."] * bool(plan.version.covers_only)
-    return Findings(found, plan.dag.dag_id, not search.queue, notes)
+    if outcomes:
+        notes.append(f"Fixed as given: {names(list(outcomes))}.")
+    return Findings(found, plan.dag.dag_id, not search.queue, notes + gaps(plan))
 
 
 def _by_cause(search: Search) -> list[list[Sign]]:

@@ -8,7 +8,7 @@ from ..engine.rules import R
 from ..engine.scenario import Scenario
 from ..engine.states import FAILED
 from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
-from ..run import Run, play
+from ..run import Run
 
 Case = Mapping[str, Any]  # the tasks that do something other than the usual
 
@@ -34,14 +34,16 @@ def alternatives(scenario: Scenario, task: Task, watching: list[str]) -> list[An
     found: list[Any] = ["success", "failed"]
     if isinstance(task, Branch):
         picks = [[child] for child in children if child not in watching]
-        picks += [[]] * (len(picks) == 1)  # with one child, the choice is whether to run it
-        found += [pick for pick in picks if pick != children[:1]]
-    found += [False] * isinstance(task, ShortCircuit)
-    found += ["skipped"] * (isinstance(task, Sensor) and task.soft_fail)
+        if len(picks) == 1:  # the choice is whether to run it
+            picks.append([])
+        found += [pick for pick in picks if tuple(pick) != task.picks()]
+    elif isinstance(task, ShortCircuit | LatestOnly):
+        found.append(False)
+    elif isinstance(task, Sensor) and task.soft_fail:
+        found.append("skipped")
     if task.outcome == Task.outcome and (task.map_length or 0) > 1:
         found.append(PerItem("failed", *["success"] * ((task.map_length or 0) - 1)))
-    found = [option for option in found if to_script(option) != task.outcome]
-    return found + [False] * isinstance(task, LatestOnly)
+    return [option for option in found if to_script(option) != task.outcome]
 
 
 def slowed(run: Run, name: str) -> Script | None:
@@ -54,8 +56,3 @@ def slowed(run: Run, name: str) -> Script | None:
     retrying = sum(other.retries * (other.retry_delay + other.duration) for other in others)
     seconds = ((run.trace.events[-1].time + retrying) // 60 + 1) * 60
     return with_duration(script, min(seconds, task.execution_timeout or seconds))
-
-
-def replay(scenario: Scenario, case: Case) -> Run:
-    """The run that shows this case."""
-    return play(scenario.changed(case))

@@ -1,15 +1,14 @@
 """Findings, and the report that lists them."""
 
-from collections.abc import Container
 from typing import Any
 
 from ..engine.outcomes import to_script
-from ..engine.plan import Plan
 from ..engine.states import SUCCESS
 from ..engine.tasks import Branch
 from ..run import Run
-from ..words import listing, names, outcome_in_words, plain
-from .cases import Case, replay
+from ..why.explanation import gaps
+from ..words import counted, listing, names, outcome_in_words, plain
+from .cases import Case
 from .fixes import confirmed_fix
 from .kinds import Sign
 from .search import Search
@@ -30,16 +29,15 @@ class Finding:
         self.task_ids = list(dict.fromkeys(sign.task_id for sign in group))
         self.scenario = scenario = run.plan.scenario
         self.outcomes = dict(scenario.outcomes)
-        self.red_outcomes = red and dict(replay(search.scenario, red).plan.scenario.outcomes)
+        self.red_outcomes = red and dict(search.scenario.changed(red).outcomes)
         self.sentence = _sentence(run, sign, self.task_ids[1:])
         self.fix, self.fixed = confirmed_fix(search, group)
         words = f"green if {_words(case)}; red if {_words(red)}." if red else f"{_words(case)}."
         if self.kind == "never_runs":
             words += " " + run.why(self.task_id).lines[0]
+        self.lines = [self.sentence, f"Case: {words}"] + ([f"Fix: {self.fix}"] if self.fix else [])
         whole_run = self.kind in ("hidden_failure", "timing_decides")
-        near = run.plan.tasks if whole_run else {self.task_id, *search.above[self.task_id]}
-        self.lines = [self.sentence, f"Case: {words}", *[f"Fix: {self.fix}"] * bool(self.fix)]
-        self.lines += not_modelled(run.plan, near)
+        self.lines += gaps(run.plan, None if whole_run else self.task_id)
 
     def __repr__(self) -> str:
         return plain(f"{self.kind}: " + "\n    ".join(self.lines))
@@ -51,7 +49,7 @@ class Findings(list[Finding]):
     def __init__(self, found: list[Finding], dag_id: str, full: bool, notes: list[str]) -> None:
         super().__init__(found)
         self.full, self.notes = full, notes
-        self.title = f"`{dag_id}`: {len(self) or 'no'} trap{'s' * (len(self) != 1)} found"
+        self.title = f"`{dag_id}`: {counted(len(self), 'trap') if self else 'no traps'} found"
 
     def __repr__(self) -> str:
         found = [f"{number}. {finding}" for number, finding in enumerate(self, 1)]
@@ -61,13 +59,6 @@ class Findings(list[Finding]):
         from ..views.findings import FindingsPanel  # a terminal need not wait for the widgets
 
         return FindingsPanel(self)._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
-
-
-def not_modelled(plan: Plan, among: Container[str]) -> list[str]:
-    odd = [
-        f"`{n}` {t.not_modelled}" for n, t in plan.tasks.items() if t.not_modelled and n in among
-    ]
-    return [f"Not modelled, and it could change this: {listing(odd, 3)}."] * bool(odd)
 
 
 def _words(case: Case) -> str:

@@ -11,8 +11,8 @@ from ..engine.rules import R
 from ..engine.scenario import Scenario
 from ..engine.states import FAILED
 from ..engine.tasks import Empty, Sensor, ShortCircuit, Task
+from ..run import play
 from ..words import names
-from .cases import replay
 from .kinds import Sign, early_cleanups
 from .search import Search
 
@@ -32,9 +32,9 @@ def confirmed_fix(search: Search, group: list[Sign]) -> tuple[str, DAG | None]:
 
 def _cured(search: Search, scenario: Scenario, sign: Sign) -> bool:
     case, _, red = search.seen[sign]
-    run = replay(scenario, case)
+    run = play(scenario.changed(case))
     if sign.kind in ("hidden_failure", "timing_decides"):
-        return run.state is FAILED and (red is None or replay(scenario, red).state is FAILED)
+        return run.state is FAILED and (red is None or play(scenario.changed(red)).state is FAILED)
     early = [s.task_id for s in early_cleanups(run, search.above)] if sign.other else []
     return run.ran(sign.task_id) and sign.task_id not in early
 

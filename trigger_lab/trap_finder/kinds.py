@@ -1,12 +1,11 @@
 """What each kind of trap looks like in a run. A rule's verdict always comes from `decide`."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import NamedTuple
 
 from ..engine.decide import decide
 from ..engine.rules import R, Verdict
-from ..engine.states import BAD, FAILED, RUNNING, SUCCESS, State
+from ..engine.states import BAD, FAILED, RUNNING, SUCCESS
 from ..engine.tasks import Branch, LatestOnly, ShortCircuit
 from ..engine.trace import Cause
 from ..run import Run
@@ -23,12 +22,8 @@ class Sign(NamedTuple):
     other: str = ""  # the ancestor that still runs
 
 
-@cache
-def verdict(rule: str, parents: frozenset[State], airflow: str) -> Verdict:
-    return decide(rule, parents, airflow).verdict
-
-
 def cleanups(run: Run) -> list[str]:
+    """The tasks that are meant to come after all the work above them."""
     plan = run.plan
     return [n for n in plan.order if plan.rule[n] is R.ALL_DONE or plan.tasks[n].is_teardown]
 
@@ -58,6 +53,7 @@ def hidden_failures(run: Run) -> Iterator[Sign]:
 
 
 def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:
+    """Tasks that were skipped from outside, although their own rule would have run them."""
     plan = run.plan
     for name, (event, *_) in run.by_task.items():
         if event.cause is not Cause.FORCED_SKIP or plan.rule[name] is R.ALL_SUCCESS:
@@ -77,7 +73,7 @@ def early_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
     running: set[str] = set()
     unseen, found = set(cleanups(run)), list[Sign]()
     for event in run.trace.events if unseen else ():
-        name = event.ti.task.task_id
+        name = event.ti.task_id
         if event.ti.run is not run.dag_run:
             continue
         if name in unseen and event.cause in (Cause.STARTED, Cause.EMPTY):
@@ -102,10 +98,10 @@ def timed_out(run: Run) -> bool:
 def timing_decides(green: Run, red: Run) -> Sign:
     """Two runs that differ only in durations. The cause is where they part, above the red leaf."""
     plan = red.plan
-    differ = [e.ti.task.task_id for n, e in red.newest.items() if e.state != green.states.get(n)]
+    differ = [e.ti.task_id for n, e in red.newest.items() if e.state != green.states.get(n)]
     # Skipped while it runs, a task can end the run as deadlocked with no state changed.
     cut = (e for e in red.newest.values() if e.try_number and e.cause is Cause.FORCED_SKIP)
-    differ = differ or [event.ti.task.task_id for event in cut]
+    differ = differ or [event.ti.task_id for event in cut]
     name = next((n for n in differ if n in plan.leaves), [*differ, *plan.leaves][0])
     while above := [parent for parent in plan.parents[name] if parent in differ]:
         name = above[0]

@@ -7,10 +7,10 @@ cause, so one task above (a branch, say) is held to each of its endings in turn.
 from collections.abc import Iterator
 
 from ..engine.attempts import End, attempt
+from ..engine.decide import verdict
 from ..engine.outcomes import steps, to_script
 from ..engine.rules import R, Verdict
 from ..engine.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
-from .kinds import verdict
 from .search import WORK, Search
 
 
@@ -26,7 +26,7 @@ def cannot_run(search: Search) -> set[str]:
     forks = [p for name in ends if plan.rule[name] is not R.ALL_SUCCESS for p in plan.parents[name]]
     dead = unseen - _may_run(search, ends, "", None)
     for pivot in list(dict.fromkeys(skippers + forks))[: max(WORK // len(cone), 1)]:
-        if plan.tasks[pivot].map_length is None and dead != unseen:
+        if not plan.tasks[pivot].is_mapped and dead != unseen:
             held = [*ends[pivot], End(0, SKIPPED), End(0, UPSTREAM_FAILED)]
             dead |= unseen.difference([pivot], *(_may_run(search, ends, pivot, e) for e in held))
     return dead
@@ -47,7 +47,7 @@ def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End |
     for name in ends:
         task, parents = plan.tasks[name], plan.parents[name]
         mixes = {frozenset[State]()}  # a rule asks only which states occur among the parents
-        for parent in parents + [p for p in parents if plan.tasks[p].map_length is not None]:
+        for parent in parents + [p for p in parents if plan.tasks[p].is_mapped]:
             mixes = {mix | {state} for mix in mixes for state in states[parent]}
         firsts = {frozenset((s, RUNNING)) for p in parents if p != pivot for s in states[p]}
         early = {verdict(task.trigger_rule, m, airflow) for m in (*firsts, frozenset([RUNNING]))}
@@ -60,7 +60,7 @@ def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End |
             may_run.add(name)
             found |= {end.state for end in own}
             skippable.update(*(end.skips for end in own))
-        found |= {SKIPPED} if name in skippable or barred or task.map_length is not None else set()
+        found |= {SKIPPED} if name in skippable or barred or task.is_mapped else set()
         needs_setup = name in plan.indirect_setups or any(plan.tasks[p].is_setup for p in parents)
         if plan.dag.fail_fast or task.expands_over or needs_setup:
             found |= {SKIPPED, UPSTREAM_FAILED, FAILED}

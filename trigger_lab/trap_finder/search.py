@@ -10,14 +10,15 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any, NamedTuple
 
+from ..engine.decide import verdict
 from ..engine.errors import LabError
 from ..engine.rules import R, Verdict
 from ..engine.scenario import Scenario
 from ..engine.states import FAILED, RUNNING, SUCCESS, State
 from ..engine.trace import Cause
-from ..run import Run
-from .cases import Case, alternatives, replay, slowed
-from .kinds import Sign, cleanups, signs, timed_out, timing_decides, verdict
+from ..run import Run, play
+from .cases import Case, alternatives, slowed
+from .kinds import Sign, cleanups, signs, timed_out, timing_decides
 
 # The most cases to try: SMALL_LIMIT up to SMALL tasks, then WORK / tasks, and at least LEAST.
 SMALL, SMALL_LIMIT, WORK, LEAST = 12, 10_000, 9_000, 160
@@ -36,12 +37,11 @@ class Search:
     """`seen` has the smallest case for each sign, and `ran` each task that some case started."""
 
     def __init__(self, scenario: Scenario, watching: list[str]) -> None:
-        self.scenario, self.watching, self.usual = scenario, watching, replay(scenario, {})
+        self.scenario, self.watching, self.usual = scenario, watching, play(scenario)
         self.plan = plan = self.usual.plan
         if not plan.dates:
-            raise LabError(
-                f"{plan.dag.dag_id} makes no run to search. Unpause it, or mend its dates."
-            )
+            way_out = "Unpause it, or mend its dates."
+            raise LabError(f"{plan.dag.dag_id} makes no run to search. {way_out}")
         self.above: dict[str, set[str]] = {}
         for name in plan.order:
             self.above[name] = set().union(*({p, *self.above[p]} for p in plan.parents[name]))
@@ -57,6 +57,7 @@ class Search:
         self.timed_out = False
 
     def run(self, progress: Callable[[int, int], object]) -> None:
+        """Try cases until none is left, or the limit is reached."""
         for name, rule in self.plan.rule.items():  # one step at a time would take long to get here
             parents = [p for p in self.plan.parents[name] if "failed" in self.options[p]]
             if rule is not R.ALL_SUCCESS and len(parents) > 1 and name not in self.watching:
@@ -81,7 +82,8 @@ class Search:
         heapq.heappush(self.queue, (rank + (size or len(endings)), self.offered, endings, slow))
 
     def visit(self, key: str, endings: Case, slow: Case) -> None:
-        run = replay(self.scenario, case := {**endings, **slow})
+        """Simulate one case, note its signs, and offer the cases that are one step further."""
+        run = play(self.plan.changed(case := {**endings, **slow}))
         self.timed_out |= timed_out(run) and not slow
         ran = [n for n in self.plan.order if any(e.try_number for e in run.by_task.get(n, ()))]
         self.ran.update(filter(run.ran, set(ran) - self.ran))
@@ -152,7 +154,7 @@ class Search:
             for event in run.by_task.get(name, ()):
                 if not event.try_number or event.cause in (Cause.FORCED_SKIP, Cause.FAIL_FAST):
                     by = event.by if event.cause is not Cause.RULE else ()
-                    enough += [waits.get(e.ti.task.task_id, 0) for e in by]
+                    enough += [waits.get(e.ti.task_id, 0) for e in by]
             needs = (
                 reduce(and_, enough) if enough else reduce(or_, map(waits.__getitem__, parents), 0)
             )

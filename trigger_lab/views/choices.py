@@ -11,7 +11,7 @@ from ..engine.rules import TriggerRule
 from ..engine.scenario import Repair, Scenario
 from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..engine.versions import VERSIONS
-from ..words import outcome_in_words, span
+from ..words import counted, outcome_in_words, span
 
 Controls = Sequence[str] | Mapping[str, Any]
 TIMES = ("duration", "timeout", "delay", "interval")
@@ -67,13 +67,12 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
     if kind == "outcome":
         task, script = scenario.dag.task_dict[owner], to_script(value)
         if script == Task.outcome and isinstance(task, Branch | ShortCircuit):
-            first = list(scenario.dag.graph[owner])[:1]
-            script = to_script(first if isinstance(task, Branch) else True)
+            script = to_script(task.picks() if isinstance(task, Branch) else True)
         words = outcome_in_words(script)
         older = isinstance(task, LatestOnly)
         return words.replace("returns False", "is not in the latest run") if older else words
     if kind == "pool":
-        return "does not exist" if value is None else f"has {value} slot{'s' * (value != 1)}"
+        return "does not exist" if value is None else f"has {counted(value, 'slot')}"
     if argument == "repairs":
         verbs = {"clear": "clear {} in run {}", "mark_success": "mark {} successful in run {}"}
         done = [verbs[r.action].format(r.task_id, r.run + 1) for r in value]
@@ -113,7 +112,7 @@ def _outcomes(scenario: Scenario, task: Task) -> list[Any]:
         return [*picks, *plain[1:]]
     if isinstance(task, ShortCircuit):
         return [True, False, *plain[1:]]
-    if task.map_length is not None:
+    if task.is_mapped:
         odd = [PerItem("success", ending, "success") for ending in plain[1:]]
         return [*plain[:2], *odd, PerItem(), PerItem("success")]
     if isinstance(task, Sensor):

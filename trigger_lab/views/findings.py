@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ..engine.tasks import Branch
 from ..trap_finder import Finding, Findings
 from ..words import html
 from .lab import Lab
@@ -20,7 +21,8 @@ def replay(finding: Finding, fixed: bool = False) -> Lab:
         both = [case.get(name, "success") for case in (finding.outcomes, red or {})]
         controls[name] = both if both[0] != both[1] else None
     if finding.kind == "never_runs":
-        controls |= dict.fromkeys(t.task_id for t in scenario.dag.tasks[:50] if t.can_return(()))
+        branches = [task.task_id for task in scenario.dag.tasks if isinstance(task, Branch)]
+        controls |= dict.fromkeys(branches[:8])
     if fixed and finding.fixed:
         scenario = replace(scenario, dag=finding.fixed)
     explain = "run" if finding.kind == "hidden_failure" else finding.task_id

@@ -224,7 +224,7 @@ class Lab(Panel):
         self.picture, self.text = graph_of(run, subject, why.edges, only=only), why._repr_html_()
         hides = run.state is SUCCESS and FAILED in run.states.values()
         when = f"at {clock(run.time)}" if run.time < inf else "stuck" if run.stuck else "at the end"
-        date = f" of {run.dag_run.logical_date:%Y-%m-%d}" if run.dag_run else ""
+        date = f" of {run.dag_run.ds}" if run.dag_run else ""
         return (
             f"<div>DAG run{date * (len(run.plan.dates) > 1)}: {badge(run.state)} {when}"
             f"{', <b>although a task failed</b>' * hides}{part}</div>"

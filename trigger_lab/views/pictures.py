@@ -36,7 +36,7 @@ def tag(task: Task) -> str:
         KINDS.get(type(task), ""): type(task) in KINDS,
         "setup": task.is_setup,
         "teardown": task.is_teardown,
-        "mapped": task.map_length is not None,
+        "mapped": task.is_mapped,
         f"pool {task.pool[:24]}": task.pool != Task.pool,
         "depends_on_past": task.depends_on_past and not task.wait_for_downstream,
         "wait_for_downstream": task.wait_for_downstream,
@@ -73,7 +73,7 @@ def graph_of(
     for name in names:
         task = plan.tasks[name]
         found, label = {name: state_of(view, name)}, tag(task)
-        if task.map_length is not None and view.dag_run:
+        if task.is_mapped and view.dag_run:
             instances = view.dag_run.instances.get(name, [])
             if name in hidden:  # their number would give the answer away
                 instances = []

@@ -5,8 +5,9 @@ from typing import Self
 
 import networkx as nx
 
+from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
-from ..engine.states import NONE
+from ..engine.states import NONE, State
 from ..words import html, listing, plain
 
 
@@ -37,24 +38,29 @@ class Explanation(str):
 
 def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     """What the learner must know before trusting the answer for this task, or for the run."""
-    plan, notes = view.plan, []
-    timed = [(n, s) for n, s in view.timing.items() if n in view.newest]
-    timed.sort(key=lambda row: view.newest[row[0]].ti.task.task_id != task_id)
-    parts = [
-        f"`{name}` could end "
-        + listing(
-            [f"as {s}" if s is not NONE else "with no state" for s in sorted(states)], last="or"
-        )
-        if states
-        else f"the code of `{name}` may or may not run"
-        for name, states in timed
-    ]
-    if parts:
-        notes.append(f"Timing decides: with other durations, {listing(parts, most=3)}.")
-    if odd := [task for task in plan.tasks.values() if task.not_modelled]:
-        reach = {task_id, *nx.ancestors(plan.graph, task_id)} if task_id else plan.tasks
-        gaps = [f"`{task.task_id}` {task.not_modelled}" for task in odd if task.task_id in reach]
-        notes += [f"Not modelled, and it could change this: {listing(gaps, most=3)}."] * bool(gaps)
+    timed = [name for name in view.timing if name in view.newest]
+    timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
+    doubts = listing([_doubt(name, view.timing[name]) for name in timed], most=3)
+    notes = [f"Timing decides: with other durations, {doubts}."] if doubts else []
+    return notes + gaps(view.plan, task_id)
+
+
+def _doubt(name: str, states: set[State]) -> str:
+    if not states:
+        return f"the code of `{name}` may or may not run"
+    ends = ["with no state" if state is NONE else f"as {state}" for state in sorted(states)]
+    return f"`{name}` could end {listing(ends, last='or')}"
+
+
+def gaps(plan: Plan, task_id: str | None = None) -> list[str]:
+    """What the simulator leaves out that could change this task, or the run."""
+    notes, odd = [], [name for name, task in plan.tasks.items() if task.not_modelled]
+    if odd and task_id:
+        reach = {task_id, *nx.ancestors(plan.graph, task_id)}
+        odd = [name for name in odd if name in reach]
+    if odd:
+        parts = [f"`{name}` {plan.tasks[name].not_modelled}" for name in odd]
+        notes.append(f"Not modelled, and it could change this: {listing(parts, most=3)}.")
     if plan.version.covers_only:
         notes.append(f"For {plan.version.name}, only {plan.version.covers_only} are modelled.")
     return notes

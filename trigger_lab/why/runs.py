@@ -3,7 +3,7 @@
 from ..engine.snapshot import Snapshot
 from ..engine.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.trace import Cause
-from ..words import clock, happened, names, span
+from ..words import clock, names, span, told
 from .explanation import Explanation, notes_on
 from .tasks import causes, explain_task, most_telling, sentence
 from .waits import no_run, run_slot
@@ -34,16 +34,14 @@ def explain_run(view: Snapshot) -> Explanation:
         if end.state is FAILED:
             follow = most_telling(end.by)
         elif failed:
-            lines[0] += (
-                f" That hides a failure: {happened([(e.ti.name, e.state) for e in failed])}."
-            )
+            lines[0] += f" That hides a failure: {told(failed)}."
             return _hidden_failure(view, lines, notes)
     else:
         stuck = view.stuck and view.time >= view.trace.moments()[-1]
         how = "stuck: it stays running until someone steps in" if stuck else "running"
         lines = [f"The run is {how}. Unfinished: {names([e.ti.name for e in unfinished])}."]
         first = {name: index for index, name in enumerate(view.plan.order)}
-        follow = min(unfinished, key=lambda e: (e.state is NONE, first[e.ti.task.task_id]))
+        follow = min(unfinished, key=lambda e: (e.state is NONE, first[e.ti.task_id]))
     if follow is None:
         return Explanation(lines, notes)
     below = explain_task(view, follow.ti.name)
@@ -52,8 +50,8 @@ def explain_run(view: Snapshot) -> Explanation:
 
 def _by_leaves(view: Snapshot) -> str:
     assert view.run_event
-    leaves = happened([(event.ti.name, event.state) for event in view.run_event.by])
-    teardowns = any(t.is_teardown and not t.on_failure_fail_dagrun for t in view.plan.dag.tasks)
+    leaves = told(view.run_event.by)
+    teardowns = not all(task.counts_for_run for task in view.plan.dag.tasks)
     return (
         f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count "
         f"(tasks with no children{', teardowns aside' * teardowns}), and {leaves or 'it has none'}."
@@ -62,15 +60,10 @@ def _by_leaves(view: Snapshot) -> str:
 
 def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Explanation:
     """Show the step at which the failure stopped spreading."""
-    events, plan = list(view.newest.values()), view.plan
-    bad = [event for event in events if event.state in BAD]
-    children = (
-        e for b in bad for c in plan.children[b.ti.task.task_id] for e in view.by_task.get(c, ())
-    )
-    passing = (e for e in children if e.state not in BAD)
-    stop = next(
-        (e for e in passing if not e.ti.task.is_teardown or e.ti.task.on_failure_fail_dagrun), None
-    )
+    plan, bad = view.plan, (event for event in view.newest.values() if event.state in BAD)
+    children = (child for event in bad for child in plan.children[event.ti.task_id])
+    below = (event for child in children for event in view.by_task.get(child, ()))
+    stop = next((e for e in below if e.state not in BAD and e.ti.task.counts_for_run), None)
     if stop is None:
         lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")
         return Explanation(lines, notes)

@@ -1,15 +1,16 @@
 """Why a task is in its state: one sentence for each event, from the newest back to the first."""
 
+from collections.abc import Iterable
 from typing import cast
 
-from ..engine.attempts import End
+from ..engine.attempts import HEARTBEAT_TIMEOUT, End
 from ..engine.errors import unknown
 from ..engine.rules import RULES, R, Verdict
 from ..engine.snapshot import Snapshot
 from ..engine.states import FAILED, FINAL, NONE, SKIPPED, SUCCESS, State
 from ..engine.tasks import Branch, LatestOnly, Sensor, ShortCircuit
 from ..engine.trace import Cause, Event
-from ..words import MEANING, clock, happened, names, span
+from ..words import MEANING, clock, names, span, told
 from .explanation import Explanation, notes_on
 from .waits import no_instance, waiting
 
@@ -27,7 +28,7 @@ def explain_task(view: Snapshot, name: str) -> Explanation:
         event = view.newest[name]
     else:
         instances = view.by_task[name]
-        lines.append(f"`{name}` is mapped: {happened([(e.ti.name, e.state) for e in instances])}.")
+        lines.append(f"`{name}` is mapped: {told(instances)}.")
         event = most_telling(instances)
     chain, edges = causes(view, event)
     lines.append(sentence(view, chain.pop(0)))
@@ -36,10 +37,10 @@ def explain_task(view: Snapshot, name: str) -> Explanation:
         lines.append(f"It goes on like this through {len(chain) - 3} more tasks.")
         chain = chain[-2:]
     lines += [sentence(view, link, brief=True) for link in chain]
-    return Explanation(lines, notes_on(view, event.ti.task.task_id), edges)
+    return Explanation(lines, notes_on(view, event.ti.task_id), edges)
 
 
-def most_telling(events: list[Event] | tuple[Event, ...]) -> Event:
+def most_telling(events: Iterable[Event]) -> Event:
     """The one to follow: what holds things up or failed says more than what succeeded."""
     ranks = {SUCCESS: 4, SKIPPED: 3, State.UPSTREAM_FAILED: 2, FAILED: 1}
     return min(events, key=lambda event: ranks.get(event.state, 0))
@@ -55,7 +56,7 @@ def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, st
         if not by or (start and len(chain) > 1):
             return chain, edges
         if event.ti.run is view.dag_run:
-            edges |= {(cause.ti.task.task_id, event.ti.task.task_id) for cause in by}
+            edges |= {(cause.ti.task_id, event.ti.task_id) for cause in by}
         event = most_telling(by)
         if id(event) in met or (start and event.state is SUCCESS):
             return chain, edges
@@ -76,8 +77,9 @@ def scheduling(event: Event) -> Event | None:
 
 
 def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:
+    """One event and its cause. `brief` leaves out why a task that ran was allowed to."""
     ti, when = event.ti, clock(event.time)
-    who = f"`{ti.name}`" + ("" if ti.run is view.dag_run else f" of {ti.run.logical_date:%Y-%m-%d}")
+    who = f"`{ti.name}`" + ("" if ti.run is view.dag_run else f" of {ti.run.ds}")
     if is_waiting(event):
         return f"{who} {waiting(view, event)[0]}"
     if start := scheduling(event):
@@ -101,16 +103,15 @@ def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:
             was = "marked failed while it ran" if state is FAILED else "skipped"
             text = f"was {was}: the DAG has `fail_fast=True`, and {_facts(by)}."
         case Cause.DAGRUN_TIMEOUT:
-            text = (
-                f"was skipped: it was unfinished when the run hit its `dagrun_timeout` at {when}."
-            )
+            text = "was skipped: it was unfinished when the run hit its `dagrun_timeout` "
+            text += f"at {when}."
         case _:
             text = f"was marked successful by hand at {when}; its code did not run again."
     return f"{who} {text}"
 
 
 def _facts(events: tuple[Event, ...]) -> str:
-    text = happened([(event.ti.name, event.state) for event in events])
+    text = told(events)
     timed = len(events) == 1 and events[0].state in (SUCCESS, FAILED, SKIPPED)
     return text + (f" at {clock(events[0].time)}" if timed else "")
 
@@ -123,8 +124,8 @@ def _rule(view: Snapshot, event: Event) -> str:
     if rule is R.ALWAYS:
         return text
     text += f", {'and' if clause.verdict is Verdict.RUN else 'but'} {_facts(event.by)}"
-    parents = event.ti.run.newest(view.plan.parents[task.task_id]) if clause.early else []
-    if late := [e.ti.name for e in parents if e.ti.at(event.time).state not in FINAL]:
+    parents = event.ti.run.tis(view.plan.parents[task.task_id]) if clause.early else []
+    if late := [parent.name for parent in parents if parent.at(event.time).state not in FINAL]:
         text += f". It did not wait for {names(late)}"
     if clause.verdict is Verdict.SKIPPED and view.plan.version.rules[rule] != RULES[rule]:
         text += f". That is how Airflow {view.plan.version.name} did it"
@@ -133,7 +134,7 @@ def _rule(view: Snapshot, event: Event) -> str:
 
 def _permission(view: Snapshot, start: Event) -> str:
     ti, text = start.ti, "It has no parents, so no rule held it back."
-    if view.plan.parents[ti.task.task_id]:
+    if view.plan.parents[ti.task_id]:
         text = f"It was allowed to start: {_rule(view, start)}."
     index = next(index for index, event in enumerate(ti.events) if event is start)
     if ti.events[index - 1].cause is Cause.WAITS_FOR_PAST:
@@ -162,17 +163,18 @@ def _ending(event: Event) -> str:
         retried = f" on try {event.try_number}" if event.try_number > 1 else ""
         return f"ran and succeeded{retried} at {when}{_choice(event)}."
     hook = next((hook for hook in end.calls[-1:] if hook.endswith("_execute")), "code")
-    limit = span(getattr(task, "timeout", 0))
+    limit, silence = span(getattr(task, "timeout", 0)), span(HEARTBEAT_TIMEOUT)
+    softener = "never_fail" if getattr(task, "never_fail", False) else "soft_fail"
     reasons = {
         Cause.CODE: f"its own {hook} raised "
         + ("`AirflowSkipException`" if event.state is SKIPPED else "an error"),
         Cause.FAIL_EXCEPTION: "it raised `AirflowFailException`, which is never retried",
         Cause.EXECUTION_TIMEOUT: f"it ran past its `execution_timeout` "
         f"of {span(task.execution_timeout or 0)}",
-        Cause.HEARTBEAT_TIMEOUT: "its worker died, and 5 min passed without a heartbeat",
+        Cause.HEARTBEAT_TIMEOUT: f"its worker died, and {silence} passed without a heartbeat",
         Cause.SENSOR_TIMEOUT: f"it was not true within its `timeout` of {limit}"
         + ("" if end.may_retry or not task.retries else ", and that is never retried"),
-        Cause.SOFT_FAIL: f"the sensor gave up, and `{_softener(task)}` turns that into a skip",
+        Cause.SOFT_FAIL: f"the sensor gave up, and `{softener}` turns that into a skip",
     }
     reason = reasons.get(event.cause) or (
         f"it returned {_returned(end)}, but a branch may name only ids of its DAG, "
@@ -184,10 +186,6 @@ def _ending(event: Event) -> str:
     verb = "skipped itself" if event.state is SKIPPED else "failed"
     spent = f", on the last of {event.try_number} tries" if task.retries and end.may_retry else ""
     return f"ran and {verb} at {when}{spent if event.state is FAILED else ''}: {reason}."
-
-
-def _softener(task: object) -> str:
-    return "never_fail" if getattr(task, "never_fail", False) else "soft_fail"
 
 
 def _returned(end: End) -> str:

@@ -3,61 +3,53 @@
 from typing import cast
 
 from ..engine.snapshot import Snapshot
-from ..engine.states import BAD, FINAL, SKIPPED, SUCCESS, State
+from ..engine.states import BAD, FINAL, GOOD, State
 from ..engine.tasks import Sensor
 from ..engine.trace import Cause, Event
-from ..words import MEANING, happened, listing, names, span
+from ..words import MEANING, counted, listing, names, span, told
 
 
 def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     """The rest of a sentence that starts with the task's name, and the events that hold it."""
     ti, plan = event.ti, view.plan
     here = type(view)(view.trace, ti.run.index, view.time)
-    name = ti.task.task_id
+    name = ti.task_id
     if here.state is State.QUEUED:
         return f"has no state: its run is queued. {run_slot(view)}", []
     if here.run_event and here.run_event.cause is Cause.DAGRUN_TIMEOUT:
         return "has no state and never will: the run hit its `dagrun_timeout` first.", []
     if event.state is State.SCHEDULED:
         return _slot(here, event)
-    if (
-        event.state in (State.UP_FOR_RESCHEDULE, State.DEFERRED)
-        and event.cause is Cause.POKE_SAID_NO
-    ):
+    if event.cause is Cause.POKE_SAID_NO:
         task = cast(Sensor, ti.task)
         how = "the triggerer watches" if task.deferrable else "it pokes again"
         text = f"is {event.state} and holds no slot: {how} every {span(task.poke_interval)}"
         return f"{text} until it is true, or its `timeout` of {span(task.timeout)} is up.", []
     if event.cause is Cause.WAITS_FOR_PAST:
         return _past(here, event)
-    needs = {
-        Cause.WAITS_FOR_SETUP: (plan.indirect_setups, "it needs its setup, whatever its rule"),
-        Cause.WAITS_FOR_SCOPE: (
-            plan.teardown_scope,
-            "a teardown waits for all work since its setup",
-        ),
-    }
-    rule = f"`{ti.task.trigger_rule}` {MEANING[plan.rule[name]]}"
-    table, need = needs.get(event.cause, (plan.parents, rule))
+    table, need = plan.parents, f"`{ti.task.trigger_rule}` {MEANING[plan.rule[name]]}"
+    if event.cause is Cause.WAITS_FOR_SETUP:
+        table, need = plan.indirect_setups, "it needs its setup, whatever its rule"
+    elif event.cause is Cause.WAITS_FOR_SCOPE:
+        table, need = plan.teardown_scope, "a teardown waits for all work since its setup"
     open_ = [e for n in table[name] for e in here.by_task.get(n, ()) if e.state not in FINAL]
-    facts = [happened([(e.ti.name, e.state) for e in open_])] if open_ else []
     absent = [parent for parent in table[name] if parent not in here.by_task]
     text = f"has no state yet: {need}"
     if here.state in FINAL:
         text = f"has no state, as the run ended in a deadlock first: {need}"
-    text += f", and {facts[0]}." if facts else "."
+    text += f", and {told(open_)}." if open_ else "."
     return " ".join([text, *(no_instance(here, parent) for parent in absent[:1])]), open_
 
 
 def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     before = type(view)(view.trace, event.ti.run.index - 1, view.time)
-    held = [e for e in before.by_task[event.detail] if e.state not in (SUCCESS, SKIPPED)]
-    own = event.detail == event.ti.task.task_id
+    held = [e for e in before.by_task[event.detail] if e.state not in GOOD]
+    own = event.detail == event.ti.task_id
     need = "`depends_on_past` needs it" if own else "`wait_for_downstream` needs its children"
-    date = view.trace.runs[before.index].logical_date
+    date = view.trace.runs[before.index].ds
     text = (
         f"has no state, though its rule is met: {need} to be successful or skipped in the previous "
-        f"run ({date:%Y-%m-%d}), and there {happened([(e.ti.name, e.state) for e in held])}."
+        f"run ({date}), and there {told(held)}."
     )
     if any(e.state in BAD for e in held):
         text += " To free it, clear what failed there so that it runs again, or mark it successful."
@@ -73,28 +65,23 @@ def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     if limit.size is None:
         return f"{text}{pool} does not exist. Create it, or name another.", []
     if limit.pool and task.pool_slots > limit.size:
-        text += f"it needs {_slots(task.pool_slots)} and {pool} has {limit.size} in all."
+        text += f"it needs {counted(task.pool_slots, 'slot')} and {pool} has {limit.size} in all."
         return f"{text} Enlarge the pool{', or lower `pool_slots`' * (task.pool_slots > 1)}.", []
     several = len({holder.ti.run for holder in holders} | {event.ti.run}) > 1
-    who = [f"`{e.ti.name}`" + f" of {e.ti.run.logical_date:%Y-%m-%d}" * several for e in holders]
+    who = [f"`{e.ti.name}`" + f" of {e.ti.run.ds}" * several for e in holders]
     verb = "holds" if len(who) == 1 else "hold"
     if limit.pool:
         taken = sum(holder.ti.task.pool_slots for holder in holders)
-        text += f"{pool} has {_slots(limit.size)}, and {listing(who)} {verb} {taken}."
+        text += f"{pool} has {counted(limit.size, 'slot')}, and {listing(who)} {verb} {taken}."
     else:
         text += f"`{limit.name}` is {limit.size}"
         text += f", and {listing(who)} {verb} all of that." if who else "."
     sensors = [e.ti.name for e in holders if isinstance(e.ti.task, Sensor)]
-    text += (
-        f" It starts when enough is free, or if you raise the {'size' if limit.pool else 'limit'}."
-    )
+    what = "size" if limit.pool else "limit"
+    text += f" It starts when enough is free, or if you raise the {what}."
     if sensors:
         text += f" With `mode='reschedule'`, {names(sensors)} would let go between pokes."
     return text, []
-
-
-def _slots(count: float) -> str:
-    return f"{count} slot{'s' * (count != 1)}"
 
 
 def no_instance(view: Snapshot, name: str) -> str:
@@ -127,10 +114,8 @@ def no_run(view: Snapshot) -> str:
 
 
 def run_slot(view: Snapshot) -> str:
-    running = [run.dag_run for run in view.runs if run.state is State.RUNNING]
-    dates = listing([f"{run.logical_date:%Y-%m-%d}" for run in running if run])
-    return (
-        f"`max_active_runs` is {view.plan.dag.max_active_runs}"
-        + (f", and still running: {dates}" if dates else "")
-        + ". Finish a run, or raise the limit."
-    )
+    """Why no further run can start."""
+    running = [view.trace.runs[run.index].ds for run in view.runs if run.state is State.RUNNING]
+    still = f", and still running: {listing(running)}" if running else ""
+    limit = view.plan.dag.max_active_runs
+    return f"`max_active_runs` is {limit}{still}. Finish a run, or raise the limit."
