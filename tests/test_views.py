@@ -62,12 +62,12 @@ def test_a_bug_in_a_callback_shows_in_the_panel(monkeypatch):
 def test_the_slider_and_the_player_step_through_the_moments():
     panel = lab(chain_of(2), at=12)
     assert shown(panel) == {"task_0": "success", "task_1": "running"}
-    panel.slider.value = panel.slider.max
-    panel.player.playing = True
+    panel.player.slider.value = panel.player.slider.max
+    panel.player.play.playing = True
     assert shown(panel) == {"task_0": "running", "task_1": "none"}
     for _ in range(3):
-        panel.player.value += 1
-    assert shown(panel)["task_1"] == "success" and not panel.player.playing
+        panel.player.play.value += 1
+    assert shown(panel)["task_1"] == "success" and not panel.player.play.playing
 
 
 def test_hidden_states_show_nowhere_until_asked_for():

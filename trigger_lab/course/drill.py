@@ -57,16 +57,16 @@ def question(seed: int, number: int, airflow: str) -> Predict:
 
 def drill(seed: int = 0) -> widgets.VBox:
     """Prediction questions without end. A class that shares a seed starts on the same question."""
-    box, following = widgets.VBox(), button("Next question")
+    box = widgets.VBox()
     asked = [e["exercise"].split(".") for e in progress.entries("exercise")]
     number = len({name[3] for name in asked if name[0] == "drill" and name[2:3] == [str(seed)]})
 
-    def ask(_button: object = None) -> None:
+    def ask() -> None:
         nonlocal number
         number, old = number + 1, box.children[:1]
         box.children = [ExercisePanel(question(seed, number, progress.my_airflow())), following]
         close_all(old)
 
-    following.on_click(ask)
+    following = button("Next question", ask)
     ask()
     return box

@@ -153,9 +153,8 @@ class WithControls(OnDag):
             body = inspect.getsource(self.solution).splitlines()[1:-1]  # less `def` and `return`
             return {"dag": self.solution()}, textwrap.dedent("\n".join(body))
         case = self.scenario({}, airflow)
-        return self.solution, "; ".join(
-            in_words(case, *item) for item in self.solution.items()
-        ) + "."
+        settings = "; ".join(in_words(case, *item) for item in self.solution.items())
+        return self.solution, f"{settings}."
 
 
 def _essence(scenario: Scenario) -> object:

@@ -2,11 +2,11 @@
 
 import ipywidgets as widgets
 
-from ..views.panel import Panel, button, sheet
+from ..views.panel import Panel, button, sheet, table
 from . import progress
-from .lessons import NOTEBOOKS, exercises_of
+from .lessons import NOTEBOOKS, NUMBERS, exercises_of
 
-CORE = ("01", "07")
+CORE = NUMBERS[1:8]
 
 
 def pick_airflow() -> widgets.Dropdown:
@@ -21,9 +21,7 @@ def pick_airflow() -> widgets.Dropdown:
 class CourseMap(Panel):
     def __init__(self) -> None:
         super().__init__()
-        update = button("Update")
-        update.on_click(self.refresh)
-        self.children = [self.screen, update]
+        self.children = [self.screen, button("Update", self.refresh)]
         self.refresh()
 
     def redraw(self) -> None:
@@ -32,16 +30,9 @@ class CourseMap(Panel):
             number = notebook[:2]
             done = [name in solved for name in exercises_of(number)]
             marks = "".join("●" if each else "○" for each in done)
-            cells = (
-                f"{number} {title}",
-                "core" * (CORE[0] <= number <= CORE[1]),
-                f"{sum(done)} of {len(done)} solved <span aria-hidden='true'>{marks}</span>",
-            )
-            rows.append("".join(f"<td style='padding-right:2em'>{cell}</td>" for cell in cells))
-        self.screen.value = sheet(f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>")
-
-    def fallback(self) -> str:
-        return str(self.screen.value)
+            count = f"{sum(done)} of {len(done)} solved <span aria-hidden='true'>{marks}</span>"
+            rows.append((f"{number} {title}", "core" if number in CORE else "", count))
+        self.screen.value = sheet(table(rows))
 
 
 def course_map() -> CourseMap:

@@ -14,19 +14,9 @@ from ..views.explorer import ParentsPanel
 from ..views.lab import Lab
 from ..views.panel import Panel, button, row, sheet
 from ..words import html, plain
+from . import exercises as kinds
 from . import progress, statements
-from .exercises import (
-    RUN,
-    Answer,
-    Diagnose,
-    Exercise,
-    Feedback,
-    OnDag,
-    Predict,
-    TellApart,
-    WithControls,
-    subject,
-)
+from .exercises import RUN, Answer, Exercise, Feedback, subject
 from .lessons import find
 
 WAITING = (State.SCHEDULED, RUNNING, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE, State.DEFERRED)
@@ -36,7 +26,7 @@ VERDICTS = {True: "<b>✓ Right.</b> ", False: "<b>✕ Not yet.</b> ", None: ""}
 class Comparison(ParentsPanel):
     """Parents above two tasks whose states stay hidden until the learner checks."""
 
-    def __init__(self, exercise: TellApart, airflow: str) -> None:
+    def __init__(self, exercise: kinds.TellApart, airflow: str) -> None:
         super().__init__(exercise.start)
         self.exercise, self.airflow = exercise, airflow
         self.children = [row([self.count, *self.states]), self.screen]
@@ -60,9 +50,7 @@ class ExercisePanel(Panel):
         self.question = statements.statement(exercise, self.airflow)
         work, self.inputs, self.answer = self._work_area()
         actions = {"Check": self.check, "Hint": self.hint, "Solution": self.reveal}
-        buttons = [button(text) for text in actions]
-        for made, action in zip(buttons, actions.values(), strict=True):
-            made.on_click(action)
+        buttons = [button(*each) for each in actions.items()]
         self.children = [widgets.HTML(sheet(self.question)), work, row(buttons), self.screen]
         for key, label in progress.last_answer(exercise.name).items():
             if key in self.inputs and label in self.inputs[key]._options_labels:
@@ -74,32 +62,32 @@ class ExercisePanel(Panel):
 
     def _work_area(self) -> tuple[widgets.Widget, dict[str, Any], Callable[[], Answer]]:
         task, inputs = self.exercise, dict[str, Any]()
-        if isinstance(task, WithControls):
+        if isinstance(task, kinds.WithControls):
             case = task.scenario(self.own, self.airflow)
             at = task.at if task.at < inf else None
             lab = Lab(case, task.controls, task.explain, at, task.view)
             if task.run >= 0:
                 lab.which_run.index = task.run
             return lab, lab.dropdowns, lambda: {**self.own, **lab.settings}
-        if isinstance(task, TellApart):
+        if isinstance(task, kinds.TellApart):
             pair = Comparison(task, self.airflow)
             inputs = {made.description: made for made in (pair.count, *pair.states)}
             return pair, inputs, lambda: {"parents": pair.parents}
-        if isinstance(task, Predict):
+        if isinstance(task, kinds.Predict):
             for name in task.ask:
                 states = (SUCCESS, FAILED, RUNNING) if name == RUN else (*FINAL, NONE, *WAITING)
                 options = [("pick a state", ""), *((state.value,) * 2 for state in states)]
-                inputs[name] = self.dropdown(plain(subject(name)), options, live=False)
-        elif isinstance(task, Diagnose):
+                inputs[name] = self.dropdown(plain(subject(name)), options)
+        elif isinstance(task, kinds.Diagnose):
             options = [("pick a cause", ""), *((plain(s.text), s.text) for s in task.suspects)]
-            inputs["cause"] = self.dropdown("the cause", options, live=False)
+            inputs["cause"] = self.dropdown("the cause", options)
         return row(list(inputs.values())), inputs, lambda: {k: w.value for k, w in inputs.items()}
 
     def _answer_changed(self, _change: object) -> None:
         with self.changing():
             self.message = ""  # a verdict on another answer would mislead
 
-    def check(self, _button: object = None) -> None:
+    def check(self) -> None:
         with self.changing():
             self.feedback = found = self.exercise.judge(answer := self.answer(), self.airflow)
             self.message = VERDICTS[found.right] + html(found.text)
@@ -109,11 +97,11 @@ class ExercisePanel(Panel):
                 if not progress.save(exercise=self.exercise.name, right=found.right, answer=labels):
                     self.message += "<div>This folder is read-only, so progress is not kept.</div>"
 
-    def hint(self, _button: object = None) -> None:
+    def hint(self) -> None:
         with self.changing():
             self.hints_shown = min(self.hints_shown + 1, len(self.exercise.hints))
 
-    def reveal(self, _button: object = None) -> None:
+    def reveal(self) -> None:
         with self.changing():
             answer, _ = self.exercise.solve(self.airflow)
             found = self.exercise.judge(answer, self.airflow)
@@ -122,11 +110,11 @@ class ExercisePanel(Panel):
 
     def _evidence(self, found: Feedback, answer: Answer) -> str:
         task = self.exercise
-        if isinstance(task, Diagnose) and found.right and self.children[-1] is self.screen:
+        if isinstance(task, kinds.Diagnose) and found.right and self.children[-1] is self.screen:
             self.children += (ExercisePanel(task.then),)
-        if isinstance(task, TellApart):
+        if isinstance(task, kinds.TellApart):
             return statements.compared(task, answer, self.airflow)
-        if found.run and isinstance(task, OnDag):
+        if found.run and isinstance(task, kinds.OnDag):
             return statements.pictures(found.run, task.view, found.explain)
         return ""
 
@@ -144,6 +132,6 @@ class ExercisePanel(Panel):
 def exercise(name: str, dag: DAG | None = None) -> ExercisePanel:
     """Open an exercise of the course, such as "01.two_parents". Some take the DAG that you edit."""
     found = find(name)
-    if dag is not None and not isinstance(found, WithControls):
+    if dag is not None and not isinstance(found, kinds.WithControls):
         raise LabError(f"The exercise {name} brings its own DAG. Leave the second argument out.")
     return ExercisePanel(found, dag)

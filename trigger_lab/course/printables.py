@@ -1,13 +1,12 @@
 """Pages to print, made from the engine and the exercises so that they cannot drift."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..engine.rules import Clause, TriggerRule
 from ..engine.versions import NEWEST, RULE_SINCE, get_version
 from ..views import choices
 from ..views.explorer import shown_as
-from ..views.panel import framed, sheet
+from ..views.panel import framed, sheet, table
 from ..views.pictures import graph_of
 from ..views.style import badge
 from ..words import MEANING, clause_in_words, html, listing
@@ -15,6 +14,7 @@ from . import progress, statements
 from .exercises import Diagnose, Exercise, Predict, TellApart, WithControls, subject
 from .lessons import NOTEBOOKS, exercises_of
 
+SMALL = 11.5  # pixels: the cheat sheet fits one page
 CHECKLIST = {
     "no run": "Is the DAG paused? Is a run due (`start_date`, `end_date`, `catchup`)? "
     "Is `max_active_runs` used up by a stuck run?",
@@ -42,22 +42,13 @@ class Page(str):
 
     def save(self, path: str | Path, title: str = "Trigger Lab") -> Path:
         """Write the page to a file. Open it in a browser to print it."""
-        style = (
-            "body{font:13px/1.35 sans-serif;max-width:960px;margin:auto;print-color-adjust:exact}"
-        )
-        style += "section{break-inside:avoid;border-top:1px solid #999;padding:8px 0}"
-        style += "svg{min-width:0!important}pre{white-space:pre-wrap}@page{margin:12mm}"
+        style = """body{font:13px/1.35 sans-serif;max-width:960px;margin:auto}
+            section{break-inside:avoid;border-top:1px solid #999;padding:8px 0}
+            html{print-color-adjust:exact}svg{min-width:0!important}
+            pre{white-space:pre-wrap}@page{margin:12mm}"""
         head = f"<meta charset='utf-8'><title>{html(title)}</title><style>{style}</style>"
         Path(path).write_text(f"<!doctype html><html lang='en'>{head}{self}", encoding="utf-8")
         return Path(path)
-
-
-def _table(rows: Iterable[Iterable[str]]) -> str:
-    cell = "<td style='text-align:left;padding:2px 6px;border-top:1px solid #c9cfd9'>{}</td>"
-    style = "style='background:#fff;color:#1c2430'"
-    body = "".join(f"<tr {style}>{''.join(map(cell.format, row))}</tr>" for row in rows)
-    look = "border-collapse:collapse;font-size:11.5px;line-height:1.5;table-layout:auto"
-    return f"<table style='{look}'>{body}</table>"
 
 
 def _clause(clause: Clause) -> str:
@@ -67,21 +58,17 @@ def _clause(clause: Clause) -> str:
 def cheat_sheet(airflow: str | None = None) -> Page:
     """Every rule on one page, with a checklist. `cheat_sheet().save("rules.html")` is to print."""
     version = get_version(airflow or progress.my_airflow())
-    rules = [
-        (
-            f"<b>{rule}</b>"
-            + (f" (since {RULE_SINCE[rule]})" if rule in RULE_SINCE else "")
-            + f"<br>{MEANING[rule]}",
-            "<br>".join(map(_clause, version.rules[rule])),
-        )
-        for rule in map(TriggerRule, version.rule_names)
-    ]
+    rules = []
+    for rule in map(TriggerRule, version.rule_names):
+        since = f" (since {RULE_SINCE[rule]})" if rule in RULE_SINCE else ""
+        clauses = "<br>".join(map(_clause, version.rules[rule]))
+        rules.append((f"<b>{rule}</b>{since}<br>{MEANING[rule]}", clauses))
     return Page(
         f"<h3 style='margin:4px 0'>Trigger rules in Airflow {version.name}</h3>"
         "The first line that matches decides; until then the task waits. Only direct parents "
         "count, and a task with no parents runs. A teardown with no successful setup does not run."
-        f"{_table(rules)}<h3 style='margin:8px 0 4px'>Why is my task not running?</h3>"
-        + _table((badge(state), html(text)) for state, text in CHECKLIST.items())
+        f"{table(rules, SMALL)}<h3 style='margin:8px 0 4px'>Why is my task not running?</h3>"
+        + table([(badge(state), html(text)) for state, text in CHECKLIST.items()], SMALL)
     )
 
 

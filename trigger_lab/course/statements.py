@@ -6,24 +6,13 @@ from ..engine.scenario import Scenario
 from ..engine.tasks import Branch, Task
 from ..run import Run
 from ..views.explorer import parents_picture, verdict_in_words
-from ..views.lab import code_block
-from ..views.panel import framed
+from ..views.panel import code_block, framed
 from ..views.pictures import DRAWINGS, graph_of
+from ..views.screens import headline
 from ..views.shapes import FAINT
 from ..words import clock, html
-from .exercises import (
-    RUN,
-    Answer,
-    Diagnose,
-    Exercise,
-    Fix,
-    OnDag,
-    Predict,
-    Reach,
-    TellApart,
-    in_words,
-    subject,
-)
+from . import exercises as kinds
+from .exercises import RUN, Answer, Exercise, in_words, subject
 
 ON_THE_CARD = {"trigger_rule", "outcome", "is_setup", "is_teardown", "pool"}
 ON_THE_CARD |= {"depends_on_past", "wait_for_downstream"}
@@ -35,15 +24,12 @@ def givens(case: Scenario) -> str:
     keys = [n for n, t in tasks.items() if case.script(n) != Task.outcome or isinstance(t, Branch)]
     others = [f":{name}" for name in case.dag.given()] + [f"pools.{pool}" for pool in case.pools]
     shared = case.dag.default_args
-    own = [
-        (n, a) for n, task in tasks.items() for a, v in task.given().items() if shared.get(a) != v
-    ]
+    own = [(n, a) for n, t in tasks.items() for a, v in t.given().items() if shared.get(a) != v]
     others += [f"{name}.{argument}" for name, argument in own if argument not in ON_THE_CARD]
     fields = ("runs", "parallelism", "today", "repairs")
     others += [f":{name}" for name in fields if getattr(case, name) != getattr(Scenario, name)]
-    code, settings = (
-        "; ".join(in_words(case, k, case.get(k)) for k in ks) for ks in (keys, others)
-    )
+    code = "; ".join(in_words(case, key, case.get(key)) for key in keys)
+    settings = "; ".join(in_words(case, key, case.get(key)) for key in others)
     text = f"What the code does, if it runs: {code}. All other" if code else "All"
     text += " code succeeds." + (f" Settings: {settings}." if settings else "")
     text += f" `default_args={shared}`." if shared else ""
@@ -57,10 +43,10 @@ def pictures(run: Run, view: str, explain: str | None = None) -> str:
     page = framed(graph_of(run, chosen, why.edges if why else (), warn=bool(why)), 260)
     if view != "graph":
         page += framed(DRAWINGS[view](run), inf)
-    return f"<div>DAG run: <b>{run.state}</b></div>{page}{why._repr_html_() if why else ''}"
+    return f"<div>{headline(run)}</div>{page}{why._repr_html_() if why else ''}"
 
 
-def compared(exercise: TellApart, answer: Answer, airflow: str, hide: bool = False) -> str:
+def compared(exercise: kinds.TellApart, answer: Answer, airflow: str, hide: bool = False) -> str:
     parents = answer.get("parents", exercise.start)
     words = [] if hide else [verdict_in_words(rule, parents, airflow) for rule in exercise.rules]
     picture = framed(parents_picture(parents, exercise.rules, airflow, hide), 220)
@@ -70,23 +56,23 @@ def compared(exercise: TellApart, answer: Answer, airflow: str, hide: bool = Fal
 def statement(exercise: Exercise, airflow: str) -> str:
     """The question, with all that is needed to answer it and nothing that gives it away."""
     page = f"<div><b>{exercise.KIND}</b> (Airflow {airflow}). {html(exercise.question)}</div>"
-    if isinstance(exercise, Fix):
+    if isinstance(exercise, kinds.Fix):
         goals = "".join(f"<li>{html(goal)}</li>" for goal in exercise.goals)
         return f"{page}<ul style='margin:2px 0'>{goals}</ul>"
-    if not isinstance(exercise, OnDag):
+    if not isinstance(exercise, kinds.OnDag):
         return page
     case = exercise.scenario({}, airflow)
     run = exercise.play(case)
-    if isinstance(exercise, Predict):
+    if isinstance(exercise, kinds.Predict):
         when = f" Predict the states at {clock(run.time)}." if run.time < inf else ""
         if run.dag_run and len(run.plan.dates) > 1:
             when += f" The question is about run {run.index + 1}, {run.dag_run.ds}."
         return f"{page}{framed(graph_of(run, hidden=run.plan.tasks), 220)}{givens(case)}{when}"
-    if isinstance(exercise, Reach):
+    if isinstance(exercise, kinds.Reach):
         goal = graph_of(run, states=exercise.goal)
         words = "; ".join(f"{subject(name)} {state}" for name, state in exercise.goal.items())
         return f"{page}<div><b>Goal:</b> {html(words)}.</div>{framed(goal, 150)}"
-    assert isinstance(exercise, Diagnose)
+    assert isinstance(exercise, kinds.Diagnose)
     return page + pictures(run, exercise.view) + code_block(exercise.code(airflow))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..engine.errors import LabError
 from ..engine.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
+from ..engine.plan import Plan
 from ..engine.rules import TriggerRule
 from ..engine.scenario import Repair, Scenario
 from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
@@ -32,6 +33,18 @@ USUAL: dict[str, Sequence[Any]] = {
     **dict.fromkeys(("max_active_tasks", "max_active_runs", "parallelism"), (1, 2, 3, 16)),
     **dict.fromkeys(("runs", "pool_slots"), (1, 2, 3, 4, 5)),
 }
+
+
+def usual_controls(plan: Plan, one_task: str | None) -> list[str]:
+    """The outcome and rule of every task, or of one, then the pools and the version."""
+    if one_task:
+        keys = [one_task, f"{one_task}.trigger_rule"]
+    else:
+        keys = [name for name in plan.order if not isinstance(plan.tasks[name], Empty)]
+        keys += [f"{name}.trigger_rule" for name in plan.order if plan.parents[name]]
+    pools = sorted({task.pool for task in plan.tasks.values()} - {Task.pool})
+    keys += [f"pools.{pool}" for pool in pools[:4]] + ([":fail_fast"] if plan.dag.fail_fast else [])
+    return [*keys, ":airflow" if "airflow" in plan.tasks else "airflow"]
 
 
 def label(scenario: Scenario, key: str, ran: bool = True) -> str:
@@ -63,6 +76,7 @@ def options(scenario: Scenario, key: str, given: Any = None) -> tuple[dict[str, 
 
 
 def in_words(scenario: Scenario, key: str, value: Any) -> str:
+    """How a dropdown words one value of a setting."""
     kind, owner, argument = scenario.locate(key)
     if kind == "outcome":
         task, script = scenario.dag.task_dict[owner], to_script(value)

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from itertools import combinations, product
 
 from ..engine.dag import DAG
-from ..engine.decide import decide
+from ..engine.decide import verdict
 from ..engine.errors import LabError
 from ..engine.outcomes import Outcome
 from ..engine.rules import RUN, R, Verdict
@@ -14,8 +13,7 @@ from ..engine.tasks import Empty, Task
 from ..engine.versions import NEWEST, VERSIONS, get_version, known_rule
 from ..run import simulate
 from ..words import MEANING, html, listing
-from .lab import code_block
-from .panel import Panel, row, sheet
+from .panel import Panel, code_block, row, sheet
 
 Parents = tuple[str, ...]
 Wishes = Mapping[Parents, bool]  # whether the task should start
@@ -30,6 +28,7 @@ CASES: dict[Parents, str] = {
     ("failed", "running"): "one parent failed and one still runs",
 }
 ANSWERS = {"start": True, "do not start": False, "either will do": None}
+DOES_WRONG = {True: "does not start", False: "starts"}
 EXAMPLES = {  # the index of the answer to each case
     "join the paths of a branch": "01011111",
     "clean up whatever happened": "00000011",
@@ -37,13 +36,13 @@ EXAMPLES = {  # the index of the answer to each case
     "run if one succeeded, but wait for all": "00011111",
     "alert on a failure, but wait for all": "10100111",
 }
-AS_STATE = {RUN: "success", Verdict.WAIT: "running"}  # of an empty task
+AS_STATE = {RUN: "success", Verdict.WAIT: "running"}
 
 
-@cache
 def state(rule: str, parents: Parents, airflow: str) -> str:
-    verdict = decide(rule, parents, airflow).verdict
-    return AS_STATE.get(verdict, verdict)
+    """What becomes of an empty task with this rule."""
+    found = verdict(rule, frozenset(parents), airflow)
+    return AS_STATE.get(found, found)
 
 
 def rules_of(airflow: str) -> list[str]:
@@ -90,11 +89,9 @@ def advice(wishes: Wishes, airflow: str) -> str:
     fewest = min(map(len, wrong.values()))
     lines = ["<b>No single rule does this.</b> The nearest:" if fewest else "<b>This does it:</b>"]
     for rule in (rule for rule, cases in wrong.items() if len(cases) == fewest):
-        faults = [
-            f"{'does not start' if wishes[c] else 'starts'} if {CASES[c]}" for c in wrong[rule]
-        ]
-        text = f"• `{rule}` {MEANING[known_rule(rule)]}."
-        lines.append(html(text + f" But it {listing(faults, 8, 'and it')}." * bool(faults)))
+        faults = [f"{DOES_WRONG[wishes[case]]} if {CASES[case]}" for case in wrong[rule]]
+        but = f" But it {listing(faults, 8, 'and it')}." if faults else ""
+        lines.append(html(f"• `{rule}` {MEANING[known_rule(rule)]}.{but}"))
     if fewest and (found := pattern(wishes, airflow)):
         rule, gates = found
         code = [
@@ -117,28 +114,25 @@ class Chooser(Panel):
     def __init__(self, airflow: str) -> None:
         get_version(airflow)
         super().__init__()
-        self.example = self.dropdown("I want to", ["say it myself", *EXAMPLES], live=False)
+        self.example = self.dropdown("I want to", ["say it myself", *EXAMPLES], self._fill_in)
         self.airflow = self.dropdown("Airflow", list(VERSIONS), value=airflow)
         self.answers = {case: self.dropdown(f"if {CASES[case]}", list(ANSWERS)) for case in CASES}
         top, answers = row([self.example, self.airflow]), list(self.answers.values())
         self.children = [top, *(row(answers[at : at + 2]) for at in range(0, 8, 2)), self.screen]
-        self.example.observe(self._fill_in, "index")
         self.example.index = 1
 
     def _fill_in(self, _change: object) -> None:
         with self.changing():
-            for made, index in zip(
-                self.answers.values(), EXAMPLES.get(self.example.value, ""), strict=False
-            ):
+            indexes = EXAMPLES.get(self.example.value, "")
+            for made, index in zip(self.answers.values(), indexes, strict=False):
                 made.index = int(index)
 
     def redraw(self) -> None:
         said = {case: ANSWERS[made.value] for case, made in self.answers.items()}
         wishes = {case: wish for case, wish in said.items() if wish is not None}
         self.screen.value = sheet(advice(wishes, self.airflow.value))
-        if "".join(str(made.index) for made in self.answers.values()) != EXAMPLES.get(
-            self.example.value
-        ):
+        indexes = "".join(str(made.index) for made in self.answers.values())
+        if indexes != EXAMPLES.get(self.example.value):
             self.example.index = 0
 
     def fallback(self) -> str:

@@ -78,7 +78,7 @@ class ParentsPanel(Panel):
 
     def show_dropdowns_in_use(self) -> None:
         for number, dropdown in enumerate(self.states):
-            dropdown.layout = self._layout if number < self.count.value else self._gone
+            self.show(dropdown, number < self.count.value)
 
 
 class Explorer(ParentsPanel):

@@ -39,15 +39,15 @@ class FindingsPanel(Panel):
         self.parts = [widgets.HTML(sheet(f"<b>{html(findings.title)}</b>"))]
         for number, finding in enumerate(findings, 1):
             text = f"<b>{number}. {finding.kind}</b><br>" + "<br>".join(map(html, finding.lines))
-            labels = ["Replay it", "Replay with the fix"][: 1 + bool(finding.fix)]
-            self.parts += [widgets.HTML(sheet(text)), row([button(label) for label in labels])]
-            for fixed, made in enumerate(self.parts[-1].children):
-                made.on_click(partial(self._replay, finding, bool(fixed), len(self.parts)))
+            show = partial(self._replay, finding, len(self.parts) + 2)
+            buttons = [button("Replay it", partial(show, False))]
+            buttons += [button("Replay with the fix", partial(show, True))] if finding.fix else []
+            self.parts += [widgets.HTML(sheet(text)), row(buttons)]
         self.notes = sheet("<br>".join(map(html, findings.notes)))
         self.children = [*self.parts, self.screen]
         self.refresh()
 
-    def _replay(self, finding: Finding, fixed: bool, place: int, _button: object) -> None:
+    def _replay(self, finding: Finding, place: int, fixed: bool) -> None:
         with self.changing():
             old, self.lab = self.lab, replay(finding, fixed)
             self.children = [*self.parts[:place], self.lab, *self.parts[place:], self.screen]

@@ -1,43 +1,25 @@
 """The live panel for a DAG."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Mapping
 from datetime import date
-from html import escape
 from math import inf
 from typing import Any
 
 import ipywidgets as widgets
 
-from ..airflow_io.export import export
 from ..engine.arguments import one_of, seconds
 from ..engine.dag import DAG
-from ..engine.errors import LabError
 from ..engine.rules import R
 from ..engine.scenario import Scenario
-from ..engine.states import FAILED, SUCCESS
-from ..engine.tasks import Empty
 from ..run import Run, play, scenario_of
-from ..words import clock
-from . import choices
+from . import choices, screens
 from .choices import Controls
-from .grid import draw_grid
-from .panel import HEIGHT, Panel, button, framed, row, sheet
-from .pictures import FITS, around, graph_of
-from .style import HIDDEN, badge
-from .timeline import draw_timeline
+from .panel import Panel, button, row, sheet
+from .player import Player
 
 SHOWS_ALL, THE_RUN = 6, "the DAG run"
+FITS, MOST_DRAWN = 60, 500  # tasks: past the first a lab opens on a part, past the second it must
 UNSET = object()  # a Dropdown takes the value None to mean that nothing is picked
-VIEWS = {"graph": "Graph", "timeline": "Timeline", "grid": "Grid", "code": "Airflow code"}
-VIEWS |= {"text": "As text"}
-
-# ipywidgets gives its slider and player no names for screen readers, and no way to set them.
-NAME_THE_CONTROLS = """<img hidden alt="" src="data:," onerror="const wait = setInterval(() => {
-  const all = this.closest('.widget-hbox')?.querySelectorAll('.widget-play button, [role=slider]');
-  if (all?.length !== 4) return;
-  ['play or pause', 'stop', 'repeat', 'time'].forEach((name, n) => all[n].ariaLabel = name);
-  clearInterval(wait) }, 200)">"""
 
 
 class Lab(Panel):
@@ -52,83 +34,60 @@ class Lab(Panel):
         view: str = "graph",
         hide: bool | Collection[str] = (),
     ) -> None:
-        first = play(start)  # bad input raises here, in the cell that gave it
-        tasks = start.dag.task_dict
-        one_of(*VIEWS)("view", view)
+        self.whole = first = play(start)  # bad input raises here, in the cell that gave it
+        self.start, tasks = first.plan, first.plan.tasks
+        one_of(*screens.VIEWS)("view", view)
         hide = [hide] if isinstance(hide, str) else hide
         self.hidden = set(tasks if hide is True else hide or ())
         for name in {*self.hidden, explain or THE_RUN} - {THE_RUN, "run", *first.states}:
             start.dag.get_task(name)
         super().__init__()
-        self.start, self.scenario, self.whole = start, start, first
-        self.opens_at = inf if at is None else seconds("at", at)
         self.settings: dict[str, Any] = {}
         self.simulated: dict[str, Any] = {}
-        self.moments = self._moments()
 
         ruled = [name for name, task in tasks.items() if task.trigger_rule != R.ALL_SUCCESS]
         usual = (ruled or first.plan.leaves or [THE_RUN])[-1]
         subject = explain if explain in tasks else usual if explain is None else THE_RUN
         self.subject = self.dropdown("explain", [THE_RUN, *tasks], value=subject)
         self.which_run = self.dropdown("in run", [1])
-        self.follows_subject = controls is None and len(tasks) > SHOWS_ALL
-        self.dropdowns: dict[str, widgets.Dropdown] = {}
-        self.offered = self._controls(controls)
-        for key, given in self.offered.items():
-            self.dropdowns[key] = made = self.dropdown("", [], live=False)
-            self._bind(made, key, given)
-            made.observe(self._chosen, "index")
         extents = ["around that task", "the whole DAG"]
         self.extent = self.dropdown("show", extents, value=extents[len(tasks) <= FITS])
-
-        self.slider = widgets.IntSlider(readout=False, description="time")
-        self.slider.style.description_width = "initial"
-        self.slider.layout.width = "200px"
-        self.player = widgets.Play(max=10**9, interval=700, show_repeat=False)
-        self.view = widgets.ToggleButtons(
-            options=[(text, name) for name, text in VIEWS.items()],
-            value=view,
-            style={"button_width": "auto"},
-        )
-        self.reveal, reset = button("Show the states"), button("Reset")
-        self.section = widgets.HTML(layout={"margin": "2px"})
-        self.reveal.on_click(lambda _: self.show_states())
-        reset.on_click(lambda _: self.load({}))
-        self.player.observe(self._tick, ["value", "playing"])
-        self.slider.observe(self.refresh, "value")
+        self.player = Player(first, inf if at is None else seconds("at", at), self.refresh)
+        views = {text: name for name, text in screens.VIEWS.items()}
+        self.view = widgets.ToggleButtons(options=views, value=view, style={"button_width": "auto"})
         self.view.observe(self.refresh, "index")
-        picker = [self.subject] * self.follows_subject
-        top = [*picker, *self.dropdowns.values(), *[reset] * bool(self.dropdowns)]
-        self.reading = row(
-            [*[self.subject] * (not picker), self.which_run, self.player, self.slider]
-        )
-        self.reading.children += (*[self.extent] * (20 < len(tasks) <= 500), self.view)
-        self.reading.children += (widgets.HTML(NAME_THE_CONTROLS, layout=self._gone),)
-        self.children = [row([*top, self.reveal]), self.reading, self.screen, self.section]
-        self.load({})
 
-    def _controls(self, controls: Controls | None) -> dict[str, Any]:
+        self.follows_subject = controls is None and len(tasks) > SHOWS_ALL
+        self.offered = self._offer(controls)
+        self.dropdowns = {key: self.dropdown("", [], self._chosen) for key in self.offered}
+        top = [self.subject] if self.follows_subject else []
+        top += [*self.dropdowns.values(), button("Reset", self.load)] if self.dropdowns else []
+        self.reveal = button("Show the states", self.show_states)
+        reading = [] if self.follows_subject else [self.subject]
+        reading += [self.which_run, *self.player.parts]
+        reading += [self.extent] if 20 < len(tasks) <= MOST_DRAWN else []
+        self.reading = row([*reading, self.view])
+        self.section = widgets.HTML(layout=self.screen.layout)
+        self.children = [row([*top, self.reveal]), self.reading, self.screen, self.section]
+        for key, dropdown in self.dropdowns.items():  # raises in the cell too
+            with self.quietly():
+                self._bind(dropdown, key)
+        self.refresh()
+
+    def _offer(self, controls: Controls | None) -> dict[str, Any]:
         """The settings that get a dropdown, each with its values or None for the usual ones."""
+        if controls is None:
+            one = self.subject.value if self.subject.index else next(iter(self.start.tasks), None)
+            controls = choices.usual_controls(self.start, one if self.follows_subject else None)
         if isinstance(controls, Mapping):
             return dict(controls)
-        if controls is not None:
-            return dict.fromkeys([controls] if isinstance(controls, str) else controls)
-        dag, tasks = self.start.dag, self.start.dag.task_dict
-        if self.follows_subject:
-            name = self.subject.value if self.subject.index else next(iter(tasks))
-            keys = [name, f"{name}.trigger_rule"]
-        else:
-            order = self.whole.plan.order
-            keys = [name for name in order if not isinstance(tasks[name], Empty)]
-            keys += [f"{name}.trigger_rule" for name in order if dag.graph.pred[name]]
-        pools = sorted({task.pool for task in tasks.values()} - {"default_pool"})
-        keys += [f"pools.{pool}" for pool in pools[:4]] + [":fail_fast"] * dag.fail_fast
-        return dict.fromkeys([*keys, ":airflow" if "airflow" in tasks else "airflow"])
+        return dict.fromkeys([controls] if isinstance(controls, str) else controls)
 
-    def _bind(self, dropdown: widgets.Dropdown, key: str, given: Any) -> None:
+    def _bind(self, dropdown: widgets.Dropdown, key: str) -> None:
         """Point a dropdown at a setting."""
-        scenario = self.start.changed({key: self.settings[key]} if key in self.settings else {})
-        values, _ = choices.options(self.start, key, given)
+        start = self.start.scenario
+        scenario = start.changed({key: self.settings[key]} if key in self.settings else {})
+        values, _ = choices.options(start, key, self.offered[key])
         values, present = choices.options(scenario, key, values)
         with dropdown.hold_sync():
             if list(values) != [words for words, _ in dropdown.options]:
@@ -144,122 +103,59 @@ class Lab(Panel):
                 self.settings[key] = None if value is UNSET else value
                 self.refresh()
 
-    def load(self, settings: Mapping[str, Any]) -> None:
+    def load(self, settings: Mapping[str, Any] | None = None) -> None:
         """Go back to the start, apply these settings, and move the dropdowns to match."""
         with self.changing():
-            self.settings = dict(settings)
+            self.settings = dict(settings or {})
             for key, dropdown in self.dropdowns.items():
-                self._bind(dropdown, key, self.offered.get(key))
-            self._place_slider(self.opens_at)
+                self._bind(dropdown, key)
+            self.player.follow(self.whole, self.player.opens_at)
 
     def show_states(self) -> None:
         """Take the question marks away."""
         with self.changing():
             self.hidden = set()
 
-    def _tick(self, change: Any) -> None:
-        # The player is only a metronome, so its range never has to follow the run's length.
-        at_end = self.slider.value == self.slider.max
-        if change.name == "playing":
-            if change.new and at_end:
-                self.slider.value = 0
-        else:
-            self.slider.value = self.slider.value + 1 if change.new else 0
-            if self.slider.value == self.slider.max:
-                self.player.playing = False
-
-    def _moments(self) -> list[float]:
-        times = self.whole.trace.moments()
-        return sorted({*times, min(self.opens_at, times[-1])})
-
-    def _place_slider(self, time: float) -> None:
-        # In two messages: in one, the browser would fit the new value into the old range.
-        self.slider.max = len(self.moments) - 1
-        self.slider.value = max(bisect_right(self.moments, time) - 1, 0)
-
     def redraw(self) -> None:
-        at_end = self.slider.value == self.slider.max
-        time = inf if at_end else self.moments[self.slider.value]
-        if self.settings != self.simulated:
-            self.scenario = self.start.changed(self.settings)
-            self.whole = play(self.scenario)
-            self.simulated, self.moments = dict(self.settings), self._moments()
+        time, is_new = self.player.time, self.settings != self.simulated
+        if is_new:
+            self.whole = play(self.start.changed(self.settings))
+            self.simulated = dict(self.settings)
         runs = max(len(self.whole.plan.dates), 1)
         picked = self.which_run.index if len(self.which_run.options) == runs else -1
         self.run = Run(self.whole.trace, picked, time)
+        subject, view = self.subject.value if self.subject.index else None, self.view.value
+        self.main = screens.main(self.run, subject, self.hidden, not self.extent.index, view)
         # The picture goes out first. All that follows is a message only if it has changed.
-        self.screen.value = sheet(self._content())
-        self._place_slider(time)
+        self.screen.value = sheet(self.main.html)
+        self.section.value = screens.second(self.run, view, self.hidden)
+        if is_new:
+            self.player.follow(self.whole, time)
         if picked < 0:
             self.which_run.options = range(1, runs + 1)
             self.which_run.index = max(self.run.index, 0)
         self._update_dropdowns()
-        self.which_run.layout = self._layout if runs > 1 else self._gone
+        self.show(self.which_run, runs > 1)
         self.reveal.layout.display = None if self.hidden else "none"
         self.reading.layout.display = "none" if self.hidden else None
-        self.section.value = self._section()
 
     def _update_dropdowns(self) -> None:
         if self.follows_subject and self.subject.index and self.subject.value not in self.dropdowns:
-            self.offered = self._controls(None)
+            self.offered = self._offer(None)
             self.dropdowns = dict(zip(self.offered, self.dropdowns.values(), strict=True))
             for key in list(self.offered)[:2]:
-                self._bind(self.dropdowns[key], key, None)
-        for key, dropdown in self.dropdowns.items():
-            if key in self.start.dag.task_dict:
-                ran = bool(self.hidden) or any(run.ran(key) for run in self.whole.runs)
-                dropdown.description = choices.label(self.start, key, ran)
-
-    def _content(self) -> str:
-        run, subject = self.run, self.subject.value if self.subject.index else None
-        if self.hidden:
-            self.picture = graph_of(run, hidden=self.hidden)
-            self.text = "Predict the states behind the question marks, then show them."
-            return f"<div>DAG run: {badge(HIDDEN)}</div>{framed(self.picture)}{self.text}"
-        why, only, part = run.why(subject), None, ""
-        if not self.extent.index:
-            centre = subject or min(why.edges, default=("", run.plan.leaves[-1]))[1]
-            only = around(run, centre, why.edges)
-            part = f" · {len(only)} of {len(run.plan.tasks)} tasks, around {escape(centre)}"
-        self.picture, self.text = graph_of(run, subject, why.edges, only=only), why._repr_html_()
-        hides = run.state is SUCCESS and FAILED in run.states.values()
-        when = f"at {clock(run.time)}" if run.time < inf else "stuck" if run.stuck else "at the end"
-        date = f" of {run.dag_run.ds}" if run.dag_run else ""
-        return (
-            f"<div>DAG run{date * (len(run.plan.dates) > 1)}: {badge(run.state)} {when}"
-            f"{', <b>although a task failed</b>' * hides}{part}</div>"
-            f"{framed(self.picture, HEIGHT if self.view.value == 'graph' else 240)}"
-            f"<div style='min-height:3em'>{self.text}</div>"
-        )
-
-    def _section(self) -> str:
-        """The second view, computed only while it is open."""
-        view = self.view.value
-        if view == "graph" or (self.hidden and view != "grid"):
-            return ""
-        if view == "timeline":
-            return sheet(framed(draw_timeline(self.run), inf))
-        if view == "grid":
-            return sheet(framed(draw_grid(self.run, self.hidden), inf))
-        if view == "text":
-            lines = (draw_timeline(self.run).alt + " ").split(". ")[1:]
-            return sheet("<br>".join(map(escape, lines)))
-        try:
-            return sheet(code_block(export(self.whole.plan)))
-        except LabError as error:
-            return sheet(escape(str(error)))
+                self._bind(self.dropdowns[key], key)
+        runs = self.whole.runs
+        for key in self.dropdowns.keys() & self.start.tasks.keys():
+            ran = bool(self.hidden) or any(run.ran(key) for run in runs)
+            self.dropdowns[key].description = choices.label(self.start.scenario, key, ran)
 
     def fail(self, error: Exception) -> None:
         super().fail(error)
         self.section.value = ""
 
     def fallback(self) -> str:
-        return self.picture.img() + self.text
-
-
-def code_block(code: str) -> str:
-    style = "margin:0;line-height:1.35;overflow:auto;color:inherit;background:none;user-select:text"
-    return f"<pre tabindex='0' style='{style}'>{escape(code)}</pre>"
+        return self.main.picture.img() + self.main.text
 
 
 def lab(

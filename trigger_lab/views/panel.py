@@ -1,8 +1,9 @@
 """What every live panel shares: one lasting HTML widget, errors in view, a still fallback."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 from typing import Any
 
 import ipywidgets as widgets
@@ -32,12 +33,27 @@ def framed(picture: Picture, height: float = HEIGHT) -> str:
     return f"<div tabindex='0' style='{frame}'>{picture.svg(style)}</div>"
 
 
+def code_block(code: str) -> str:
+    style = "margin:0;line-height:1.35;overflow:auto;color:inherit;background:none;user-select:text"
+    return f"<pre tabindex='0' style='{style}'>{escape(code)}</pre>"
+
+
+def table(rows: Iterable[Iterable[str]], size: float = 14) -> str:
+    cell = "<td style='text-align:left;padding:2px 6px;border-top:1px solid #c9cfd9'>{}</td>"
+    style = f"style='background:{PAPER};color:{INK}'"
+    body = "".join(f"<tr {style}>{''.join(map(cell.format, cells))}</tr>" for cells in rows)
+    look = f"border-collapse:collapse;font-size:{size}px;line-height:1.5;table-layout:auto"
+    return f"<table style='{look}'>{body}</table>"
+
+
 def row(children: Sequence[widgets.Widget]) -> widgets.HBox:
     return widgets.HBox(children, layout={"flex_flow": "row wrap", "align_items": "center"})
 
 
-def button(text: str, **more: Any) -> widgets.Button:
-    return widgets.Button(description=text, layout={"width": "auto"}, **more)
+def button(text: str, action: Callable[[], object]) -> widgets.Button:
+    made = widgets.Button(description=text, layout={"width": "auto"})
+    made.on_click(lambda _: action())
+    return made
 
 
 def close_all(items: Sequence[widgets.Widget]) -> None:
@@ -62,22 +78,36 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         self._gone = widgets.Layout(display="none")
         self._style = widgets.widget_description.DescriptionStyle(description_width="initial")
 
-    def dropdown(self, text: str, options: Any, live: bool = True, **more: Any) -> widgets.Dropdown:
+    def dropdown(
+        self, text: str, options: Any, then: Callable[[Any], None] | None = None, **more: Any
+    ) -> widgets.Dropdown:
+        """A dropdown whose change calls `then`, or else redraws the panel."""
         made = widgets.Dropdown(
             description=text, options=options, layout=self._layout, style=self._style, **more
         )
-        if live:
-            made.observe(self.refresh, "index")
+        made.observe(then or self.refresh, "index")
         return made
+
+    def show(self, dropdown: widgets.Dropdown, visible: bool) -> None:
+        dropdown.layout = self._layout if visible else self._gone
 
     def redraw(self) -> None:
         raise NotImplementedError
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Move any number of controls, then redraw once from where they all stand."""
+    def quietly(self) -> Iterator[bool]:
+        """Move controls without a redraw for each. Gives whether this is the outermost block."""
         with self._lock:
             outermost, self._busy = not self._busy, True
+            try:
+                yield outermost
+            finally:
+                self._busy = not outermost
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Move any number of controls, then redraw once from where they all stand."""
+        with self.quietly() as outermost:
             try:
                 yield
                 if outermost:
@@ -85,8 +115,6 @@ class Panel(widgets.VBox):  # type: ignore[misc]
                     self.redraw()
             except Exception as error:  # JupyterLab would hide it in its log console
                 self.fail(error)
-            finally:
-                self._busy = not outermost
 
     def refresh(self, _change: object = None) -> None:
         with self.changing():
@@ -100,7 +128,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     def fallback(self) -> str:
         """What a notebook shows in place of the panel when it has no kernel."""
-        raise NotImplementedError
+        return str(self.screen.value)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         bundle: dict[str, Any] = super()._repr_mimebundle_(**kwargs)

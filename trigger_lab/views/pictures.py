@@ -18,7 +18,7 @@ from .shapes import LOCK, Picture
 from .style import HIDDEN
 from .timeline import draw_timeline
 
-FITS, AROUND, MOST_ITEMS = 60, 18, 5
+AROUND, MOST_ITEMS = 18, 5
 KINDS = {
     Branch: "branch",
     ShortCircuit: "short circuit",
