@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-PARTS = ("redraw", "kernel", "engine", "against_airflow", "trap_search")
+PARTS = ("redraw", "lesson_controls", "kernel", "engine", "against_airflow", "trap_search")
 
 for part in sys.argv[1:] or PARTS:
     for label, figure in import_module(f"tests.benchmarks.{part}").measure():

@@ -23,8 +23,8 @@ def parents(row, prefix=""):
     return [k.replace("unfinished", "running") for k in KINDS for _ in range(int(row[prefix + k]))]
 
 
-def cases(name):
-    found = recordings(name)
+def cases(*names):
+    found = [each for name in names for each in recordings(name)]
     ids = [f"{scenario['id']}-{version}" for scenario, version, _ in found]
     return pytest.mark.parametrize(("scenario", "version", "airflow"), found, ids=ids)
 
@@ -64,7 +64,7 @@ def test_random_dag_ends_as_recorded_and_is_flagged_only_if_timing_decides(
     assert varied(scenario, version) <= set(ours.get("may_vary", [])) <= set(may_vary)
 
 
-@cases("mixed")
+@cases("mixed", "races")
 def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, version, airflow):
     ours = answer(scenario, airflow)
     flagged = ours.get("may_vary", [])

@@ -127,7 +127,9 @@ class Scheduler:
             return [ti]
         sources = run.newest(task.expands_over)
         early = tuple(event for event in sources if event.state not in FINAL)
-        if early or any(name not in run.instances for name in task.expands_over):
+        if lost := gates.list_to_map(ti):  # its source got a verdict in this very pass
+            ledger.set_state(ti, State(lost.verdict), *lost[1:])
+        elif early or any(name not in run.instances for name in task.expands_over):
             ledger.set_state(ti, State.UPSTREAM_FAILED, Cause.NO_LIST, early)
         elif not (length := self.plan.length(task, run.index)):
             ledger.set_state(ti, SKIPPED, Cause.EMPTY_LIST)

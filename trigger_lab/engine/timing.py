@@ -138,7 +138,7 @@ class Doubt:
         # A task needs the list that it maps over in the same way as it needs its setups.
         setups = self.run.tis([*plan.indirect_setups.get(name, ()), *ti.task.expands_over])
         end, forced = own_end(plan, ti), self.forcers.get(name, [])
-        ways = [*self.by_setups(setups), *self.by_rule(ti, parents, setups, end)]
+        ways = [*self.by_setups(ti, setups), *self.by_rule(ti, parents, setups, end)]
         may_stall = name in self.shaky
         doubtful = may_stall or any(len(self.seen[p]) > 1 for p in parents + setups)
         sure = [w for w in forced if all(way.ran for way in self.ways[w.needs[0][0]])]
@@ -157,7 +157,7 @@ class Doubt:
         self.ways[ti], self.seen[ti] = ways, {way.state for way in ways}
         starts = any(way.ran for way in ways)
         survives = version.skip_spares_started or version.marked_task_can_finish
-        ends = {w.state for w in ways if not sure or w.passes == 0 or (w.ran and survives)}
+        ends = {w.state for w in ways if not sure or w in forced or (w.ran and survives)}
         if ends - {state} or (starts and not all(way.ran for way in ways)):
             self.ends[ti] = ends | {ti.state}
         if starts and forced and version.skip_spares_started:
@@ -173,10 +173,12 @@ class Doubt:
             anchor, lag = self.anchors[last.by[0].ti]
             self.anchors[ti] = (anchor, lag + (last.cause is not Cause.FORCED_SKIP))
 
-    def by_setups(self, setups: list[TaskInstance]) -> Iterator[Way]:
+    def by_setups(self, ti: TaskInstance, setups: list[TaskInstance]) -> Iterator[Way]:
         for clause, needs in self.matches(IN_SETUP_SCOPE, setups) if setups else ():
             if clause.verdict is not RUN:
-                yield Way(State(clause.verdict), needs, clause=clause)
+                # Airflow asks the database about a list, so it can see a verdict of the same pass.
+                passes = 0 if needs[0][0].task_id in ti.task.expands_over else 1
+                yield Way(State(clause.verdict), needs, passes=passes, clause=clause)
 
     def by_rule(
         self, ti: TaskInstance, parents: list[TaskInstance], setups: list[TaskInstance], end: End
