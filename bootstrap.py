@@ -18,21 +18,22 @@ STAMP = VENV / "trigger-lab-installed"
 
 
 def step(arguments: "list[str]", advice: str) -> None:
-    if subprocess.call([str(PYTHON), "-m", *arguments]):
+    if subprocess.call([str(PYTHON), "-m", *arguments], stdout=subprocess.DEVNULL):
         sys.exit(f"\nThe installation failed. {advice} Then run this command again.")
 
 
-def install() -> None:
+def install(extras: str) -> None:
     """Install, unless this folder and this pyproject.toml are what was installed last time."""
     wanted = os.fsencode(ROOT) + b"\n" + (ROOT / "pyproject.toml").read_bytes()
+    enough = (wanted + extras.encode(), wanted + b"[test]")
     if not PYTHON.exists():  # also when the Python that it linked to has been removed
         venv.create(VENV, clear=True, symlinks=os.name != "nt")
-    elif STAMP.exists() and STAMP.read_bytes() == wanted:
+    elif STAMP.exists() and STAMP.read_bytes() in enough:
         return
     print(f"Installing Trigger Lab in {VENV}. This takes a minute or two, once.", flush=True)
     step(["ensurepip"], "On Debian or Ubuntu, install the package python3-venv.")
-    step(["pip", "install", "--editable", f"{ROOT}[test]"], "Check the network and pip's message.")
-    STAMP.write_bytes(wanted)
+    step(["pip", "install", "-qe", f"{ROOT}{extras}"], "Check the network and pip's message.")
+    STAMP.write_bytes(enough[0])
 
 
 def main() -> int:
@@ -40,7 +41,7 @@ def main() -> int:
         sys.exit(f"Trigger Lab needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    install()
+    install("" if sys.argv[1] == "trigger-lab" else "[test]")  # a learner needs no test tools
     # As a module, because the scripts in a .venv stop working when its folder moves.
     command = subprocess.Popen([str(PYTHON), "-m", sys.argv[1].replace("-", "_"), *sys.argv[2:]])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command, which decides

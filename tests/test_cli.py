@@ -116,8 +116,9 @@ def test_check_passes_here(capsys):
     assert capsys.readouterr().out.count("ok ") == 6
 
 
-def test_check_names_the_fix_for_a_missing_package(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "jupyterlab", None)
+def test_check_names_the_fix_for_a_missing_package(tmp_path, monkeypatch, capsys):
+    (tmp_path / "jupyterlab.py").write_text("import a_part_that_is_missing")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert cli.main(["check"]) == 1
     said = capsys.readouterr().out
     assert said.count("FIX") == 1 and "--force-reinstall jupyterlab\n" in said
@@ -167,7 +168,7 @@ def test_help_loads_no_heavy_package():
     traced = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
     done = subprocess.run(traced, capture_output=True, text=True, check=True)
     assert "worksheet" in done.stdout
-    assert "matplotlib" not in done.stderr and "jupyterlab" not in done.stderr
+    assert not any(name in done.stderr for name in ("matplotlib", "networkx", "jupyterlab"))
 
 
 @pytest.fixture

@@ -33,6 +33,14 @@ def test_answers_progress_and_version_come_back():
     assert "You have solved" in again.screen.value
 
 
+def test_a_solved_exercise_comes_back_with_its_right_answer():
+    panel = solve()
+    panel.inputs["run"].value = "failed"
+    panel.check()
+    assert "You said failed for the DAG run." in panel.screen.value
+    assert exercise("00.the_night").inputs["run"].value == "success"
+
+
 def test_format_1_opens_and_damaged_lines_cost_only_themselves():
     Path(progress.FILE).write_bytes(
         b'{"format": 1, "airflow": "3.1"}\r\n\xff\xfe\n[1]\n{"format": 1, "exercise": []}\n'

@@ -291,12 +291,22 @@ def test_every_button_opens_a_lab_on_the_case(seed):
     dag = dag if seed else made(lambda: LatestOnly("l") >> Task("t", trigger_rule="none_failed"))
     found = traps(dag, airflow=airflow)
     panel = FindingsPanel(found)
-    for f, buttons in zip(found, panel.parts[2::2], strict=True):
+    for f, buttons, place in zip(found, panel.children[2::3], panel.children[3::3], strict=False):
         for shows, button in zip([dag, f.fixed], buttons.children, strict=False):
             button.click()
             expected = simulate(shows, f.outcomes, airflow)
-            assert panel.error is None and panel.lab.run.states == expected.states
-            assert panel.children[panel.children.index(buttons) + 1] is panel.lab
+            [shown] = place.children
+            assert panel.error is None and shown.run.states == expected.states
+
+
+def test_a_skip_that_comes_from_a_join_further_up_is_mended_there():
+    def build():
+        merge = Task("merge")
+        Branch("choose") >> [Task("full"), Task("delta")] >> merge
+        [merge >> Task("store"), Task("other")] >> Task("report")
+
+    fixes = {f.fix for f in traps(made(build))}
+    assert fixes == {"Set `trigger_rule='none_failed_min_one_success'` on `merge`."}
 
 
 def test_a_notebook_gets_the_panel_and_a_still_copy():

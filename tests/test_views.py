@@ -108,6 +108,21 @@ def test_changes_from_many_threads_end_on_the_last_choice_and_make_no_widgets():
     assert len(ipywidgets.widgets.widget._instances) == count
 
 
+def test_a_choice_is_echoed_to_other_tabs_after_the_picture(monkeypatch):
+    panel, sent = lab(chain_of(2), controls=["task_0"]), []
+    for widget in (panel.screen, panel.dropdowns["task_0"]):
+        monkeypatch.setattr(widget.comm, "send", lambda data, **_: sent.append(data))
+    panel.dropdowns["task_0"].set_state({"index": 1})
+    assert [data["method"] for data in sent] == ["update", "echo_update"]
+    assert "upstream_failed" in sent[0]["state"]["value"] and sent[1]["state"] == {"index": 1}
+
+
+def test_a_new_lab_works_after_all_widgets_were_closed():
+    lab(chain_of(2))
+    ipywidgets.Widget.close_all()
+    assert lab(chain_of(2)).screen.layout.comm is not None
+
+
 def test_the_explorer_shows_every_rule_and_says_which_a_version_lacks():
     panel = explore_rules("one_success", ["failed", "skipped"])
     assert shown(panel)["task"] == "upstream_failed"

@@ -1,10 +1,13 @@
 """Open the Trigger Lab course in JupyterLab, or run one of the commands below."""
 
+import os
 import sys
 from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from .engine.errors import LabError
 from .engine.versions import VERSIONS
@@ -57,19 +60,26 @@ def find_traps(files: list[Path], python: str | None, airflow: str | None) -> in
     from .airflow_io.load import load
     from .trap_finder import traps
 
-    status = 0
-    for file in files:
+    def read(file: Path) -> dict[str, Any] | LabError:
         try:
-            dags = load(file, python=python)
+            return load(file, python=python)
         except LabError as error:
-            status, dags = complain(error), {}
-        for dag_id, dag in dags.items():
-            try:
-                found = traps(dag, None, airflow, progress=show_progress)
-                print(f"{file}: {found}\n", flush=True)
-                status = max(status, int(bool(found)))
-            except LabError as error:
-                status = complain(f"{file}: {dag_id}: {error}")
+            return error
+
+    status = 0
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:  # an Airflow for each file
+        loaded = pool.map(read, files) if files[1:] else map(read, files)
+        for file, dags in zip(files, loaded, strict=True):
+            if isinstance(dags, LabError):
+                status = complain(dags)
+                continue
+            for dag_id, dag in dags.items():
+                try:
+                    found = traps(dag, None, airflow, progress=show_progress)
+                    print(f"{file}: {found}\n", flush=True)
+                    status = max(status, int(bool(found)))
+                except LabError as error:
+                    status = complain(f"{file}: {dag_id}: {error}")
     return status
 
 

@@ -3,18 +3,18 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-
-from .engine.dag import DAG
-from .engine.tasks import Task
-from .run import simulate
 
 READY = "Everything is ready."
 
 
-def _version(package: str) -> str:
-    return str(import_module(package).__version__)
+def _ask(python: str, code: str) -> str:
+    done = subprocess.run([python, "-c", code], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise LookupError(f"{python} says: " + done.stderr.strip().rpartition("\n")[2])
+    return done.stdout.strip()
 
 
 def _widgets() -> str:
@@ -30,12 +30,12 @@ def _kernel() -> str:
     from jupyter_client.manager import KernelManager
 
     python = KernelManager(kernel_name="python3").format_kernel_cmd()[0]
-    if subprocess.run([python, "-c", "import trigger_lab"], capture_output=True).returncode:
-        raise LookupError(f"{python} cannot import trigger_lab")
+    _ask(python, "from trigger_lab import simulate")
     return "has Trigger Lab"
 
 
 def _picture() -> str:
+    from . import DAG, Task, simulate
     from .views.pictures import graph_of
 
     with DAG("check") as dag:
@@ -47,12 +47,14 @@ def _picture() -> str:
 def report() -> str:
     """One line for each thing that the lessons need. A line that fails says what to run."""
     reinstall = "pip install --force-reinstall"
+    ask_jupyterlab = "import jupyterlab; print(jupyterlab.__version__)"  # slow, so it starts now
+    jupyterlab = ThreadPoolExecutor(1).submit(_ask, sys.executable, ask_jupyterlab)
     checks: dict[str, tuple[Callable[[], str], str]] = {
-        "JupyterLab": (lambda: _version("jupyterlab"), f"{reinstall} jupyterlab"),
-        "ipywidgets": (lambda: _version("ipywidgets"), f"{reinstall} ipywidgets"),
+        "ipywidgets": (lambda: import_module("ipywidgets").__version__, f"{reinstall} ipywidgets"),
         "Dropdowns": (_widgets, f"{reinstall} jupyterlab_widgets"),
         "The kernel": (_kernel, "ipykernel install --sys-prefix"),
         "Pictures": (_picture, f"{reinstall} matplotlib networkx"),
+        "JupyterLab": (jupyterlab.result, f"{reinstall} jupyterlab"),
     }
     lines, end = [f"ok   Python {sys.version.split()[0]}"], READY
     for name, (check, fix) in checks.items():

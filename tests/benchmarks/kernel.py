@@ -78,7 +78,7 @@ def measure():
             server.close(page)
             base = sorted(timed_run(server, "imports.ipynb")[0] for _ in range(3))[1]
             rows.append(("Run All, four imports only", f"{base:.2f} s"))
-            for name in ["first", *NOTEBOOKS, "12_your_own_dag", "workshop"]:
+            for name in ["first", *NOTEBOOKS, "workshop"]:
                 taken, size = timed_run(server, f"{name}.ipynb")
                 label = "first picture" if name == "first" else f"Run All, {name}"
                 rows.append((label, f"{taken:.2f} s ({taken / base:.1f}x), {size:.0f} MB"))

@@ -10,7 +10,7 @@ from ..engine.scenario import Scenario
 from ..engine.tasks import Task
 from ..engine.versions import get_version
 from ..run import play
-from ..views.panel import button, close_all
+from ..views.controls import button, close_all
 from ..words import MEANING
 from . import progress
 from .exercises import RUN, Predict

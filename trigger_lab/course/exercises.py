@@ -107,8 +107,12 @@ class Predict(OnDag):
         run = self.play(self.scenario({}, airflow))
         if not (missed := [name for name in self.ask if answer[name] != state(run, name)]):
             return Feedback(True, self.reason, run, self.ask[0])
-        facts = listing([f"{subject(n)} is {state(run, n)} (you said {answer[n]})" for n in missed])
-        return self.wrong(lambda k, v: answer[k] == v, f"In fact {facts}.", run, missed[0])
+        # The comment on a known mistake follows the very words that it is about.
+        known = (pair for pair in self.mistakes if pair[0].items() <= answer.items())
+        part, why = next(known, (missed, ""))
+        said = listing([f"{answer[name]} for {subject(name)}" for name in part])
+        facts = listing([f"{subject(name)} is {state(run, name)}" for name in missed])
+        return Feedback(False, f"In fact {facts}. You said {said}. {why}".strip(), run, missed[0])
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         run = self.play(self.scenario({}, airflow))

@@ -2,7 +2,9 @@
 
 import ipywidgets as widgets
 
-from ..views.panel import Panel, button, sheet, table
+from ..views.controls import button
+from ..views.markup import sheet, table
+from ..views.panel import Panel
 from . import progress
 from .lessons import NOTEBOOKS, NUMBERS, exercises_of
 

@@ -10,9 +10,11 @@ from ..engine.dag import DAG
 from ..engine.errors import LabError
 from ..engine.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
 from ..run import scenario_of
+from ..views.controls import button, make, row
 from ..views.explorer import ParentsPanel
 from ..views.lab import Lab
-from ..views.panel import Panel, button, row, sheet
+from ..views.markup import sheet
+from ..views.panel import Panel
 from ..words import html, plain
 from . import exercises as kinds
 from . import progress, statements
@@ -51,7 +53,8 @@ class ExercisePanel(Panel):
         work, self.inputs, self.answer = self._work_area()
         actions = {"Check": self.check, "Hint": self.hint, "Solution": self.reveal}
         buttons = [button(*each) for each in actions.items()]
-        self.children = [widgets.HTML(sheet(self.question)), work, row(buttons), self.screen]
+        question = make(widgets.HTML, value=sheet(self.question))
+        self.children = [question, work, row(buttons), self.screen]
         for key, label in progress.last_answer(exercise.name).items():
             if key in self.inputs and label in self.inputs[key]._options_labels:
                 self.inputs[key].label = label
@@ -110,8 +113,10 @@ class ExercisePanel(Panel):
 
     def _evidence(self, found: Feedback, answer: Answer) -> str:
         task = self.exercise
-        if isinstance(task, kinds.Diagnose) and found.right and self.children[-1] is self.screen:
-            self.children += (ExercisePanel(task.then),)
+        if isinstance(task, kinds.Diagnose) and found.run:
+            if self.children[-1] is self.screen:
+                self.children += (ExercisePanel(task.then),)
+            return statements.why(found.run, found.explain)._repr_html_()  # the graph is above
         if isinstance(task, kinds.TellApart):
             return statements.compared(task, answer, self.airflow)
         if found.run and isinstance(task, kinds.OnDag):

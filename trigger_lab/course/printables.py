@@ -6,7 +6,7 @@ from ..engine.rules import Clause, TriggerRule
 from ..engine.versions import NEWEST, RULE_SINCE, get_version
 from ..views import choices
 from ..views.explorer import shown_as
-from ..views.panel import framed, sheet, table
+from ..views.markup import framed, sheet, table
 from ..views.pictures import graph_of
 from ..views.style import badge
 from ..words import MEANING, clause_in_words, html, listing

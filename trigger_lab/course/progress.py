@@ -46,8 +46,10 @@ def solved() -> set[str]:
 
 
 def last_answer(name: str) -> dict[str, Any]:
-    answers = [entry.get("answer") for entry in entries("exercise") if entry["exercise"] == name]
-    return next((answer for answer in reversed(answers) if isinstance(answer, dict)), {})
+    """The last right answer to an exercise, or else the last one tried."""
+    tries = [entry for entry in entries("exercise") if entry["exercise"] == name]
+    tries.sort(key=lambda entry: entry.get("right") is True)
+    return next((t["answer"] for t in reversed(tries) if isinstance(t.get("answer"), dict)), {})
 
 
 def my_airflow() -> str:

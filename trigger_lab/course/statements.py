@@ -6,10 +6,11 @@ from ..engine.scenario import Scenario
 from ..engine.tasks import Branch, Task
 from ..run import Run
 from ..views.explorer import parents_picture, verdict_in_words
-from ..views.panel import code_block, framed
+from ..views.markup import code_block, framed
 from ..views.pictures import DRAWINGS, graph_of
 from ..views.screens import headline
 from ..views.shapes import FAINT
+from ..why import Explanation
 from ..words import clock, html
 from . import exercises as kinds
 from .exercises import RUN, Answer, Exercise, in_words, subject
@@ -36,14 +37,17 @@ def givens(case: Scenario) -> str:
     return f"<span style='color:{FAINT};font-size:13px'>{html(text)}</span>"
 
 
+def why(run: Run, name: str) -> Explanation:
+    return run.why(None if name == RUN else name)
+
+
 def pictures(run: Run, view: str, explain: str | None = None) -> str:
     """The run as the exercise shows it, and why, if there is something to `explain`."""
-    why = run.why(None if explain == RUN else explain) if explain else None
-    chosen = explain if explain in run.plan.tasks else None
-    page = framed(graph_of(run, chosen, why.edges if why else (), warn=bool(why)), 260)
+    found = why(run, explain) if explain else None
+    page = framed(graph_of(run, explain, found.edges if found else (), warn=bool(found)), 260)
     if view != "graph":
         page += framed(DRAWINGS[view](run), inf)
-    return f"<div>{headline(run)}</div>{page}{why._repr_html_() if why else ''}"
+    return f"<div>{headline(run)}</div>{page}{found._repr_html_() if found else ''}"
 
 
 def compared(exercise: kinds.TellApart, answer: Answer, airflow: str, hide: bool = False) -> str:
@@ -55,7 +59,8 @@ def compared(exercise: kinds.TellApart, answer: Answer, airflow: str, hide: bool
 
 def statement(exercise: Exercise, airflow: str) -> str:
     """The question, with all that is needed to answer it and nothing that gives it away."""
-    page = f"<div><b>{exercise.KIND}</b> (Airflow {airflow}). {html(exercise.question)}</div>"
+    version = f"Airflow {airflow}" + (" for everyone" if exercise.airflow else "")
+    page = f"<div><b>{exercise.KIND}</b> ({version}). {html(exercise.question)}</div>"
     if isinstance(exercise, kinds.Fix):
         goals = "".join(f"<li>{html(goal)}</li>" for goal in exercise.goals)
         return f"{page}<ul style='margin:2px 0'>{goals}</ul>"

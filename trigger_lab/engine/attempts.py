@@ -50,7 +50,7 @@ def work(plan: Plan, ti: TaskInstance, step: Outcome) -> End:
     task, ending = ti.task, cast(State, step.ending)
     duration = task.duration if step.duration is None else cast(float, step.duration)
     cause = Cause.CODE if step.retry or ending is not FAILED else Cause.FAIL_EXCEPTION
-    end = End(duration, ending, cause, may_retry=step.retry)
+    end = End(duration, ending, cause, (*BEFORE, "post_execute"), step.retry)
     if ending is not SUCCESS and step.raised_in == "pre_execute":
         return end._replace(after=0, calls=BEFORE[:1])
     if task.execution_timeout and duration > task.execution_timeout:
@@ -58,15 +58,15 @@ def work(plan: Plan, ti: TaskInstance, step: Outcome) -> End:
     if step.worker_dies:
         return End(duration + HEARTBEAT_TIMEOUT, FAILED, Cause.HEARTBEAT_TIMEOUT)
     if ending is not SUCCESS and step.raised_in == "execute":
-        return end
+        return end._replace(calls=BEFORE)
     if isinstance(task, Branch | ShortCircuit | LatestOnly):
         returned, skips = choose(plan, ti, step)
         if skips is None:
             return End(duration, FAILED, Cause.BAD_CHOICE, returned=returned)
         if skips and not plan.version.post_execute_after_skipping:
             return End(duration, SUCCESS, returned=returned, skips=skips)
-        end = end._replace(returned=returned, skips=skips)
-    return end._replace(calls=(*BEFORE, "post_execute"))
+        return end._replace(returned=returned, skips=skips)
+    return end
 
 
 def choose(

@@ -20,20 +20,22 @@ class Ruling(NamedTuple):
     detail: Any = None
 
 
+WAITS_FOR_PARENTS = Ruling(WAIT, Cause.WAITS_FOR_PARENTS)
+
+
 def judge(plan: Plan, ti: TaskInstance, previous: DagRun | None) -> Ruling:
     """Ask every gate. A final state outranks a wait, and a wait outranks a start."""
-    rule = trigger_rule(plan, ti)
-    others = (remembered_skip(ti), setups(plan, ti), list_to_map(ti), past(plan, ti, previous))
-    if not any(others):
+    rule, task = trigger_rule(plan, ti), ti.task
+    if not (previous or task.expands_over or ti.run.skipped_by or plan.indirect_setups):
         return rule
-    forced, setup, source, earlier = others
-    rulings = [ruling for ruling in (forced, setup, source, rule, earlier) if ruling]
+    before = (remembered_skip(ti), setups(plan, ti), list_to_map(ti))
+    rulings = [ruling for ruling in (*before, rule, past(plan, ti, previous)) if ruling]
     return min(rulings, key=lambda ruling: {WAIT: 1, RUN: 2}.get(ruling.verdict, 0))
 
 
 def _ruling(clause: Clause, cause: Cause, seen: list[Event]) -> Ruling:
     counted = clause.counted
-    return Ruling(clause.verdict, cause, tuple(e for e in seen if e.state in counted), clause)
+    return Ruling(clause.verdict, cause, tuple([e for e in seen if e.state in counted]), clause)
 
 
 def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
@@ -41,7 +43,7 @@ def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
     name, run = ti.task_id, ti.run
     clause = first_match(plan.version.rules[plan.rule[name]], run.parent_counts[name])
     if clause.verdict is WAIT:
-        return Ruling(WAIT, Cause.WAITS_FOR_PARENTS)
+        return WAITS_FOR_PARENTS
     parents, cause = run.newest(plan.parents[name]), Cause.RULE
     if name in plan.own_setups and (own := run.newest(plan.own_setups[name])):
         parents, cause = own, Cause.TEARDOWN_RULE

@@ -22,6 +22,11 @@ class Ledger:
         self.alarms_set = 0
         self.to_judge: dict[TaskInstance, None] = {}  # dicts, as sets that keep their order
         self.to_close: dict[DagRun, None] = {}
+        self.patient = {
+            name
+            for name, t in plan.tasks.items()
+            if t.looks_back or {t.max_active_tis_per_dag, t.max_active_tis_per_dagrun} != {None}
+        }
 
     def set_alarm(self, owner: TaskInstance | DagRun, at: float, ring: Callable[[], None]) -> None:
         """Call `ring` at that time, unless the owner changes state or sets another alarm first."""
@@ -54,13 +59,13 @@ class Ledger:
 
     def count(self, ti: TaskInstance, state: State, sign: int) -> None:
         """Add this instance to the counts of its run and of its children, or take it out."""
-        run, task = ti.run, ti.task
+        run = ti.run
         if state not in FINAL:
             state = NONE
             run.unfinished += sign
-            limited = (task.max_active_tis_per_dag, task.max_active_tis_per_dagrun) != (None, None)
-            run.patient += sign * (task.looks_back or limited)
-        for child in self.plan.children[task.task_id]:
+            if ti.task_id in self.patient:
+                run.patient += sign
+        for child in self.plan.children[ti.task_id]:
             counts = run.parent_counts[child]
             counts[state] = counts.get(state, 0) + sign
 

@@ -6,6 +6,7 @@ task that may have started, or fail_fast stops the run. From there the doubt flo
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from math import inf
 from typing import NamedTuple
 
@@ -114,6 +115,7 @@ class Doubt:
         self.ends: dict[TaskInstance, set[State]] = {}
         if not (shaky or any(ti.skips or self.is_torn(ti) for ti in self.order)):
             return
+        self.end = cache(partial(own_end, plan))
         self.position = {ti: index for index, ti in enumerate(self.order)}
         self.ways: dict[TaskInstance, list[Way]] = {}
         self.seen: dict[TaskInstance, set[State]] = {}  # also states that get overwritten later
@@ -133,12 +135,13 @@ class Doubt:
         return SKIPPED in states and any(state in states for state in BAD)
 
     def visit(self, ti: TaskInstance) -> None:
+        """Find a task's ways from those of the tasks above it, and note if they end apart."""
         plan, name, version = self.plan, ti.task_id, self.plan.version
         parents = self.run.tis(plan.parents[name])
         # A task needs the list that it maps over in the same way as it needs its setups.
         setups = self.run.tis([*plan.indirect_setups.get(name, ()), *ti.task.expands_over])
-        end, forced = own_end(plan, ti), self.forcers.get(name, [])
-        ways = [*self.by_setups(ti, setups), *self.by_rule(ti, parents, setups, end)]
+        forced = self.forcers.get(name, [])
+        ways = [*self.by_setups(ti, setups), *self.by_rule(ti, parents, setups)]
         may_stall = name in self.shaky
         doubtful = may_stall or any(len(self.seen[p]) > 1 for p in parents + setups)
         sure = [w for w in forced if all(way.ran for way in self.ways[w.needs[0][0]])]
@@ -162,8 +165,12 @@ class Doubt:
             self.ends[ti] = ends | {ti.state}
         if starts and forced and version.skip_spares_started:
             self.seen[ti].add(NONE)  # overruled while running, it can end the run as deadlocked
-        for victim in end.skips if starts else ():
-            self.forcers[victim].append(Way(SKIPPED, ((ti, end.state),), passes=0))
+        for victim in self.end(ti).skips if starts else ():
+            self.forcers[victim].append(Way(SKIPPED, ((ti, self.end(ti).state),), passes=0))
+        self.anchor(ti)
+
+    def anchor(self, ti: TaskInstance) -> None:
+        """Tie a task that ends a fixed number of passes after another to the first such one."""
         last = ti.events[-1]
         prompt = last.cause is Cause.FORCED_SKIP or (
             isinstance(last.detail, Clause) and last.detail.early and last.state in FINAL
@@ -181,7 +188,7 @@ class Doubt:
                 yield Way(State(clause.verdict), needs, passes=passes, clause=clause)
 
     def by_rule(
-        self, ti: TaskInstance, parents: list[TaskInstance], setups: list[TaskInstance], end: End
+        self, ti: TaskInstance, parents: list[TaskInstance], setups: list[TaskInstance]
     ) -> Iterator[Way]:
         rule = self.plan.rule[ti.task_id]
         own = self.run.tis(self.plan.own_setups.get(ti.task_id, ()))
@@ -191,7 +198,7 @@ class Doubt:
                     yield Way(State(final.verdict), needs, clause=final)
                 elif all(SUCCESS in self.seen[setup] for setup in setups):
                     all_needs = (*needs, *((setup, SUCCESS) for setup in setups))
-                    yield Way(end.state, all_needs, ran=True, clause=final)
+                    yield Way(self.end(ti).state, all_needs, ran=True, clause=final)
             early = clause.early and clause.verdict is RUN and ti.task.expands_over
             if early and needs[0][0] not in setups:
                 yield Way(UPSTREAM_FAILED, needs)  # let through before its list exists

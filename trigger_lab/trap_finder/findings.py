@@ -86,4 +86,5 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
     if sign.kind == "timing_decides":
         return f"Finishing order decides what becomes of {task}, and so whether the run is green."
     branches = any(isinstance(other, Branch) for other in plan.tasks.values())
-    return f"{task} never runs{also}, whatever fails{' and whichever path is picked' * branches}."
+    paths = " and whichever single path is picked" if branches else ""
+    return f"{task} never runs{also}, whatever fails{paths}."

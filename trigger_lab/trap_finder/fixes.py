@@ -9,9 +9,11 @@ from ..engine.dag import DAG
 from ..engine.errors import LabError
 from ..engine.rules import R
 from ..engine.scenario import Scenario
-from ..engine.states import FAILED
+from ..engine.states import FAILED, SKIPPED, SUCCESS
 from ..engine.tasks import Empty, Sensor, ShortCircuit, Task
-from ..run import play
+from ..engine.trace import Cause
+from ..run import Run, play
+from ..why.tasks import causes
 from ..words import names
 from .kinds import Sign, early_cleanups
 from .search import Search
@@ -66,11 +68,23 @@ def _candidates(search: Search, sign: Sign) -> Iterator[tuple[str, Edit]]:
     elif cause == "fail_fast" and plan.dag.fail_fast:
         yield f"Turn `{plan.version.fail_fast_name}` off.", lambda d: setattr(d, "fail_fast", False)
     else:
-        if plan.rule[cause] is R.ALL_SUCCESS and len(plan.parents[cause]) > 1:
-            yield setting(cause, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
+        for join in dict.fromkeys([_where_the_skip_won(search.seen[sign].run, cause), cause]):
+            if plan.rule[join] is R.ALL_SUCCESS and len(plan.parents[join]) > 1:
+                yield setting(join, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
         if sign.kind != "never_runs" and not search.watching:
-            text = "Add a watcher: a `one_failed` task below every other task, whose code fails."
+            text = "Add a watcher: a task that always fails, with `one_failed`, below all others."
             yield text, _add_watcher
+
+
+def _where_the_skip_won(run: Run, name: str) -> str:
+    """The topmost task on the way to this one that its rule skipped beside a successful parent."""
+    chain = [link for event in run.by_task.get(name, ())[:1] for link in causes(run, event)[0]]
+    for event in chain:
+        beside = event.ti.run.tis(run.plan.parents[event.ti.task_id])
+        by_rule = event.state is SKIPPED and event.cause is Cause.RULE
+        if by_rule and any(parent.state is SUCCESS for parent in beside):
+            name = event.ti.task_id
+    return name
 
 
 def _unused(dag: DAG, name: str) -> str:

@@ -13,7 +13,9 @@ from ..engine.tasks import Empty, Task
 from ..engine.versions import NEWEST, VERSIONS, get_version, known_rule
 from ..run import simulate
 from ..words import MEANING, html, listing
-from .panel import Panel, code_block, row, sheet
+from .controls import row
+from .markup import code_block, sheet
+from .panel import Panel
 
 Parents = tuple[str, ...]
 Wishes = Mapping[Parents, bool]  # whether the task should start

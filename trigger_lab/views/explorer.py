@@ -8,8 +8,10 @@ from ..engine.rules import Clause, TriggerRule, Verdict
 from ..engine.states import FINAL, NONE, RUNNING, State
 from ..engine.versions import NEWEST, VERSIONS, get_version, known_rule
 from ..words import MEANING, VERDICT, clause_in_words, happened, html
+from .controls import row, show
 from .graph import Card, draw_graph
-from .panel import Panel, framed, row, sheet
+from .markup import framed, sheet
+from .panel import Panel
 from .shapes import Picture
 from .style import HIDDEN, badge, labelled
 
@@ -78,7 +80,7 @@ class ParentsPanel(Panel):
 
     def show_dropdowns_in_use(self) -> None:
         for number, dropdown in enumerate(self.states):
-            self.show(dropdown, number < self.count.value)
+            show(dropdown, number < self.count.value)
 
 
 class Explorer(ParentsPanel):

@@ -9,8 +9,10 @@ import ipywidgets as widgets
 from ..engine.tasks import Branch
 from ..trap_finder import Finding, Findings
 from ..words import html
+from .controls import button, close_all, make, row
 from .lab import Lab
-from .panel import Panel, button, close_all, row, sheet
+from .markup import sheet
+from .panel import Panel
 
 
 def replay(finding: Finding, fixed: bool = False) -> Lab:
@@ -31,30 +33,31 @@ def replay(finding: Finding, fixed: bool = False) -> Lab:
 
 
 class FindingsPanel(Panel):
-    """One lab at a time is open, below the finding that it replays."""
+    """Below each finding there is room for one lab. It stays open, so the page never jumps."""
 
     def __init__(self, findings: Findings) -> None:
         super().__init__()
-        self.lab: Lab | None = None
-        self.parts = [widgets.HTML(sheet(f"<b>{html(findings.title)}</b>"))]
+        self.texts = [sheet(f"<b>{html(findings.title)}</b>")]
+        parts = [make(widgets.HTML, value=self.texts[0])]
         for number, finding in enumerate(findings, 1):
-            text = f"<b>{number}. {finding.kind}</b><br>" + "<br>".join(map(html, finding.lines))
-            show = partial(self._replay, finding, len(self.parts) + 2)
-            buttons = [button("Replay it", partial(show, False))]
-            buttons += [button("Replay with the fix", partial(show, True))] if finding.fix else []
-            self.parts += [widgets.HTML(sheet(text)), row(buttons)]
-        self.notes = sheet("<br>".join(map(html, findings.notes)))
-        self.children = [*self.parts, self.screen]
+            lines = [f"<b>{number}. {finding.kind}</b>", *map(html, finding.lines)]
+            self.texts.append(sheet("<br>".join(lines)))
+            place = widgets.VBox()
+            play = partial(self._replay, place, finding)
+            buttons = [button("Replay it", partial(play, False))]
+            buttons += [button("Replay with the fix", partial(play, True))] if finding.fix else []
+            parts += [make(widgets.HTML, value=self.texts[-1]), row(buttons), place]
+        self.texts.append(sheet("<br>".join(map(html, findings.notes))))
+        self.children = [*parts, self.screen]
         self.refresh()
 
-    def _replay(self, finding: Finding, place: int, fixed: bool) -> None:
+    def _replay(self, place: widgets.VBox, finding: Finding, fixed: bool) -> None:
         with self.changing():
-            old, self.lab = self.lab, replay(finding, fixed)
-            self.children = [*self.parts[:place], self.lab, *self.parts[place:], self.screen]
-            close_all([old] if old else [])
+            old, place.children = place.children, [replay(finding, fixed)]
+            close_all(old)
 
     def redraw(self) -> None:
-        self.screen.value = self.notes
+        self.screen.value = self.texts[-1]
 
     def fallback(self) -> str:
-        return "".join(getattr(part, "value", "") for part in self.parts) + self.notes
+        return "".join(self.texts)

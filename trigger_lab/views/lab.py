@@ -14,7 +14,9 @@ from ..engine.scenario import Scenario
 from ..run import Run, play, scenario_of
 from . import choices, screens
 from .choices import Controls
-from .panel import Panel, button, row, sheet
+from .controls import button, make, row, show
+from .markup import sheet
+from .panel import Panel
 from .player import Player
 
 SHOWS_ALL, THE_RUN = 6, "the DAG run"
@@ -54,7 +56,7 @@ class Lab(Panel):
         self.extent = self.dropdown("show", extents, value=extents[len(tasks) <= FITS])
         self.player = Player(first, inf if at is None else seconds("at", at), self.refresh)
         views = {text: name for name, text in screens.VIEWS.items()}
-        self.view = widgets.ToggleButtons(options=views, value=view, style={"button_width": "auto"})
+        self.view = make(widgets.ToggleButtons, options=views, value=view)
         self.view.observe(self.refresh, "index")
 
         self.follows_subject = controls is None and len(tasks) > SHOWS_ALL
@@ -67,7 +69,7 @@ class Lab(Panel):
         reading += [self.which_run, *self.player.parts]
         reading += [self.extent] if 20 < len(tasks) <= MOST_DRAWN else []
         self.reading = row([*reading, self.view])
-        self.section = widgets.HTML(layout=self.screen.layout)
+        self.section = make(widgets.HTML)
         self.children = [row([*top, self.reveal]), self.reading, self.screen, self.section]
         for key, dropdown in self.dropdowns.items():  # raises in the cell too
             with self.quietly():
@@ -135,9 +137,9 @@ class Lab(Panel):
             self.which_run.options = range(1, runs + 1)
             self.which_run.index = max(self.run.index, 0)
         self._update_dropdowns()
-        self.show(self.which_run, runs > 1)
-        self.reveal.layout.display = None if self.hidden else "none"
-        self.reading.layout.display = "none" if self.hidden else None
+        show(self.which_run, runs > 1)
+        show(self.reveal, bool(self.hidden))
+        show(self.reading, not self.hidden)
 
     def _update_dropdowns(self) -> None:
         if self.follows_subject and self.subject.index and self.subject.value not in self.dropdowns:

@@ -1,13 +1,12 @@
 """From a run to its pictures."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from io import BytesIO
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..engine.errors import unknown
-from ..engine.rules import R
 from ..engine.snapshot import Snapshot
 from ..engine.states import NONE
 from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
@@ -18,7 +17,7 @@ from .shapes import LOCK, Picture
 from .style import HIDDEN
 from .timeline import draw_timeline
 
-AROUND, MOST_ITEMS = 18, 5
+BESIDE, MOST_ITEMS = 4, 5  # the most neighbours on each side, and items of a map, to draw
 KINDS = {
     Branch: "branch",
     ShortCircuit: "short circuit",
@@ -52,9 +51,10 @@ def around(view: Snapshot, task_id: str, causes: Collection[Edge]) -> list[str]:
         sources.setdefault(effect, []).append(cause)
     chain = [task_id]
     for name in chain:  # nearest first
-        chain += [cause for cause in sources.get(name, ())[:4] if len(chain) < 6]
-    near = dict.fromkeys([*chain, *plan.parents[task_id][:6], *plan.children[task_id][:6]])
-    return sorted(list(near)[:AROUND], key=plan.position.__getitem__)
+        chain += [cause for cause in sources.get(name, ())[:BESIDE] if len(chain) < 6]
+    parents = list(dict.fromkeys([*sources.get(task_id, ()), *plan.parents[task_id]]))
+    near = {*chain, *parents[:BESIDE], *plan.children[task_id][:BESIDE]}
+    return sorted(near, key=plan.position.__getitem__)
 
 
 def graph_of(
@@ -67,35 +67,35 @@ def graph_of(
     warn: bool = True,
 ) -> Picture:
     """The run's graph, or the part with `only` these tasks. Given `states`, it shows just those."""
-    plan, cards, drawn = view.plan, {}, {}
+    plan, cards, items = view.plan, {}, {}
     names = only or list(plan.tasks)
     timing = view.timing if warn and not hidden and not states else ()
     for name in names:
         task = plan.tasks[name]
-        found, label = {name: state_of(view, name)}, tag(task)
-        if task.is_mapped and view.dag_run:
-            instances = view.dag_run.instances.get(name, [])
-            if name in hidden:  # their number would give the answer away
-                instances = []
-            if 0 < len(instances) <= MOST_ITEMS:
-                found = {ti.name: view.states.get(ti.name, NONE) for ti in instances}
-            elif instances:
+        found: Mapping[str, str] = {name: state_of(view, name)}
+        label, rule = tag(task), task.trigger_rule
+        if task.is_mapped and view.dag_run and name not in hidden:  # their number would tell
+            instances = view.dag_run.tis([name])
+            if len(instances) > MOST_ITEMS:
                 label += f" × {len(instances)}"
-        plain = task.trigger_rule == R.ALL_SUCCESS and (
-            len(names) > ROOMY or not plan.parents[name]
-        )
+            elif instances:
+                found = items[name] = {ti.name: view.states.get(ti.name, NONE) for ti in instances}
+        if states or (rule == Task.trigger_rule and (len(names) > ROOMY or not plan.parents[name])):
+            rule = ""
         for shown, state in found.items():
-            warning = "timing decides" if shown in timing else ""
             state = states.get(shown, "any state") if states else state
             state = HIDDEN if name in hidden or shown in hidden else state
-            cards[shown] = Card(state, "" if plain or states else task.trigger_rule, label, warning)
-        drawn[name] = list(found)
+            cards[shown] = Card(state, rule, label, "timing decides" if shown in timing else "")
 
-    def spread(edges: Collection[Edge]) -> tuple[Edge, ...]:
-        return tuple((x, y) for a, b in edges for x in drawn.get(a, ()) for y in drawn.get(b, ()))
+    def spread(edges: Iterable[Edge]) -> tuple[Edge, ...]:
+        """An edge for each item of a mapped task, and none to a task that is not drawn."""
+        if items:
+            edges = [(x, y) for a, b in edges for x in items.get(a, [a]) for y in items.get(b, [b])]
+        return tuple([(a, b) for a, b in edges if a in cards and b in cards])
 
     edges = spread([(name, child) for name in names for child in plan.children[name]])
-    return draw_graph(cards, edges, spread(causes), drawn.get(selected or "", ()))
+    ringed = [name for name in items.get(selected or "", [selected]) if name and name in cards]
+    return draw_graph(cards, edges, spread(causes), ringed)
 
 
 class NotebookFigure(Figure):

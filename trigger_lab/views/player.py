@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..engine.snapshot import Snapshot
+from .controls import make, show
 
 # ipywidgets gives its slider and player no names for screen readers, and no way to set them.
 NAME_THE_CONTROLS = """<img hidden alt="" src="data:," onerror="const wait = setInterval(() => {
@@ -21,12 +22,10 @@ class Player:
     """`parts` are the widgets to show, and `moved` is called whenever `time` changes."""
 
     def __init__(self, run: Snapshot, opens_at: float, moved: Callable[[Any], None]) -> None:
-        self.opens_at, style = opens_at, {"description_width": "initial"}
-        self.slider = widgets.IntSlider(
-            readout=False, description="time", style=style, layout={"width": "200px"}
-        )
-        self.play = widgets.Play(max=10**9, interval=700, show_repeat=False)
-        namer = widgets.HTML(NAME_THE_CONTROLS, layout={"display": "none"})
+        self.opens_at = opens_at
+        self.slider = make(widgets.IntSlider, readout=False, description="time")
+        self.play = make(widgets.Play, max=10**9, interval=700, show_repeat=False)
+        show(namer := make(widgets.HTML, value=NAME_THE_CONTROLS), False)
         self.parts = [self.play, self.slider, namer]
         self.follow(run, opens_at)
         self.play.observe(self._tick, ["value", "playing"])

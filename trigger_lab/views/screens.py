@@ -11,7 +11,7 @@ from ..engine.states import FAILED, SUCCESS
 from ..run import Run
 from ..words import clock
 from .grid import draw_grid
-from .panel import HEIGHT, code_block, framed, sheet
+from .markup import HEIGHT, code_block, framed, sheet
 from .pictures import around, graph_of
 from .shapes import Picture
 from .style import HIDDEN, badge

@@ -28,6 +28,7 @@ from matplotlib.transforms import Affine2D, Transform
 INK, FAINT, PAPER = "#1c2430", "#566173", "#ffffff"
 FONT = "DejaVu Sans"
 FONTS = f"'{FONT}',Verdana,sans-serif"
+SHARED = (f"font-family:{FONTS}", "font-size:12px", "text-anchor:middle")  # said once a picture
 OTHER_SCRIPTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei")
 # Widget callbacks can run on another thread than cells, and matplotlib is not thread-safe.
 LOCK = threading.RLock()
@@ -78,15 +79,25 @@ class Picture:
     items: list[tuple[Shape, float, float, str]] = field(default_factory=list)
 
     def add(self, shape: Shape, x: float = 0, y: float = 0, text: str = "") -> None:
+        """Words lie above all outlines, and outlines in the order that their looks first came."""
         self.items.append((shape, x, y, text))
 
     def svg(self, style: str = "") -> str:
         """The picture as SVG. It has no ids and no style sheet, so many can share a page."""
+        outlines: dict[str, list[str]] = {}
+        words = []
+        for item in self.items:
+            pen, piece = _placed(*item)
+            if item[3]:
+                words.append(piece)
+            else:  # one element for each pen: a browser's time grows with their number
+                outlines.setdefault(pen, []).append(piece)
+        paths = [f'<path d="{"".join(parts)}" style="{pen}"/>' for pen, parts in outlines.items()]
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(self.alt)}" '
             f'viewBox="0 0 {self.width:g} {self.height:g}" width="{self.width:g}" '
-            f'style="background:{PAPER};stroke-linejoin:round;font-family:{FONTS};{style}">'
-            f"{''.join([_placed(*item) for item in self.items])}</svg>"
+            f'style="background:{PAPER};stroke-linejoin:round;{";".join(SHARED)};{style}">'
+            f"{''.join(paths + words)}</svg>"
         )
 
     def img(self) -> str:
@@ -141,8 +152,8 @@ def _press() -> tuple[Figure, RendererSVG, StringIO]:
 
 
 @lru_cache(maxsize=1024, typed=True)
-def _stamp(shape: Shape) -> str:
-    """The attributes of the one SVG element that matplotlib makes of this shape."""
+def _stamp(shape: Shape) -> tuple[str, str]:
+    """The style and the outline of the one SVG element that matplotlib makes of this shape."""
     with LOCK:
         figure, renderer, out = _press()
         out.seek(0)
@@ -155,18 +166,27 @@ def _stamp(shape: Shape) -> str:
             artist.draw(renderer)
         finally:
             mpl.rcParams["svg.fonttype"] = before
-        drawn = " ".join(re.findall(r'\b(?:d|style)="[^"]*"', out.getvalue()))
-    short = re.sub(r"(\.\d)\d+", r"\1", " ".join(drawn.split()))
-    # The picture names its fonts once, and the browser has less to parse.
-    short = re.sub(f"font-family: '{FONT}'(; )?", "", short).replace(": ", ":").replace("; ", ";")
-    return short.replace(f"'{FONT}'", FONTS)
+        drawn = dict(re.findall(r'\b(d|style)="([^"]*)"', out.getvalue()))
+    style = drawn["style"].replace(": ", ":").replace(f"'{FONT}'", FONTS).split("; ")
+    return ";".join(part for part in style if part not in SHARED), _relative(drawn.get("d", ""))
+
+
+def _relative(outline: str) -> str:
+    """An SVG path in relative steps, so that it can start anywhere."""
+    steps, at = "", [0.0, 0.0]
+    for command, numbers in re.findall("([MLQCz])([^MLQCz]*)", outline):
+        ends = [round(float(number), 1) for number in numbers.split()]
+        steps += command.lower() + " ".join(f"{end - at[n % 2]:g}" for n, end in enumerate(ends))
+        at = ends[-2:] or at
+    return steps
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _placed(shape: Shape, x: float, y: float, text: str) -> str:
-    if isinstance(shape, Font):
-        return f'<text x="{x:g}" y="{y:g}" {_stamp(shape)}>{escape(text)}</text>'
-    return f'<path transform="translate({x:g} {y:g})" {_stamp(shape)}/>'
+def _placed(shape: Shape, x: float, y: float, text: str) -> tuple[str, str]:
+    style, outline = _stamp(shape)
+    if text:
+        return style, f'<text x="{x:g}" y="{y:g}" style="{style}">{escape(text)}</text>'
+    return style, f"M{x:g} {y:g}{outline}"
 
 
 @cache

@@ -65,7 +65,7 @@ def draw_timeline(view: Snapshot) -> Picture:
             free = x[time] + half
         if gap > longest:
             picture.add(Font(11, FAINT), x[time] + round(longest * scale / 2), 15, "⋯")
-    used = []
+    used, pokes = [], []
     for index, label in enumerate(labels):
         picture.add(LABEL, left - 8, TOP + ROW * index + 13, label)
     for index, (label, ti) in enumerate(rows.items()):
@@ -87,10 +87,12 @@ def draw_timeline(view: Snapshot) -> Picture:
                 every = poke_interval(ti.task)
                 count = ceil((end - start) / every)
                 for poke in range(1, count if count < 30 else 0):
-                    picture.add(POKE, x[start] + round(width * poke * every / (end - start)), y)
+                    pokes.append((x[start] + round(width * poke * every / (end - start)), y))
             story.append(f"{state} from {clock(start)}")
             used.append(state)
         picture.alt += f" {label}: {', '.join(story) or 'not created yet'}."
+    for place in pokes:
+        picture.add(POKE, *place)
     for index, pool in enumerate(pools, len(rows)):
         size = view.plan.pools[pool]
         spans = [(t, n) for t, n in _slots_in_use(view, pool) if t in x]

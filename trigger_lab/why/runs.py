@@ -72,7 +72,7 @@ def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Expla
         lines.append("`on_failure_fail_dagrun=True` makes it the leaf, in place of the work.")
     elif not plan.dag.fail_fast:
         lines.append(
-            "To see failures in the run's state, add a leaf with `one_failed` below every task, "
-            "whose code fails. Or make a clean-up task a teardown."
+            "To see failures in the run's state, add a task that always fails, with `one_failed`, "
+            "below all others. Or make a clean-up task a teardown."
         )
     return Explanation(lines, notes, causes(view, stop)[1])

@@ -19,6 +19,7 @@ NOTEBOOKS = {
     "09_sensors": "Sensors",
     "10_mapping_and_groups": "Mapped tasks and groups",
     "11_mysteries": "Mysteries",
+    "12_your_own_dag": "Your own DAG",
 }
 NUMBERS = [name[:2] for name in NOTEBOOKS]
 

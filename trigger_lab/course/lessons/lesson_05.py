@@ -55,7 +55,7 @@ EXERCISES = [
         ],
         reason="Finished tasks keep their state, running ones are failed, the rest are skipped.",
         mistakes=[
-            ({"refunds": "success"}, "That holds without the flag, which stops running tasks."),
+            ({"refunds": "success"}, "That would be right without the flag."),
             ({"refunds": "skipped"}, "It was running, and an interrupted task counts as failed."),
             ({"repay": "upstream_failed"}, "`fail_fast` skips it before its rule is asked."),
             ({"stock": "failed"}, "Nothing is rolled back."),
