@@ -2,7 +2,7 @@
 
 import random
 
-from trigger_lab import DAG, Task, chain
+from trigger_lab import DAG, Branch, Task, chain
 
 
 def chain_of(size, **arguments):
@@ -25,4 +25,17 @@ def layered(size, width=None, seed=1):
         for n in range(width, size):
             start = (n // width - 1) * width
             rng.sample(tasks[start : start + width], rng.choice([1, 2])) >> tasks[n]
+    return dag
+
+
+def mixed(size, odd=0.2):
+    """Layers of five tasks. The share `odd` has another rule, and half as many are branches."""
+    rng = random.Random(size)
+    rules = ["all_done", "one_success", "one_failed", "none_failed", "none_failed_min_one_success"]
+    with DAG("mixed") as dag:
+        for number in range(size):
+            kind = Branch if rng.random() < odd / 2 else Task
+            rule = rng.choice(rules) if rng.random() < odd else "all_success"
+            above = dag.tasks[max(number // 5 - 1, 0) * 5 : number // 5 * 5]
+            rng.sample(above, min(len(above), 2)) >> kind(f"task_{number}", trigger_rule=rule)
     return dag

@@ -1,19 +1,18 @@
-"""Time the simulator and the loader against real Airflow 3.4.
-
-AIRFLOW_PYTHON_3_4=/path/to/python python -m tests.benchmarks.against_airflow
-"""
+"""The simulator, the loader and `trigger-lab traps`, beside real Airflow 3.4."""
 
 import os
 import subprocess
+import sys
+from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
 from timeit import repeat, timeit
 
 from tests.airflow.real import ask, environment, write
-from trigger_lab import DAG, Branch, Task, simulate, to_airflow
-from trigger_lab.airflow_io.load import load
+from tests.shapes import mixed
+from trigger_lab import DAG, Branch, Task, load, simulate, to_airflow
 
-REPEATS = 7
+REPEATS = 5
 
 
 def ten_tasks():
@@ -24,34 +23,33 @@ def ten_tasks():
     return dag
 
 
-def measure() -> list[tuple[str, str]]:
-    """Medians. The first dag.test() and the first import only warm up."""
+def ratio(first, second):
+    """Medians of interleaved runs, after one of each to warm up."""
+    pairs = [(timeit(first, number=1), timeit(second, number=1)) for _ in range(REPEATS + 1)]
+    a, b = map(median, zip(*pairs[1:], strict=True))
+    return f"{a:.2f} s, {b:.2f} s ({b / a:.2f}x)"
+
+
+def measure():
     python, dag = os.environ["AIRFLOW_PYTHON_3_4"], ten_tasks()
     with TemporaryDirectory() as folder, TemporaryDirectory() as home:
-        [path] = write(folder, {"ten_tasks": to_airflow(dag)}).values()
+        write(folder, {"ten_tasks": to_airflow(dag)})
         real = ask(python, "run", folder, REPEATS + 1)["ten_tasks"]
         assert real["states"] == simulate(dag).states
         tested = median(real["seconds"][1:])
         simulated = median(repeat(lambda: simulate(dag).states, number=1, repeat=201))
+        yield "warm dag.test(); simulate", f"{tested * 1e3:.0f} ms, {simulated * 1e3:.2f} ms"
 
-        def bare():
-            subprocess.run([python, path], env=environment(home, folder), check=True)
-
-        pairs = [
-            (timeit(bare, number=1), timeit(lambda: load(path, python), number=1))
-            for _ in range(REPEATS + 1)
-        ]
-        imported, loaded = map(median, zip(*pairs[1:], strict=True))
-    return [
-        ("warm dag.test(), 10 tasks", f"{tested * 1000:.0f} ms"),
-        ("simulate, 10 tasks", f"{simulated * 1000:.2f} ms"),
-        ("dag.test() / simulate (goal: at least 500x)", f"{tested / simulated:.0f}x"),
-        ("bare import of the file", f"{imported:.2f} s"),
-        ("load", f"{loaded:.2f} s"),
-        ("load / bare import (goal: at most 1.3x)", f"{loaded / imported:.2f}x"),
-    ]
-
-
-if __name__ == "__main__":
-    for label, figure in measure():
-        print(f"{label}: {figure}")
+        run = partial(subprocess.run, env=environment(home, folder), capture_output=True)
+        importing = partial(run, [python, "-c", "import airflow"], check=True)
+        yield "import airflow", f"{median(repeat(importing, number=1)):.2f} s"
+        for size in (10, 500):
+            [path] = write(folder, {f"size_{size}": to_airflow(mixed(size))}).values()
+            bare = partial(run, [python, path], check=True)
+            yield f"bare import; load, {size} tasks", ratio(bare, partial(load, path, python))
+        for size, files in ((10, 1), (10, 8), (50, 1), (500, 1)):
+            paths = write(folder, {f"file_{n}": to_airflow(mixed(size)) for n in range(files)})
+            command = [sys.executable, "-m", "trigger_lab", "traps", "--python", python]
+            work = partial(run, [*command, *paths.values()])
+            assert b"found" in work().stdout
+            yield f"trigger-lab traps, {files} x {size} tasks", f"{timeit(work, number=1):.2f} s"

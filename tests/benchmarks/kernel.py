@@ -12,7 +12,15 @@ import psutil
 
 from tests.benchmarks.engine import seconds
 from tests.benchmarks.redraw import SETUP
-from tests.browser.jupyter import jupyter, run_all, write_notebook
+from tests.browser.jupyter import (
+    free_port,
+    jupyter,
+    private_environment,
+    run_all,
+    running,
+    wait_for_port,
+    write_notebook,
+)
 from tests.lessons import FOLDER
 from trigger_lab.course.lessons import NOTEBOOKS
 
@@ -46,6 +54,14 @@ def timed_run(server, name):
     return result
 
 
+def time_to_open(folder):
+    port, start = free_port(), time.perf_counter()
+    command = [sys.executable, "-m", "trigger_lab", folder, "--no-browser", f"--port={port}"]
+    with running(command, folder / ".log", env=private_environment(folder / ".home")) as process:
+        wait_for_port(port, process)
+        return time.perf_counter() - start
+
+
 def measure():
     def python(*arguments):
         work = partial(
@@ -57,6 +73,7 @@ def measure():
         folder = Path(shutil.copytree(FOLDER, Path(temporary, "lessons")))
         rows = [
             ("import trigger_lab", python("-c", "import trigger_lab")),
+            ("import, with simulate", python("-c", "from trigger_lab import simulate")),
             ("import, with lab", python("-c", "from trigger_lab import lab")),
             *(
                 (f"trigger-lab {words[0]}", python("-m", "trigger_lab", *words))
@@ -67,9 +84,12 @@ def measure():
                 )
             ),
         ]
+        rows.append(("trigger-lab, until its server answers", f"{time_to_open(folder):.2f} s"))
         imports = "import ipywidgets, jupyterlab, matplotlib.pyplot, networkx"
         write_notebook(folder / "imports.ipynb", [imports])
-        write_notebook(folder / "first.ipynb", [SETUP + "lab(layered(8))"])
+        firsts = [f"first picture, {size} tasks" for size in (8, 50, 500)]
+        for name in firsts:
+            write_notebook(folder / f"{name}.ipynb", [f"{SETUP}lab(mixed({name.split()[2]}))"])
         with jupyter(folder) as server:
             lab = "panel = lab(layered(50), controls=[f'task_{n}' for n in range(12)])\npanel"
             page = server.new(SETUP, lab, REDRAWS)
@@ -78,8 +98,8 @@ def measure():
             server.close(page)
             base = sorted(timed_run(server, "imports.ipynb")[0] for _ in range(3))[1]
             rows.append(("Run All, four imports only", f"{base:.2f} s"))
-            for name in ["first", *NOTEBOOKS, "workshop"]:
+            for name in [*firsts, *NOTEBOOKS, "workshop"]:
                 taken, size = timed_run(server, f"{name}.ipynb")
-                label = "first picture" if name == "first" else f"Run All, {name}"
+                label = name if name in firsts else f"Run All, {name}"
                 rows.append((label, f"{taken:.2f} s ({taken / base:.1f}x), {size:.0f} MB"))
     return rows

@@ -71,11 +71,10 @@ def measure(pattern="*"):
         with jupyter(folder) as server:
             limit = baseline(server)
             yield "interact + nx.draw, 8 tasks", f"{limit:.0f} ms"
-            for notebook in sorted(folder.glob(f"{pattern}.ipynb")):
-                if not notebook.name.startswith("scratch"):
-                    for kind, taken, cell in uses(server, notebook.name):
-                        if taken:
-                            times[kind].append((taken, f"{notebook.stem}, cell {cell}"))
+            for notebook in sorted(FOLDER.glob(f"{pattern}.ipynb")):
+                for kind, taken, cell in uses(server, notebook.name):
+                    if taken:
+                        times[kind].append((taken, f"{notebook.stem}, cell {cell}"))
     for kind, rows in times.items():
         usual, (slowest, place) = median(taken for taken, _ in rows), max(rows)
         slower = sum(taken > limit for taken, _ in rows)

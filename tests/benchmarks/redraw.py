@@ -11,7 +11,7 @@ from tests.browser.jupyter import jupyter
 ROUNDS, SVG = 25, "svg[aria-label]"
 SETUP = f"""
 import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
-from tests.shapes import layered
+from tests.shapes import layered, mixed
 from trigger_lab import *
 """
 BASELINE = """
@@ -88,6 +88,9 @@ def cases(size):
     yield "interact + nx.draw", f"baseline({size})", outcome_changes(), "img"
     yield "a widget round trip that draws nothing", "floor()", one_dropdown(13), SVG
     yield "outcome", f"{lab}controls={three})", outcome_changes(), SVG
+    endings = f"dict.fromkeys({three}, ['success', 'failed', 'skipped'])"
+    odd = f"lab(mixed({size}), controls={endings})"
+    yield "outcome, with branches and other rules", odd, outcome_changes(), SVG
     yield "rule", f"{failed}controls=['task_{size - 1}.trigger_rule'])", one_dropdown(13), SVG
     versions = [(0, 3 * (1 - n % 2)) for n in range(ROUNDS)]  # other pairs draw the same picture
     yield "version", f"{failed}controls=['airflow'])", versions, SVG

@@ -34,7 +34,7 @@ class Bodies:
     def function_for(self, task: Task) -> Code:
         script = self.plan.scripts[task.task_id]
         text = "\n".join(body := self.lines(task, script) or ["pass"])
-        parameters = ["item"] * (task.is_mapped)
+        parameters = ["item"] if task.is_mapped else []
         parameters += [name for name in ("ti", "dag_run") if re.search(rf"\b{name}\.", text)]
         wanted = f"run_{task.task_id}"
         if not parameters and "return" not in text:  # tasks that do the same share a function
@@ -113,4 +113,5 @@ class Bodies:
     def hook(self, name: str, step: Outcome | None = None) -> Code:
         """A hook that raises as the step says, or else only says that it fired."""
         line = self.raises(step) if step else f'print("{name} fired")'
-        return self.source.function(name, "context" + ", result" * (name == "post_execute"), [line])
+        parameters = "context, result" if name == "post_execute" else "context"
+        return self.source.function(name, parameters, [line])

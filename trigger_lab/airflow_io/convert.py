@@ -71,5 +71,6 @@ def add_task(dag: DAG, spec: dict[str, Any]) -> None:
         guess = next((length for length in known if length is not None), tasks.USUAL_MAP_LENGTH)
         length = prod(guess if length is None else length for length in spec["lengths"])
         task.map_length = min(length, MAX_MAP_LENGTH)
-        gaps += [f"has more than {MAX_MAP_LENGTH:,} instances"] * (length > MAX_MAP_LENGTH)
+        if length > MAX_MAP_LENGTH:
+            gaps.append(f"has more than {MAX_MAP_LENGTH:,} instances")
     task.not_modelled = " and ".join(dict.fromkeys(gaps))

@@ -147,10 +147,11 @@ class Exporter:
             if "python_callable" not in arguments:
                 count = f"[{{}}] * {self.plan.length(task, 0)}"
                 tail = f".expand_kwargs({f'{items}.map(lambda _: {{}})' if lists else count})"
-        tail += ".as_setup()" * task.is_setup
+        tail += ".as_setup()" if task.is_setup else ""
         if task.is_teardown:  # as_teardown() sets the rule, so another one must come after it
             arguments.pop("trigger_rule", None)
-            tail += f".as_teardown({'on_failure_fail_dagrun=True' * task.on_failure_fail_dagrun})"
+            counts = "on_failure_fail_dagrun=True" if task.on_failure_fail_dagrun else ""
+            tail += f".as_teardown({counts})"
             if (rule := self.plan.rule[task.task_id]) is not R.ALL_DONE_SETUP_SUCCESS:
                 tail += f'\n{head}.trigger_rule = "{rule}"'
         return call(f"{head} = {name}", arguments, tail)

@@ -78,7 +78,7 @@ class Source:
             for (_, parameters, *body), name in self.functions.items()
         ]
         code = "\n\n\n".join([*functions, main])
-        standard = ["import time"] * (" time." in code)
+        standard = ["import time"] if " time." in code else []
         if dates := [name for name in ("datetime", "timedelta") if f"{name}(" in code]:
             standard.append(f"from datetime import {', '.join(dates)}")
         airflow = []

@@ -60,8 +60,9 @@ class ExercisePanel(Panel):
                 self.inputs[key].label = label
         for made in self.inputs.values():
             made.observe(self._answer_changed, "index")
-        with self.changing():
-            self.message = "✓ You have solved this one." * (exercise.name in progress.solved())
+        if exercise.name in progress.solved():
+            self.message = "✓ You have solved this one."
+        self.refresh()
 
     def _work_area(self) -> tuple[widgets.Widget, dict[str, Any], Callable[[], Answer]]:
         task, inputs = self.exercise, dict[str, Any]()

@@ -113,8 +113,9 @@ class Plan:
 
     def looks_back_at(self, name: str) -> list[str]:
         """The tasks of the previous run that can hold this one back."""
-        task = self.tasks[name]
-        return [name] * task.looks_back + (self.children[name] if task.wait_for_downstream else [])
+        if self.tasks[name].wait_for_downstream:
+            return [name, *self.children[name]]
+        return [name] if self.tasks[name].depends_on_past else []
 
     def _leaves(self) -> list[str]:
         """The tasks that decide the run's state. Teardowns are left out, unless they ask."""

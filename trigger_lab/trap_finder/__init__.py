@@ -44,7 +44,12 @@ def traps(
         tops[name] = next((tops[p] for p in plan.parents[name] if p in dead), name)
         search.seen[Sign("never_runs", name, (tops[name],))] = Witness({}, search.usual)
     found = [Finding(search, group) for group in _by_cause(search)]
+    return Findings(found, plan.dag.dag_id, not search.queue, _notes(search, dead, outcomes or {}))
 
+
+def _notes(search: Search, dead: set[str], outcomes: Mapping[str, Any]) -> list[str]:
+    """How far the search went, and what it took as given."""
+    plan = search.plan
     notes = [f"Searched fully, on Airflow {plan.version.name}: {search.tried:,} cases."]
     if search.queue:
         notes[0] = (
@@ -54,10 +59,10 @@ def traps(
     if unsure := [name for name in plan.order if name not in search.ran and name not in dead]:
         notes.append(f"No case that was tried ran {names(unsure)}.")
     notes.append("Assumed: a branch picks one child, and only a `soft_fail` sensor skips itself.")
-    notes += [f"`{name}` is taken for a watcher, whose code fails." for name in watching]
+    notes += [f"`{name}` is taken for a watcher, whose code fails." for name in search.watching]
     if outcomes:
         notes.append(f"Fixed as given: {names(list(outcomes))}.")
-    return Findings(found, plan.dag.dag_id, not search.queue, notes + gaps(plan))
+    return notes + gaps(plan)
 
 
 def _by_cause(search: Search) -> list[list[Sign]]:

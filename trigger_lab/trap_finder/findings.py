@@ -69,7 +69,7 @@ def _words(case: Case) -> str:
 def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
     plan, name, cause = run.plan, sign.task_id, sign.causes[0]
     task = f"`{name}` (`{plan.rule[name]}`)"
-    also = f" (the same goes for {names(others)})" * bool(others)
+    also = f" (the same goes for {names(others)})" if others else ""
     if sign.kind == "hidden_failure":
         why = f"`{plan.version.fail_fast_name}` skips the tasks below it"
         if not plan.dag.fail_fast:

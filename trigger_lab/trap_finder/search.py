@@ -99,7 +99,7 @@ class Search:
             if racers := " ".join(run.timing):
                 skippers = (n for n in ran if run.by_task[n][0].ti.skips)
                 near = {*endings, *run.timing, *skippers}
-                suspects += [(n, f"{run.state} {racers}" * (n in near)) for n in ran]
+                suspects += [(n, f"{run.state} {racers}" if n in near else "") for n in ran]
             for name, stake in suspects:
                 rank = 0 if stake and self.is_new("slow", name, stake) else LAST
                 if script := slowed(run, name):
@@ -161,4 +161,4 @@ class Search:
             waits[name] = needs | bit[name]
             if name in open_cleanups:
                 loose = [n for n in ran[::-1] if n in self.above[name] and not bit[n] & needs]
-                yield from ((n, name * (index < 2)) for index, n in enumerate(loose))
+                yield from ((n, name if index < 2 else "") for index, n in enumerate(loose))

@@ -41,15 +41,26 @@ def _inner_width() -> float:
     return text_width(labelled(State.UPSTREAM_FAILED), STATE)
 
 
+def _arrow(columns: list[tuple[float, float]], heights: list[float]) -> Line:
+    """From the first column to the last. It bends only between them, so it meets no card."""
+    points, codes = [(columns[0][1], heights[0])], [MOVE]
+    for (left, right), y in zip(columns[1:], heights[1:], strict=True):
+        (x0, y0), x = points[-1], left - 8
+        points += [((x0 + x) / 2, y0), ((x0 + x) / 2, y), (x, y), (right, y)]
+        codes += [CURVE, CURVE, CURVE, TO]
+    x, y = columns[-1][0] - 1, heights[-1]
+    points[-1:] = [(x, y), (x - 7, y - 4), (x, y), (x - 7, y + 4)]
+    return Line(tuple(points), (*codes, MOVE, TO, TO), INK, 2.8)
+
+
 @lru_cache(maxsize=32)
 def _frame(
     nodes: tuple[str, ...], edges: tuple[Edge, ...], tags: tuple[str, ...], rule_lines: int
 ) -> Frame:
     layout, roomy = lay_out(nodes, edges), len(nodes) <= ROOMY
     titles = {name: wrap(name, NAME, WIDEST_NAME) for name in nodes}
-    widths = [_inner_width() - 16 * (not roomy)] * (
-        1 + max((col for col, _ in layout.places.values()), default=0)
-    )
+    columns = 1 + max((column for column, _ in layout.places.values()), default=0)
+    widths = [_inner_width() - (0 if roomy else 16)] * columns
     for name, tag in zip(nodes, tags, strict=True):
         needs = [text_width(line, NAME) for line in titles[name]] + [text_width(tag, TAG) - 8]
         column = layout.places[name][0]
@@ -67,19 +78,11 @@ def _frame(
         name: (lefts[col], y(row) - height / 2, widths[col], height)
         for name, (col, row) in layout.places.items()
     }
+    spans = [(left, left + width) for left, width in zip(lefts, widths, strict=False)]
     arrows = {}
     for (a, b), lanes in layout.lanes.items():
-        (first, start), (_, end) = layout.places[a], layout.places[b]
-        points, codes = [(lefts[first] + widths[first], y(start))], [MOVE]
-        for column, row in enumerate([*lanes, end], first + 1):
-            (x0, y0), x1, y1 = points[-1], lefts[column] - 8, y(row)
-            # Edges bend only between columns, so none passes behind a card.
-            points += [((x0 + x1) / 2, y0), ((x0 + x1) / 2, y1), (x1, y1)]
-            points.append((x1 + 7 if column > first + len(lanes) else x1 + 8 + widths[column], y1))
-            codes += [CURVE, CURVE, CURVE, TO]
-        x, tip = points[-1]
-        points += [(x - 7, tip - 4), (x, tip), (x - 7, tip + 4)]
-        arrows[a, b] = Line(tuple(points), (*codes, MOVE, TO, TO), INK, 2.8)
+        (first, start), (last, end) = layout.places[a], layout.places[b]
+        arrows[a, b] = _arrow(spans[first : last + 1], [y(row) for row in (start, *lanes, end)])
     all_points = tuple(point for arrow in arrows.values() for point in arrow.points)
     all_codes = tuple(code for arrow in arrows.values() for code in arrow.codes or ())
     rows = [row + 0.5 for _, row in layout.places.values()]

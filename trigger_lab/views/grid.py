@@ -6,7 +6,7 @@ from ..engine.snapshot import Snapshot
 from ..engine.states import State
 from ..why.tasks import most_telling
 from .shapes import FAINT, INK, Font, Picture, text_width
-from .style import HIDDEN, SMALL, add_legend, labelled, look
+from .style import HIDDEN, add_legend, add_note, labelled, look
 
 ROW, TOP, MOST_ROWS, MOST_RUNS, RUN = 24, 24, 50, 25, "DAG run"
 NO_INSTANCE, NOT_CREATED = "no instance", "not created"
@@ -19,6 +19,10 @@ def state_of(view: Snapshot, task_id: str) -> str:
     return NO_INSTANCE if view.run_event else NOT_CREATED
 
 
+def _top(row: int) -> int:
+    return TOP + ROW * row + (4 if row else 0)  # the run stands a little apart from its tasks
+
+
 def draw_grid(view: Snapshot, hidden: Collection[str] = ()) -> Picture:
     dates, tasks = view.plan.dates, view.plan.order[:MOST_ROWS]
     first = max(0, min(view.index - MOST_RUNS // 2, len(dates) - MOST_RUNS))
@@ -28,22 +32,17 @@ def draw_grid(view: Snapshot, hidden: Collection[str] = ()) -> Picture:
     size = max(left + cell * len(shown) + 8, 420), TOP + ROW * (len(tasks) + 1) + 10
     picture, used = Picture(*size, "Grid of runs by tasks."), []
     for row, name in enumerate([RUN, *tasks]):
-        picture.add(
-            label._replace(bold=not row), left - 8, TOP + ROW * row + 14 + 4 * bool(row), name
-        )
+        picture.add(label._replace(bold=row == 0), left - 8, _top(row) + 14, name)
     for column, index in enumerate(shown):
         run, x = Snapshot(view.trace, index, view.time), left + cell * column
         states = [run.state if run.state is not State.NONE else NOT_CREATED]
-        states += [state_of(run, name) for name in tasks]
-        if hidden:
-            states = [
-                HIDDEN if not i or tasks[i - 1] in hidden else s for i, s in enumerate(states)
-            ]
+        states = [HIDDEN] if hidden else states
+        states += [HIDDEN if name in hidden else state_of(run, name) for name in tasks]
         date = f"{dates[index]:%Y-%m-%d}"
         font = Font(11, INK if index == view.index else FAINT, bold=index == view.index)
         picture.add(font, x + cell / 2 - 2, 15, date if cell > 30 else date[-2:])
         for row, state in enumerate(states):
-            style, y = look(state), TOP + ROW * row + 4 * bool(row)
+            style, y = look(state), _top(row)
             text = labelled(state) if cell > 30 else style.symbol or state
             picture.add(style.box(cell - 4, ROW - 4, 4), x, y)
             picture.add(Font(11, style.ink), x + cell / 2 - 2, y + 14, text)
@@ -52,8 +51,7 @@ def draw_grid(view: Snapshot, hidden: Collection[str] = ()) -> Picture:
         picture.alt += f" {date}: {words}."
     if len(shown) < len(dates) or len(tasks) < len(view.plan.tasks):
         part = f"{len(shown)} of {len(dates)} runs, {len(tasks)} of {len(view.plan.tasks)} tasks"
-        picture.add(SMALL, 8, picture.height + 10, part)
-        picture.height += 20
+        add_note(picture, part)
     if cell == 30:
         add_legend(picture, used)
     return picture

@@ -58,6 +58,12 @@ def badge(state: str, text: str = "") -> str:
     )
 
 
+def add_note(picture: Picture, text: str) -> None:
+    """Add a line of small print."""
+    picture.add(SMALL, 8, picture.height + 10, text)
+    picture.height += 20
+
+
 def add_legend(picture: Picture, states: Iterable[str]) -> None:
     """Add rows that give the word for each look in use."""
     x = picture.width

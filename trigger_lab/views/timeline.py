@@ -1,124 +1,146 @@
 """The timeline: each task's tries and waits, and the slots in use in each pool."""
 
 from collections import Counter
-from itertools import accumulate, pairwise
+from collections.abc import Collection
+from itertools import accumulate, pairwise, zip_longest
 from math import ceil
 from statistics import median_low
+from typing import NamedTuple
 
 from ..engine.attempts import poke_interval
 from ..engine.snapshot import Snapshot
 from ..engine.states import FINAL, HOLDS_SLOT, NONE, State
 from ..engine.tasks import Sensor
-from ..engine.trace import TaskInstance
+from ..engine.trace import Event, TaskInstance
 from ..words import clock
-from .shapes import FAINT, INK, Box, Font, Line, Picture, text_width
-from .style import SMALL, add_legend, labelled, look
+from .shapes import FAINT, INK, PAPER, Box, Font, Line, Picture, text_width
+from .style import SMALL, add_legend, add_note, labelled, look
 
 ROW, TOP, SPAN, TAIL, MOST_ROWS, MOST_BARS = 22, 24, 560, 128, 50, 24
 POKING, POKE = (State.RUNNING, State.UP_FOR_RESCHEDULE), Line(((0, 12), (0, 20)), None, INK, 2)
 LABEL = Font(12, INK, "right")
-Bar = tuple[float, float | None, State, int]  # from, to (None: for good), state, try
+PALE, MOST_POKES = "#dde1e8", 29
+
+
+class Bar(NamedTuple):
+    start: float
+    end: float | None  # None: for good
+    state: State
+    try_number: int
 
 
 def bars(ti: TaskInstance, until: float) -> list[Bar]:
     """The states that lasted a while. Of very many, the middle ones are left out."""
-    changes: list[tuple[float, State, int]] = []
+    changes: list[Event] = []
     for event in (event for event in ti.events if event.time <= until):
-        if changes and changes[-1][0] == event.time:
+        if changes and changes[-1].time == event.time:
             changes.pop()
-        if not changes or changes[-1][1] is not event.state or event.state is State.RUNNING:
-            changes.append((event.time, event.state, event.try_number))
-    ends = [*(time for time, _, _ in changes[1:]), None]
-    found = [(time, end, state, n) for (time, state, n), end in zip(changes, ends, strict=False)]
-    return found if len(found) <= MOST_BARS else found[: MOST_BARS // 2] + found[-MOST_BARS // 2 :]
+        if not changes or changes[-1].state is not event.state or event.state is State.RUNNING:
+            changes.append(event)
+    ends = [event.time for event in changes[1:]]
+    found = [Bar(e.time, end, e.state, e.try_number) for e, end in zip_longest(changes, ends)]
+    if len(found) > MOST_BARS:
+        del found[MOST_BARS // 2 : -MOST_BARS // 2]
+    return [bar for bar in found if bar.state is not NONE or bar.end is None]
+
+
+class Axis:
+    """Where each moment lies. A week's wait would squeeze out all else, so long gaps shrink."""
+
+    def __init__(self, tis: Collection[TaskInstance], until: float, left: int) -> None:
+        times = sorted({event.time for ti in tis for event in ti.events} or {0})
+        self.now = max(times[0], min(until, times[-1]))
+        self.times, self.is_over = sorted({*times, self.now}), self.now == times[-1]
+        self.gaps = [b - a for a, b in pairwise(self.times)]
+        self.longest = 12 * median_low(self.gaps or [1])
+        self.scale = SPAN / (sum(min(gap, self.longest) for gap in self.gaps) or 1)
+        steps = (min(gap, self.longest) * self.scale for gap in self.gaps)
+        self.x = dict(zip(self.times, map(round, accumulate(steps, initial=left)), strict=True))
+
+    def draw(self, picture: Picture, rows: int) -> None:
+        free = 0.0
+        for (time, x), gap in zip(self.x.items(), [*self.gaps, 0], strict=True):
+            if x - (half := text_width(clock(time), SMALL) / 2 + 4) > free:
+                picture.add(Line(((0, 0), (0, ROW * rows)), edge=PALE), x, TOP - 2)
+                picture.add(Font(11, FAINT), x, 15, clock(time))
+                free = x + half
+            if gap > self.longest:
+                picture.add(Font(11, FAINT), x + round(self.longest * self.scale / 2), 15, "⋯")
+
+    def width(self, start: float, end: float | None, final: bool = False) -> int:
+        """A bar with no end is cut at the present moment, unless it lasts for good."""
+        if end is not None:
+            return self.x[end] - self.x[start]
+        return self.x[self.now] - self.x[start] + (TAIL if final or self.is_over else 0)
 
 
 def draw_timeline(view: Snapshot) -> Picture:
-    runs = view.trace.runs
-    if len(runs) * len(view.plan.tasks) > MOST_ROWS:
+    runs, plan = view.trace.runs, view.plan
+    if len(runs) * len(plan.tasks) > MOST_ROWS:
         runs = [view.dag_run] if view.dag_run else []
-    everyone = [ti for run in runs for n in view.plan.order for ti in run.instances.get(n, ())]
+    everyone = [ti for run in runs for ti in run.tis(plan.order)]
     rows = {
         ti.name + (f" · {ti.run.logical_date:%b %d}" if len(runs) > 1 else ""): ti
         for ti in everyone[:MOST_ROWS]
     }
-    pools = [
-        pool for pool in view.plan.scenario.pools if any(t.task.pool == pool for t in everyone)
-    ]
-    times = sorted({event.time for ti in rows.values() for event in ti.events} or {0})
-    times = sorted({*times, max(times[0], min(view.time, times[-1]))})
-    # A week's wait would squeeze everything else to nothing, so long gaps are drawn short.
-    gaps = [b - a for a, b in pairwise(times)]
-    longest = 12 * median_low(gaps or [1])
-    scale = SPAN / (sum(min(gap, longest) for gap in gaps) or 1)
+    pools = [pool for pool in plan.scenario.pools if any(t.task.pool == pool for t in everyone)]
     labels = [*rows, *(f"pool {pool}" for pool in pools)]
     left = 16 + round(max((text_width(label, LABEL) for label in labels), default=0))
-    offsets = accumulate((min(gap, longest) * scale for gap in gaps), initial=left)
-    x = dict(zip(times, map(round, offsets), strict=True))
-    now = max(time for time in times if time <= view.time or time == times[0])
     picture = Picture(left + SPAN + TAIL + 8, TOP + ROW * len(labels) + 6, "Timeline.")
-    free = 0.0
-    for time, gap in zip(times, [*gaps, 0], strict=True):
-        if x[time] - (half := text_width(clock(time), SMALL) / 2 + 4) > free:
-            picture.add(Line(((0, 0), (0, ROW * len(labels))), edge="#dde1e8"), x[time], TOP - 2)
-            picture.add(Font(11, FAINT), x[time], 15, clock(time))
-            free = x[time] + half
-        if gap > longest:
-            picture.add(Font(11, FAINT), x[time] + round(longest * scale / 2), 15, "⋯")
-    used, pokes = [], []
+    axis, used, pokes = Axis(rows.values(), view.time, left), list[State](), []
+    axis.draw(picture, len(labels))
     for index, label in enumerate(labels):
         picture.add(LABEL, left - 8, TOP + ROW * index + 13, label)
     for index, (label, ti) in enumerate(rows.items()):
-        story, y = [], TOP + ROW * index
-        for start, end, state, number in bars(ti, view.time):
-            if state is NONE and end is not None:
-                continue
-            lasts = state in FINAL or now == times[-1]  # or else it is cut at the present moment
-            width = x[end] - x[start] if end is not None else x[now] - x[start] + TAIL * lasts
-            retried = state is State.RUNNING and (ti.task.retries or number > 1)
-            text = f"▸ try {number}" if retried else labelled(state)
-            if state in FINAL:  # a moment and not a span: a mark, with the word beside it
-                _bar(picture, x[start], y, 17, state, "")
-                if width > 22 + text_width(state, SMALL):
-                    picture.add(SMALL, x[start] + 21, y + 12.5, state)
-            else:
-                _bar(picture, x[start], y, width, state, text)
-            if isinstance(ti.task, Sensor) and state in POKING and end and ti.pokes:
-                every = poke_interval(ti.task)
-                count = ceil((end - start) / every)
-                for poke in range(1, count if count < 30 else 0):
-                    pokes.append((x[start] + round(width * poke * every / (end - start)), y))
-            story.append(f"{state} from {clock(start)}")
-            used.append(state)
-        picture.alt += f" {label}: {', '.join(story) or 'not created yet'}."
+        shown, y = bars(ti, view.time), TOP + ROW * index
+        for bar in shown:
+            _draw_bar(picture, axis, y, ti, bar)
+            pokes += [(x, y) for x in _pokes(axis, ti, bar)]
+            used.append(bar.state)
+        story = ", ".join(f"{bar.state} from {clock(bar.start)}" for bar in shown)
+        picture.alt += f" {label}: {story or 'not created yet'}."
     for place in pokes:
         picture.add(POKE, *place)
     for index, pool in enumerate(pools, len(rows)):
-        size = view.plan.pools[pool]
-        spans = [(t, n) for t, n in _slots_in_use(view, pool) if t in x]
-        for (start, taken), (end, _) in pairwise([*spans, (now, 0)]):
-            width = x[end] - x[start] + TAIL * (start == spans[-1][0] and now == times[-1])
-            if taken and width:
-                full, y = taken >= size >= 0, TOP + ROW * index
-                picture.add(Box(width, ROW - 5, INK if full else "#dde1e8", "#ffffff"), x[start], y)
-                font = Font(11, "#ffffff" if full else INK)
-                if text_width(text := f"{taken}/{size}", font) < width:
-                    picture.add(font, x[start] + width / 2, y + 12.5, text)
+        _draw_pool(picture, axis, TOP + ROW * index, view, pool)
     if len(everyone) > len(rows):
-        picture.add(SMALL, 8, picture.height + 10, f"{len(everyone) - len(rows)} more not shown")
-        picture.height += 20
+        add_note(picture, f"{len(everyone) - len(rows)} more not shown")
     add_legend(picture, used)
     return picture
 
 
-def _bar(picture: Picture, x: float, y: float, width: float, state: State, text: str) -> None:
-    style = look(state)
-    font = Font(11, style.ink)
+def _draw_bar(picture: Picture, axis: Axis, y: float, ti: TaskInstance, bar: Bar) -> None:
+    state, style, x = bar.state, look(bar.state), axis.x[bar.start]
+    room = axis.width(bar.start, bar.end, state in FINAL)
+    retried = state is State.RUNNING and (ti.task.retries or bar.try_number > 1)
+    width, texts = room, [f"▸ try {bar.try_number}" if retried else labelled(state), style.symbol]
+    if state in FINAL:  # a moment and not a span: a mark, with the word beside it
+        width, texts = 17, [style.symbol]
     picture.add(style.box(max(width, 2), ROW - 5), x, y)
-    for words in (text, style.symbol):
-        if words and text_width(words, font) + 4 < width:
-            picture.add(font, x + width / 2, y + 12.5, words)
-            return
+    for text in [text for text in texts if text_width(text, SMALL) + 4 < width][:1]:
+        picture.add(Font(11, style.ink), x + width / 2, y + 12.5, text)
+    if state in FINAL and room > 22 + text_width(state, SMALL):
+        picture.add(SMALL, x + 21, y + 12.5, state)
+
+
+def _pokes(axis: Axis, ti: TaskInstance, bar: Bar) -> list[int]:
+    """Where a sensor pokes within this bar, unless that is too often to draw."""
+    if not (isinstance(ti.task, Sensor) and bar.state in POKING and bar.end and ti.pokes):
+        return []
+    count, width = (bar.end - bar.start) / poke_interval(ti.task), axis.width(bar.start, bar.end)
+    pokes = range(1, ceil(count) if count <= MOST_POKES else 0)
+    return [axis.x[bar.start] + round(width * poke / count) for poke in pokes]
+
+
+def _draw_pool(picture: Picture, axis: Axis, y: float, view: Snapshot, pool: str) -> None:
+    size = view.plan.pools[pool]
+    spans = [(time, taken) for time, taken in _slots_in_use(view, pool) if time in axis.x]
+    for (start, taken), end in zip_longest(spans, [time for time, _ in spans[1:]]):
+        if taken and (width := axis.width(start, end)):
+            fill, ink = (INK, PAPER) if taken >= size >= 0 else (PALE, INK)
+            picture.add(Box(width, ROW - 5, fill, PAPER), axis.x[start], y)
+            if text_width(text := f"{taken}/{size}", SMALL) < width:
+                picture.add(Font(11, ink), axis.x[start] + width / 2, y + 12.5, text)
 
 
 def _slots_in_use(view: Snapshot, pool: str) -> list[tuple[float, int]]:

@@ -51,10 +51,10 @@ def explain_run(view: Snapshot) -> Explanation:
 def _by_leaves(view: Snapshot) -> str:
     assert view.run_event
     leaves = told(view.run_event.by)
-    teardowns = not all(task.counts_for_run for task in view.plan.dag.tasks)
+    aside = "" if all(task.counts_for_run for task in view.plan.dag.tasks) else ", teardowns aside"
     return (
         f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count "
-        f"(tasks with no children{', teardowns aside' * teardowns}), and {leaves or 'it has none'}."
+        f"(tasks with no children{aside}), and {leaves or 'it has none'}."
     )
 
 

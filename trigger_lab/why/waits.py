@@ -66,9 +66,10 @@ def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
         return f"{text}{pool} does not exist. Create it, or name another.", []
     if limit.pool and task.pool_slots > limit.size:
         text += f"it needs {counted(task.pool_slots, 'slot')} and {pool} has {limit.size} in all."
-        return f"{text} Enlarge the pool{', or lower `pool_slots`' * (task.pool_slots > 1)}.", []
+        lower = ", or lower `pool_slots`" if task.pool_slots > 1 else ""
+        return f"{text} Enlarge the pool{lower}.", []
     several = len({holder.ti.run for holder in holders} | {event.ti.run}) > 1
-    who = [f"`{e.ti.name}`" + f" of {e.ti.run.ds}" * several for e in holders]
+    who = [f"`{e.ti.name}`" + (f" of {e.ti.run.ds}" if several else "") for e in holders]
     verb = "holds" if len(who) == 1 else "hold"
     if limit.pool:
         taken = sum(holder.ti.task.pool_slots for holder in holders)
