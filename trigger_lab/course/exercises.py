@@ -273,4 +273,4 @@ class Diagnose(OnDag):
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         cause = next(s.text for s in self.suspects if self.is_guilty(s, airflow))
-        return {"cause": cause}, cause
+        return {"cause": cause}, f"{cause}."

@@ -14,7 +14,7 @@ from .graph import ROOMY, Card, draw_graph
 from .grid import draw_grid, state_of
 from .layout import Edge
 from .shapes import LOCK, Picture
-from .style import HIDDEN
+from .style import ANY, HIDDEN
 from .timeline import draw_timeline
 
 BESIDE, MOST_ITEMS = 4, 5  # the most neighbours on each side, and items of a map, to draw
@@ -83,9 +83,9 @@ def graph_of(
         if states or (rule == Task.trigger_rule and (len(names) > ROOMY or not plan.parents[name])):
             rule = ""
         for shown, state in found.items():
-            state = states.get(shown, "any state") if states else state
+            state = states.get(shown, ANY) if states else state
             state = HIDDEN if name in hidden or shown in hidden else state
-            cards[shown] = Card(state, rule, label, "timing decides" if shown in timing else "")
+            cards[shown] = Card(state, rule, label, "↳ timing decides" if shown in timing else "")
 
     def spread(edges: Iterable[Edge]) -> tuple[Edge, ...]:
         """An edge for each item of a mapped task, and none to a task that is not drawn."""

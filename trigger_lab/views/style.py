@@ -20,7 +20,7 @@ class Look(NamedTuple):
         return Box(width, height, self.fill, self.edge, stroke, self.dashed, radius)
 
 
-HIDDEN = "?"
+HIDDEN, ANY = "?", "any state"
 LOOKS: dict[str, Look] = {
     State.SUCCESS: Look("✓", "#007600", "#007600", PAPER),
     State.FAILED: Look("✕", "#e7000b", "#e7000b", PAPER),
@@ -33,6 +33,7 @@ LOOKS: dict[str, Look] = {
     State.UP_FOR_RESCHEDULE: Look("◔", "#0084d1", "#dbeeff"),
     State.DEFERRED: Look("☾", "#9810fa", "#eedcff"),
     State.NONE: Look("○", "#3e5873", PAPER),
+    ANY: Look("", "#aab2bf", PAPER, FAINT, dashed=True),
     HIDDEN: Look("", INK, "#eef1f5"),
 }
 ABSENT = Look("∅", "#aab2bf", PAPER, FAINT, dashed=True)

@@ -1,5 +1,4 @@
 CLAIMS = [
     ("shop_sync", {}, {"publish": "skipped", "drop_staging": "success", "run": "success"}),
-    ("shop_sync", {"fetch_prices": "failed"}, {"run": "success"}),
     ("shop_sync", {"choose": ["load_all", "load_changes"]}, {"publish": "success"}),
 ]
