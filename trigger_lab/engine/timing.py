@@ -1,7 +1,8 @@
 """Which states does timing decide? Read off one trace, without trying other orders.
 
-Three things open the door: all_success sees a failed and a skipped parent, a forced skip meets a
-task that may have started, or fail_fast stops the run. From there the doubt flows downstream.
+Four things open the door: all_success sees a failed and a skipped parent, a forced skip meets a
+task that may have started, a mapped task's rule disagrees with its list, or fail_fast stops the
+run. From there the doubt flows downstream.
 """
 
 from collections import defaultdict
@@ -130,7 +131,7 @@ class Doubt:
         """Whether two verdicts compete for this task."""
         names = self.plan.parents[name := ti.task_id]
         if self.plan.rule[name] is not R.ALL_SUCCESS:
-            return bool(ti.task.expands_over) and len(names) > 1  # its rule, against its list
+            return bool(ti.task.expands_over)  # its rule, against its list
         states = {parent.state for parent in self.run.tis(names)} if not ti.try_number else ()
         return SKIPPED in states and any(state in states for state in BAD)
 
@@ -227,12 +228,14 @@ class Doubt:
 
     def not_forestalled(self, ways: list[Way], forced: list[Way]) -> list[Way]:
         """Drop the ways that always come later than a certain one to another state."""
+        rivals: set[tuple[TaskInstance, float, State | None]]
         rivals = {(way.needs[0][0], 0.5, None) for way in forced}
         for way in ways:
             if way.needs and not way.ran and self.is_certain(way):
                 anchor, lag = self.anchors[way.needs[0][0]]
-                # Seen in the same pass, a failure beats a skip.
-                rivals.add((anchor, lag + (0.5 if way.state in BAD else 1), way.state))  # type: ignore[arg-type]
+                # Seen in the same pass, a rule's failure beats a skip. A list's may or may not.
+                wins = way.state in BAD and way.passes > 0
+                rivals.add((anchor, lag + (0.5 if wins else 1), way.state))
         return [
             way
             for way in ways

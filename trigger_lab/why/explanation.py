@@ -41,7 +41,7 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     timed = [name for name in view.timing if name in view.newest]
     timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
     doubts = listing([_doubt(name, view.timing[name]) for name in timed], most=3)
-    notes = [f"Timing decides: with other durations, {doubts}."] if doubts else []
+    notes = [f"Timing decides: in another order of events, {doubts}."] if doubts else []
     return notes + gaps(view.plan, task_id)
 
 
