@@ -44,11 +44,11 @@ class ExercisePanel(Panel):
     """`inputs` are the widgets that hold the answer, and `feedback` is the last verdict."""
 
     def __init__(self, exercise: Exercise, dag: DAG | None = None) -> None:
-        super().__init__()
-        self.add_class("trigger-lab-exercise")
+        super().__init__("trigger-lab-exercise")
         self.exercise, self.airflow = exercise, exercise.airflow or progress.my_airflow()
         self.own = {"dag": scenario_of(dag, None, None).dag} if dag else {}
         self.feedback, self.hints_shown, self.message = Feedback(None, ""), 0, ""
+        self.repair: Exercise | None = None  # of a mystery, once its cause is known
         self.question = statements.statement(exercise, self.airflow)
         work, self.inputs, self.answer = self._work_area()
         actions = {"Check": self.check, "Hint": self.hint, "Solution": self.reveal}
@@ -115,8 +115,7 @@ class ExercisePanel(Panel):
     def _evidence(self, found: Feedback, answer: Answer) -> str:
         task = self.exercise
         if isinstance(task, kinds.Diagnose) and found.run:
-            if self.children[-1] is self.screen:
-                self.children += (ExercisePanel(task.then),)
+            self.repair = task.then
             return statements.why(found.run, found.explain)._repr_html_()  # the graph is above
         if isinstance(task, kinds.TellApart):
             return statements.compared(task, answer, self.airflow)
@@ -130,6 +129,8 @@ class ExercisePanel(Panel):
         text = "".join(f"<div><b>Hint {n} of {len(hints)}.</b> {html(h)}</div>" for n, h in shown)
         text += f"<div role='status'>{self.message}</div>" if self.message else ""
         self.screen.value = text and sheet(text)
+        if self.repair and self.children[-1] is self.screen:
+            self.children += (ExercisePanel(self.repair),)
 
     def fallback(self) -> str:
         return self.question

@@ -10,6 +10,8 @@ from .rules import RUN, TEARDOWN, Clause, R, TriggerRule, Verdict, first_match
 from .states import FINAL, NONE, State
 from .versions import NEWEST, get_version
 
+STATES = list(State)
+
 
 class Decision(NamedTuple):
     """A rule's answer: `verdict` is "run", "wait", "skipped" or "upstream_failed"."""
@@ -32,7 +34,7 @@ def _states(names: Iterable[str | None]) -> list[State]:
         raise LabError(f"Give the parents' states as a list, such as ['failed'], not {names!r}.")
     words = [NONE if name is None else name for name in names]
     for word in words:
-        if word not in list(State):
+        if word not in STATES:
             raise unknown("task state", word, State)
         if word == State.REMOVED:
             raise NotModelled("A parent in the state 'removed' is not modelled. Leave it out.")

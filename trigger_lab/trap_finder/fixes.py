@@ -7,8 +7,8 @@ from functools import partial
 
 from ..engine.dag import DAG
 from ..engine.errors import LabError
+from ..engine.plan import Plan
 from ..engine.rules import R
-from ..engine.scenario import Scenario
 from ..engine.states import FAILED, SKIPPED, SUCCESS
 from ..engine.tasks import Empty, Sensor, ShortCircuit, Task
 from ..engine.trace import Cause
@@ -25,18 +25,20 @@ def confirmed_fix(search: Search, group: list[Sign]) -> tuple[str, DAG | None]:
     """The first change that cures the finding's first case, and its last too if that may differ."""
     cases = {group[0], group[-1 if group[0].kind == "hidden_failure" else 0]}
     for text, edit in _candidates(search, group[0]):
-        edit(dag := search.scenario.dag.copy())
         with suppress(LabError):  # Airflow would refuse the changed DAG
-            if all(_cured(search, replace(search.scenario, dag=dag), sign) for sign in cases):
-                return text, dag
+            if text not in search.fixed:  # many findings try the same change
+                edit(dag := search.scenario.dag.copy())
+                search.fixed[text] = Plan(replace(search.scenario, dag=dag))
+            if all(_cured(search, search.fixed[text], sign) for sign in cases):
+                return text, search.fixed[text].dag.copy()
     return "", None
 
 
-def _cured(search: Search, scenario: Scenario, sign: Sign) -> bool:
+def _cured(search: Search, fixed: Plan, sign: Sign) -> bool:
     case, _, red = search.seen[sign]
-    run = play(scenario.changed(case))
+    run = play(fixed.changed(case))
     if sign.kind in ("hidden_failure", "timing_decides"):
-        return run.state is FAILED and (red is None or play(scenario.changed(red)).state is FAILED)
+        return run.state is FAILED and (red is None or play(fixed.changed(red)).state is FAILED)
     early = [s.task_id for s in early_cleanups(run, search.above)] if sign.other else []
     return run.ran(sign.task_id) and sign.task_id not in early
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ..engine.decide import verdict
 from ..engine.errors import LabError
+from ..engine.plan import Plan
 from ..engine.rules import R, Verdict
 from ..engine.scenario import Scenario
 from ..engine.states import FAILED, RUNNING, SUCCESS, State
@@ -52,6 +53,7 @@ class Search:
         self.claimed: set[Hashable] = set()
         self.colours: dict[str, dict[State, Witness]] = {}
         self.seen: dict[Sign, Witness] = {}
+        self.fixed: dict[str, Plan] = {}  # the DAG with each change that was tried, by its words
         self.ran: set[str] = set()
         self.tried = self.offered = 0
         self.timed_out = False

@@ -38,25 +38,27 @@ def _shared(kind: type, traits: dict[str, str]) -> widgets.Widget:
     return _parts[key]
 
 
-def make(kind: Any, **traits: Any) -> Any:
+def _layout(kind: type, visible: bool) -> widgets.Layout:
+    return _shared(widgets.Layout, LOOKS[kind][0] if visible else {"display": "none"})
+
+
+def make(kind: Any, visible: bool = True, **traits: Any) -> Any:
     """A widget that shares its layout and its style with all others of its kind."""
-    layout, style = LOOKS[kind]
     if hasattr(kind, "style"):
-        traits["style"] = _shared(kind.style.klass, style)
-    return kind(layout=_shared(widgets.Layout, layout), **traits)
+        traits["style"] = _shared(kind.style.klass, LOOKS[kind][1])
+    return kind(layout=_layout(kind, visible), **traits)
 
 
 def show(widget: widgets.Widget, visible: bool) -> None:
-    layout = LOOKS[type(widget)][0] if visible else {"display": "none"}
-    widget.layout = _shared(widgets.Layout, layout)
+    widget.layout = _layout(type(widget), visible)
 
 
 def row(children: Sequence[widgets.Widget]) -> widgets.HBox:
     return make(widgets.HBox, children=children)
 
 
-def button(text: str, action: Callable[[], object]) -> widgets.Button:
-    made = make(widgets.Button, description=text)
+def button(text: str, action: Callable[[], object], visible: bool = True) -> widgets.Button:
+    made = make(widgets.Button, visible, description=text)
     made.on_click(lambda _: action())
     return made
 

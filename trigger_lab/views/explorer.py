@@ -116,9 +116,8 @@ class Explorer(ParentsPanel):
 
     def _other(self, rule: str, parents: list[str], airflow: str) -> str:
         try:
-            verdict = decide(rule, parents, airflow).verdict
-            state = shown_as(verdict)
-            words = labelled(state).replace(state, VERDICT[verdict].removeprefix("is "))
+            state = shown_as(found := decide(rule, parents, airflow).verdict)
+            words = labelled(state).replace(state, VERDICT[found].removeprefix("is "))
             answer = badge(state, words)
         except LabError:
             answer = f"not in Airflow {airflow}"

@@ -1,15 +1,17 @@
 """The findings of `traps`, each with buttons that replay it in a lab."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import ipywidgets as widgets
+import networkx as nx
 
 from ..engine.tasks import Branch
 from ..trap_finder import Finding, Findings
 from ..words import html
-from .controls import button, close_all, make, row
+from .controls import button, make, row
 from .lab import Lab
 from .markup import sheet
 from .panel import Panel
@@ -23,8 +25,9 @@ def replay(finding: Finding, fixed: bool = False) -> Lab:
         both = [case.get(name, "success") for case in (finding.outcomes, red or {})]
         controls[name] = both if both[0] != both[1] else None
     if finding.kind == "never_runs":
+        above = nx.ancestors(scenario.dag.graph, finding.task_id)
         branches = [task.task_id for task in scenario.dag.tasks if isinstance(task, Branch)]
-        controls |= dict.fromkeys(branches[:8])
+        controls |= dict.fromkeys([name for name in branches if name in above][-3:])
     if fixed and finding.fixed:
         scenario = replace(scenario, dag=finding.fixed)
     explain = "run" if finding.kind == "hidden_failure" else finding.task_id
@@ -43,7 +46,7 @@ class FindingsPanel(Panel):
             lines = [f"<b>{number}. {finding.kind}</b>", *map(html, finding.lines)]
             self.texts.append(sheet("<br>".join(lines)))
             place = widgets.VBox()
-            play = partial(self._replay, place, finding)
+            play = partial(self._replay, place, cache(partial(replay, finding)))
             buttons = [button("Replay it", partial(play, False))]
             buttons += [button("Replay with the fix", partial(play, True))] if finding.fix else []
             parts += [make(widgets.HTML, value=self.texts[-1]), row(buttons), place]
@@ -51,10 +54,12 @@ class FindingsPanel(Panel):
         self.children = [*parts, self.screen]
         self.refresh()
 
-    def _replay(self, place: widgets.VBox, finding: Finding, fixed: bool) -> None:
+    def _replay(self, place: widgets.VBox, lab_for: Callable[[bool], Lab], fixed: bool) -> None:
         with self.changing():
-            old, place.children = place.children, [replay(finding, fixed)]
-            close_all(old)
+            lab = lab_for(fixed)
+            if lab.settings:
+                lab.load()
+            place.children = [lab]
 
     def redraw(self) -> None:
         self.screen.value = self.texts[-1]

@@ -51,7 +51,7 @@ class Lab(Panel):
         usual = (ruled or first.plan.leaves or [THE_RUN])[-1]
         subject = explain if explain in tasks else usual if explain is None else THE_RUN
         self.subject = self.dropdown("explain", [THE_RUN, *tasks], value=subject)
-        self.which_run = self.dropdown("in run", [1])
+        self.which_run = self.dropdown("in run", [1], visible=False)
         extents = ["around that task", "the whole DAG"]
         self.extent = self.dropdown("show", extents, value=extents[len(tasks) <= FITS])
         self.player = Player(first, inf if at is None else seconds("at", at), self.refresh)
@@ -61,19 +61,19 @@ class Lab(Panel):
 
         self.follows_subject = controls is None and len(tasks) > SHOWS_ALL
         self.offered = self._offer(controls)
-        self.dropdowns = {key: self.dropdown("", [], self._chosen) for key in self.offered}
+        self.dropdowns: dict[str, widgets.Dropdown] = {}
+        for key in self.offered:
+            text, options, index = self._offer_for(key)
+            self.dropdowns[key] = self.dropdown(text, options, self._chosen, index=index)
         top = [self.subject] if self.follows_subject else []
         top += [*self.dropdowns.values(), button("Reset", self.load)] if self.dropdowns else []
-        self.reveal = button("Show the states", self.show_states)
+        self.reveal = button("Show the states", self.show_states, bool(self.hidden))
         reading = [] if self.follows_subject else [self.subject]
         reading += [self.which_run, *self.player.parts]
         reading += [self.extent] if 20 < len(tasks) <= MOST_DRAWN else []
         self.reading = row([*reading, self.view])
         self.section = make(widgets.HTML)
         self.children = [row([*top, self.reveal]), self.reading, self.screen, self.section]
-        for key, dropdown in self.dropdowns.items():  # raises in the cell too
-            with self.quietly():
-                self._bind(dropdown, key)
         self.refresh()
 
     def _offer(self, controls: Controls | None) -> dict[str, Any]:
@@ -85,17 +85,22 @@ class Lab(Panel):
             return dict(controls)
         return dict.fromkeys([controls] if isinstance(controls, str) else controls)
 
-    def _bind(self, dropdown: widgets.Dropdown, key: str) -> None:
-        """Point a dropdown at a setting."""
+    def _offer_for(self, key: str) -> tuple[str, list[tuple[str, Any]], int]:
+        """A setting's label, its options, and which of them holds now."""
         start = self.start.scenario
         scenario = start.changed({key: self.settings[key]} if key in self.settings else {})
         values, _ = choices.options(start, key, self.offered[key])
         values, present = choices.options(scenario, key, values)
+        options = [(words, UNSET if value is None else value) for words, value in values.items()]
+        return choices.label(scenario, key), options, list(values).index(present)
+
+    def _bind(self, key: str) -> None:
+        """Make a dropdown show its setting."""
+        dropdown, (text, options, index) = self.dropdowns[key], self._offer_for(key)
         with dropdown.hold_sync():
-            if list(values) != [words for words, _ in dropdown.options]:
-                dropdown.options = [(k, UNSET if v is None else v) for k, v in values.items()]
-            dropdown.index = list(values).index(present)
-            dropdown.description = choices.label(scenario, key)
+            if [words for words, _ in options] != [words for words, _ in dropdown.options]:
+                dropdown.options = options
+            dropdown.index, dropdown.description = index, text
 
     def _chosen(self, change: Any) -> None:
         with self._lock:
@@ -109,8 +114,8 @@ class Lab(Panel):
         """Go back to the start, apply these settings, and move the dropdowns to match."""
         with self.changing():
             self.settings = dict(settings or {})
-            for key, dropdown in self.dropdowns.items():
-                self._bind(dropdown, key)
+            for key in self.dropdowns:
+                self._bind(key)
             self.player.follow(self.whole, self.player.opens_at)
 
     def show_states(self) -> None:
@@ -146,7 +151,7 @@ class Lab(Panel):
             self.offered = self._offer(None)
             self.dropdowns = dict(zip(self.offered, self.dropdowns.values(), strict=True))
             for key in list(self.offered)[:2]:
-                self._bind(self.dropdowns[key], key)
+                self._bind(key)
         runs = self.whole.runs
         for key in self.dropdowns.keys() & self.start.tasks.keys():
             ran = bool(self.hidden) or any(run.ran(key) for run in runs)

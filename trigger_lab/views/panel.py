@@ -16,9 +16,8 @@ from .markup import sheet
 class Panel(widgets.VBox):  # type: ignore[misc]
     """Controls above a screen. A subclass says in `redraw` what the screen shows."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.add_class("trigger-lab")
+    def __init__(self, *css_classes: str) -> None:
+        super().__init__(_dom_classes=["trigger-lab", *css_classes])
         self.screen = make(widgets.HTML)
         self.error: Exception | None = None
         self._lock, self._busy = threading.RLock(), False
@@ -35,19 +34,10 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         raise NotImplementedError
 
     @contextmanager
-    def quietly(self) -> Iterator[bool]:
-        """Move controls without a redraw for each. Gives whether this is the outermost block."""
-        with self._lock:
-            outermost, self._busy = not self._busy, True
-            try:
-                yield outermost
-            finally:
-                self._busy = not outermost
-
-    @contextmanager
     def changing(self) -> Iterator[None]:
         """Move any number of controls, then redraw once from where they all stand."""
-        with self.quietly() as outermost:
+        with self._lock:
+            outermost, self._busy = not self._busy, True
             try:
                 yield
                 if outermost:
@@ -55,6 +45,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
                     self.redraw()
             except Exception as error:  # JupyterLab would hide it in its log console
                 self.fail(error)
+            finally:
+                self._busy = not outermost
 
     def refresh(self, _change: object = None) -> None:
         """Redraw, unless a change that is under way will."""

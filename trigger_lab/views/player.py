@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..engine.snapshot import Snapshot
-from .controls import make, show
+from .controls import make
 
 # ipywidgets gives its slider and player no names for screen readers, and no way to set them.
 NAME_THE_CONTROLS = """<img hidden alt="" src="data:," onerror="const wait = setInterval(() => {
@@ -23,11 +23,12 @@ class Player:
 
     def __init__(self, run: Snapshot, opens_at: float, moved: Callable[[Any], None]) -> None:
         self.opens_at = opens_at
-        self.slider = make(widgets.IntSlider, readout=False, description="time")
+        last, place = self._take(run, opens_at)
+        self.slider = make(
+            widgets.IntSlider, max=last, value=place, readout=False, description="time"
+        )
         self.play = make(widgets.Play, max=10**9, interval=700, show_repeat=False)
-        show(namer := make(widgets.HTML, value=NAME_THE_CONTROLS), False)
-        self.parts = [self.play, self.slider, namer]
-        self.follow(run, opens_at)
+        self.parts = [self.play, self.slider, make(widgets.HTML, False, value=NAME_THE_CONTROLS)]
         self.play.observe(self._tick, ["value", "playing"])
         self.slider.observe(moved, "value")
 
@@ -38,11 +39,13 @@ class Player:
 
     def follow(self, run: Snapshot, time: float) -> None:
         """Take this run's moments, and stand at the last one up to `time`."""
+        # In two messages: in one, the browser would fit the new value into the old range.
+        self.slider.max, self.slider.value = self._take(run, time)
+
+    def _take(self, run: Snapshot, time: float) -> tuple[int, int]:
         times = run.trace.moments()
         self.moments: list[float] = sorted({*times, min(self.opens_at, times[-1])})
-        # In two messages: in one, the browser would fit the new value into the old range.
-        self.slider.max = len(self.moments) - 1
-        self.slider.value = max(bisect_right(self.moments, time) - 1, 0)
+        return len(self.moments) - 1, max(bisect_right(self.moments, time) - 1, 0)
 
     def _tick(self, change: Any) -> None:
         # The button is only a metronome, so its range never has to follow the run's length.
