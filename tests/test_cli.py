@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -162,6 +164,23 @@ def test_traps_exits_with_the_worst_result(airflow_python, tmp_path, arguments, 
     done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
     assert done.returncode == status and said in done.stdout
     assert done.stderr.count("\n") == (status == 2)
+
+
+def test_an_interrupt_ends_every_reader_and_starts_no_other(airflow_python, tmp_path):
+    names = [f"slow_{n}.py" for n in range(12)]
+    for name in names:
+        code = "import os, time\nopen(f'{__file__}.{os.getpid()}.pid', 'w')\ntime.sleep(900)"
+        (tmp_path / name).write_text(code)
+    command = [*COMMAND, "traps", *names, "--python", airflow_python("3.4")]
+    heed = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+    with jupyter.running(command, tmp_path / "log", cwd=tmp_path, preexec_fn=heed) as process:
+        while not list(tmp_path.glob("*.pid")):
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    readers = [int(path.suffixes[-2][1:]) for path in tmp_path.glob("*.pid")]
+    assert len(readers) < len(names) and not any(map(psutil.pid_exists, readers))
 
 
 def test_help_loads_no_heavy_package():

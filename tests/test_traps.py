@@ -299,6 +299,18 @@ def test_every_button_opens_a_lab_on_the_case(seed):
             assert panel.error is None and shown.run.states == expected.states
 
 
+def test_replay_returns_to_the_finding_after_the_lab_was_played_with():
+    panel = FindingsPanel(traps(made(cleanup_leaf)))
+    button, place = panel.children[2].children[0], panel.children[3]
+    button.click()
+    [shown] = place.children
+    before = shown.screen.value
+    shown.player.slider.value, shown.subject.index = 0, 1
+    assert shown.screen.value != before
+    button.click()
+    assert place.children[0].screen.value == before
+
+
 def test_a_skip_that_comes_from_a_join_further_up_is_mended_there():
     def build():
         merge = Task("merge")

@@ -1,13 +1,10 @@
 """Open the Trigger Lab course in JupyterLab, or run one of the commands below."""
 
-import os
 import sys
 from argparse import ArgumentParser
-from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from .engine.errors import LabError
 from .engine.versions import VERSIONS
@@ -57,22 +54,16 @@ def open_course(folder: Path, options: list[str]) -> int:
 
 def find_traps(files: list[Path], python: str | None, airflow: str | None) -> int:
     """Print a report for each DAG in the files. Returns 1 on a finding and 2 on an error."""
-    from .airflow_io.load import load
+    from .airflow_io.load import loading
     from .trap_finder import traps
 
-    def read(file: Path) -> dict[str, Any] | LabError:
-        try:
-            return load(file, python=python)
-        except LabError as error:
-            return error
-
     status = 0
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:  # an Airflow for each file
-        loaded = pool.map(read, files) if files[1:] else map(read, files)
-        for file, dags in zip(files, loaded, strict=True):
-            if isinstance(dags, LabError):
-                status = complain(dags)
-                continue
+    with loading(files, python) as futures:
+        for file, future in zip(files, futures, strict=True):
+            try:
+                dags = future.result()
+            except LabError as error:
+                status, dags = complain(error), {}
             for dag_id, dag in dags.items():
                 try:
                     found = traps(dag, None, airflow, progress=show_progress)

@@ -5,8 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -41,6 +42,18 @@ def load(path: PathLike, python: PathLike | None = None, timeout: float = 60) ->
     return dags_of(read([path], python, timeout)[0], path)
 
 
+@contextmanager
+def loading(paths: Sequence[Path], python: str | None) -> Iterator[list[Future[dict[str, DAG]]]]:
+    """For a command: load files side by side, each in an Airflow of its own, until interrupted."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        try:
+            yield [pool.submit(load, path, python) for path in paths]
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            end_all(psutil.Process().children(recursive=True))
+            raise
+
+
 def read(paths: Sequence[PathLike], python: PathLike | None, timeout: float) -> list[Any]:
     """The reader's report on each file, from one subprocess."""
     if not all(isinstance(path, str | os.PathLike) for path in [*paths, python or ""]):
@@ -72,7 +85,9 @@ def read(paths: Sequence[PathLike], python: PathLike | None, timeout: float) -> 
                 "slow top-level code into a task, or raise timeout=."
             ) from None
         finally:
-            end_tree(process)
+            with suppress(psutil.NoSuchProcess):  # with any process that the file started
+                end_all([process, *process.children(recursive=True)])
+            process.wait()
         if answer.exists():
             return list(json.loads(answer.read_bytes()))
         last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2][:300]
@@ -84,13 +99,10 @@ def read(paths: Sequence[PathLike], python: PathLike | None, timeout: float) -> 
     )
 
 
-def end_tree(process: Any) -> None:
-    """End the process, and any that the file started."""
-    with suppress(psutil.NoSuchProcess):
-        for member in [process, *process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-    process.wait()
+def end_all(processes: list[Any]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def dags_of(report: Any, path: PathLike) -> dict[str, DAG]:

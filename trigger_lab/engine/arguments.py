@@ -99,7 +99,8 @@ class Arguments:
     OWN: ClassVar[tuple[str, ...]] = ()  # attributes that are not arguments
     __signature__: ClassVar[Signature]  # lists every argument at Shift+Tab
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         for name, value in list(vars(cls).items()):
             if isinstance(value, Argument):
                 cls.CHECKS = cls.CHECKS | {name: value.check}
@@ -107,7 +108,8 @@ class Arguments:
         named = signature(cls.__init__).parameters
         more = [Parameter(n, Parameter.KEYWORD_ONLY, default=getattr(cls, n)) for n in cls.CHECKS]
         own = [each for each in named.values() if each.kind is not each.VAR_KEYWORD][1:]
-        cls.__signature__ = Signature(own + [each for each in more if each.name not in named])
+        takes_more = len(own) < len(named) - 1
+        cls.__signature__ = Signature(own + [p for p in more if takes_more and p.name not in named])
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.OWN:

@@ -27,7 +27,7 @@ def replay(finding: Finding, fixed: bool = False) -> Lab:
     if finding.kind == "never_runs":
         above = nx.ancestors(scenario.dag.graph, finding.task_id)
         branches = [task.task_id for task in scenario.dag.tasks if isinstance(task, Branch)]
-        controls |= dict.fromkeys([name for name in branches if name in above][-3:])
+        controls |= dict.fromkeys([name for name in branches if name in above][:8])
     if fixed and finding.fixed:
         scenario = replace(scenario, dag=finding.fixed)
     explain = "run" if finding.kind == "hidden_failure" else finding.task_id
@@ -56,10 +56,10 @@ class FindingsPanel(Panel):
 
     def _replay(self, place: widgets.VBox, lab_for: Callable[[bool], Lab], fixed: bool) -> None:
         with self.changing():
-            lab = lab_for(fixed)
-            if lab.settings:
+            place.children = [lab := lab_for(fixed)]
+            with lab.changing():  # it may have been opened and played with before
+                lab.subject.value, lab.view.value = lab.opening
                 lab.load()
-            place.children = [lab]
 
     def redraw(self) -> None:
         self.screen.value = self.texts[-1]

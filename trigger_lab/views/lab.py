@@ -58,6 +58,7 @@ class Lab(Panel):
         views = {text: name for name, text in screens.VIEWS.items()}
         self.view = make(widgets.ToggleButtons, options=views, value=view)
         self.view.observe(self.refresh, "index")
+        self.opening = subject, view
 
         self.follows_subject = controls is None and len(tasks) > SHOWS_ALL
         self.offered = self._offer(controls)
