@@ -94,7 +94,7 @@ def test_the_drill_repeats_with_its_seed_and_leans_towards_mistakes():
         progress.save(exercise="drill.one_done.7.1", right=False)
     assert Counter(rules())["one_done"] > 2 * Counter(before)["one_done"]
     box = drill()
-    box.children[1].click()
+    box.children[1].children[0].click()
     assert "Question 2" in box.children[0].question
 
 

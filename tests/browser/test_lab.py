@@ -103,6 +103,18 @@ def test_a_reload_a_second_run_and_a_restart_each_leave_a_working_lab(server):
     server.close(page)
 
 
+def test_a_second_tab_follows_the_dropdown_as_well_as_the_picture(server):
+    first = server.new(ORDERS, "lab(dag, controls=['full'])")
+    command(first, "docmanager:save")
+    second = server.open(first.evaluate("jupyterapp.shell.currentWidget.context.path"), run=False)
+    sees(panel(second), "report: success")
+    pick(panel(first), "full", "fails")
+    sees(panel(second), "report: upstream_failed")
+    expect(panel(second).get_by_label("full").first).to_have_value("fails")
+    second.context.close()
+    server.close(first)
+
+
 def test_one_exercise_of_each_kind_and_progress_after_a_restart(server):
     tasks = [
         t

@@ -10,7 +10,7 @@ from ..engine.scenario import Scenario
 from ..engine.tasks import Task
 from ..engine.versions import get_version
 from ..run import play
-from ..views.controls import button, close_all
+from ..views.controls import button, close_all, row
 from ..words import MEANING
 from . import progress
 from .exercises import RUN, Predict
@@ -67,6 +67,6 @@ def drill(seed: int = 0) -> widgets.VBox:
         box.children = [ExercisePanel(question(seed, number, progress.my_airflow())), following]
         close_all(old)
 
-    following = button("Next question", ask)
+    following = row([button("Next question", ask)])
     ask()
     return box

@@ -2,7 +2,7 @@
 
 import ipywidgets as widgets
 
-from ..views.controls import button
+from ..views.controls import button, row
 from ..views.markup import sheet, table
 from ..views.panel import Panel
 from . import progress
@@ -23,7 +23,7 @@ def pick_airflow() -> widgets.Dropdown:
 class CourseMap(Panel):
     def __init__(self) -> None:
         super().__init__()
-        self.children = [self.screen, button("Update", self.refresh)]
+        self.children = [self.screen, row([button("Update", self.refresh)])]
         self.refresh()
 
     def redraw(self) -> None:
