@@ -167,3 +167,11 @@ def test_a_weight_sums_each_relative_once(rule):
         name: sum(dag.get_task(n).priority_weight for n in {name, *relatives(dag.graph, name)})
         for name in dag.task_dict
     }
+
+
+def test_a_mapped_task_whose_source_has_no_instance_is_explained():
+    with DAG("d", start_date=datetime(2026, 1, 1)) as dag:
+        source = Task("source", start_date=datetime(2026, 1, 2))
+        Task("each", trigger_rule="all_done").expand(source)
+    first = simulate(dag, runs=2).runs[0]
+    assert first.timing == {} and "each" in first.why("each")

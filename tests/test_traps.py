@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+from datetime import datetime
 from itertools import product
 
 import networkx as nx
@@ -309,6 +310,12 @@ def test_replay_returns_to_the_finding_after_the_lab_was_played_with():
     assert shown.screen.value != before
     button.click()
     assert place.children[0].screen.value == before
+
+
+def test_a_failure_can_stop_at_a_task_that_its_dates_leave_out():
+    with DAG("d", start_date=datetime(2026, 1, 1)) as dag:
+        Task("load") >> Task("report", start_date=datetime(2026, 2, 1))
+    assert "has no instance in this run" in traps(dag)[0].sentence
 
 
 def test_a_skip_that_comes_from_a_join_further_up_is_mended_there():

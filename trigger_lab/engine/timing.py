@@ -131,7 +131,9 @@ class Doubt:
         """Whether two verdicts compete for this task."""
         names = self.plan.parents[name := ti.task_id]
         if self.plan.rule[name] is not R.ALL_SUCCESS:
-            return bool(ti.task.expands_over)  # its rule, against its list
+            # Its rule, against its list: another parent can end first, or the list is lost.
+            sources = self.run.tis(ti.task.expands_over)
+            return any(len(names) > 1 or source.state is not SUCCESS for source in sources)
         states = {parent.state for parent in self.run.tis(names)} if not ti.try_number else ()
         return SKIPPED in states and any(state in states for state in BAD)
 
@@ -201,7 +203,7 @@ class Doubt:
                     all_needs = (*needs, *((setup, SUCCESS) for setup in setups))
                     yield Way(self.end(ti).state, all_needs, ran=True, clause=final)
             early = clause.early and clause.verdict is RUN and ti.task.expands_over
-            if early and needs[0][0] not in setups:
+            if early and needs and needs[0][0] not in setups:
                 yield Way(UPSTREAM_FAILED, needs)  # let through before its list exists
 
     def matches(

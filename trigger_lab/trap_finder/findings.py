@@ -73,7 +73,9 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
     if sign.kind == "hidden_failure":
         why = f"`{plan.version.fail_fast_name}` skips the tasks below it"
         if not plan.dag.fail_fast:
-            end = "succeeds" if run.by_task[cause][0].state is SUCCESS else "is skipped"
+            end = "has no instance in this run"
+            if events := run.by_task.get(cause):
+                end = "succeeds" if events[0].state is SUCCESS else "is skipped"
             why = f"the failure stops at `{cause}` (`{plan.rule[cause]}`), which {end}"
         return f"`{name}` can fail while the run ends as success{also}: {why}."
     if sign.kind == "forced_skip":
