@@ -292,7 +292,7 @@ def test_every_button_opens_a_lab_on_the_case(seed):
     dag = dag if seed else made(lambda: LatestOnly("l") >> Task("t", trigger_rule="none_failed"))
     found = traps(dag, airflow=airflow)
     panel = FindingsPanel(found)
-    for f, buttons, place in zip(found, panel.children[2::3], panel.children[3::3], strict=False):
+    for f, buttons, place in zip(found, panel.children[2::3], panel.children[3::3], strict=True):
         for shows, button in zip([dag, f.fixed], buttons.children, strict=False):
             button.click()
             expected = simulate(shows, f.outcomes, airflow)

@@ -64,14 +64,14 @@ def uses(server, notebook):
     server.close(page)
 
 
-def measure(pattern="*"):
+def measure():
     times = defaultdict(list)
     with tempfile.TemporaryDirectory() as temporary:
         folder = shutil.copytree(FOLDER, Path(temporary, "lessons"))
         with jupyter(folder) as server:
             limit = baseline(server)
             yield "interact + nx.draw, 8 tasks", f"{limit:.0f} ms"
-            for notebook in sorted(FOLDER.glob(f"{pattern}.ipynb")):
+            for notebook in sorted(FOLDER.glob("*.ipynb")):
                 for kind, taken, cell in uses(server, notebook.name):
                     if taken:
                         times[kind].append((taken, f"{notebook.stem}, cell {cell}"))

@@ -131,8 +131,8 @@ class Exporter:
             self.notes.append(f"{task.task_id} waits for the file {path} of connection fs_default.")
         elif not isinstance(task, Empty | LatestOnly):
             arguments["python_callable"] = self.bodies.function_for(task)
-        shared = {k: v for k, v in self.dag.default_args.items() if k in task.CHECKS}
-        inherited = {k: v if v is None else task.CHECKS[k](k, v) for k, v in shared.items()}
+        shared = self.dag.default_args
+        inherited = {k: task.checked(k, v) for k, v in shared.items() if k in task.CHECKS}
         own = {k: getattr(task, k) for k in [*task.given(), *inherited]}
         arguments |= self.values({k: v for k, v in own.items() if (k, v) not in inherited.items()})
         for step in steps(self.plan.scripts[task.task_id]):

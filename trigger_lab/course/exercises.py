@@ -68,9 +68,13 @@ class Exercise:
         """A right answer, and the words for it."""
         raise NotImplementedError
 
+    def mistake(self, has: Callable[[str, Any], bool]) -> tuple[Answer, str]:
+        """The first known mistake whose every part the answer has, or an empty one."""
+        known = (each for each in self.mistakes if all(has(*item) for item in each[0].items()))
+        return next(known, ({}, ""))
+
     def wrong(self, has: Callable[[str, Any], bool], text: str, *show: Any) -> Feedback:
-        known = (why for part, why in self.mistakes if all(has(*item) for item in part.items()))
-        return Feedback(False, f"{text} {next(known, '')}".strip(), *show)
+        return Feedback(False, f"{text} {self.mistake(has)[1]}".strip(), *show)
 
 
 @dataclass(kw_only=True)
@@ -108,9 +112,8 @@ class Predict(OnDag):
         if not (missed := [name for name in self.ask if answer[name] != state(run, name)]):
             return Feedback(True, self.reason, run, self.ask[0])
         # The comment on a known mistake follows the very words that it is about.
-        known = (pair for pair in self.mistakes if pair[0].items() <= answer.items())
-        part, why = next(known, (missed, ""))
-        said = listing([f"{answer[name]} for {subject(name)}" for name in part])
+        part, why = self.mistake(lambda name, picked: answer[name] == picked)
+        said = listing([f"{answer[name]} for {subject(name)}" for name in part or missed])
         facts = listing([f"{subject(name)} is {state(run, name)}" for name in missed])
         return Feedback(False, f"In fact {facts}. You said {said}. {why}".strip(), run, missed[0])
 

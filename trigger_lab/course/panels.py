@@ -10,7 +10,7 @@ from ..engine.dag import DAG
 from ..engine.errors import LabError
 from ..engine.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
 from ..run import scenario_of
-from ..views.controls import button, make, row
+from ..views.controls import Dropdown, button, make, row
 from ..views.explorer import ParentsPanel
 from ..views.lab import Lab
 from ..views.markup import sheet
@@ -81,10 +81,10 @@ class ExercisePanel(Panel):
             for name in task.ask:
                 states = (SUCCESS, FAILED, RUNNING) if name == RUN else (*FINAL, NONE, *WAITING)
                 options = [("pick a state", ""), *((state.value,) * 2 for state in states)]
-                inputs[name] = self.dropdown(plain(subject(name)), options)
+                inputs[name] = make(Dropdown, description=plain(subject(name)), options=options)
         elif isinstance(task, kinds.Diagnose):
             options = [("pick a cause", ""), *((plain(s.text), s.text) for s in task.suspects)]
-            inputs["cause"] = self.dropdown("the cause", options)
+            inputs["cause"] = make(Dropdown, description="the cause", options=options)
         return row(list(inputs.values())), inputs, lambda: {k: w.value for k, w in inputs.items()}
 
     def _answer_changed(self, _change: object) -> None:

@@ -119,14 +119,18 @@ class Arguments:
 
     def _set(self, name: str, value: Any) -> None:
         if name in self.CHECKS:
-            optional = value is None and getattr(type(self), name) is None
-            self.__dict__[name] = None if optional else self.CHECKS[name](name, value)
+            self.__dict__[name] = self.checked(name, value)
         elif name in OLD_NAMES:
             raise LabError(f"{name!r} is an old name. Write {OLD_NAMES[name]!r}.")
         elif name in NOT_MODELLED:
             raise NotModelled(f"Airflow's argument {name!r} is not modelled. Leave it out.")
         elif name not in INERT:
             raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
+
+    def checked(self, name: str, value: Any) -> Any:
+        """The value as this argument would hold it, such as seconds for a timedelta."""
+        optional = value is None and getattr(type(self), name) is None
+        return None if optional else self.CHECKS[name](name, value)
 
     def given(self) -> dict[str, Any]:
         """The arguments that differ from their defaults."""

@@ -25,11 +25,12 @@ WAITS_FOR_PARENTS = Ruling(WAIT, Cause.WAITS_FOR_PARENTS)
 
 def judge(plan: Plan, ti: TaskInstance, previous: DagRun | None) -> Ruling:
     """Ask every gate. A final state outranks a wait, and a wait outranks a start."""
-    rule, task = trigger_rule(plan, ti), ti.task
-    if not (previous or task.expands_over or ti.run.skipped_by or plan.indirect_setups):
+    rule = trigger_rule(plan, ti)
+    others = (remembered_skip(ti), setups(plan, ti), list_to_map(ti), past(plan, ti, previous))
+    if not any(others):
         return rule
-    before = (remembered_skip(ti), setups(plan, ti), list_to_map(ti))
-    rulings = [ruling for ruling in (*before, rule, past(plan, ti, previous)) if ruling]
+    forced, setup, source, earlier = others
+    rulings = [ruling for ruling in (forced, setup, source, rule, earlier) if ruling]
     return min(rulings, key=lambda ruling: {WAIT: 1, RUN: 2}.get(ruling.verdict, 0))
 
 

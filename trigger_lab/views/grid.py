@@ -15,7 +15,7 @@ NO_INSTANCE, NOT_CREATED = "no instance", "not created"
 def state_of(view: Snapshot, task_id: str) -> str:
     """One word for a task, even if it is mapped or absent."""
     if events := view.by_task.get(task_id):
-        return (events[0] if len(events) == 1 else most_telling(events)).state
+        return most_telling(events).state
     return NO_INSTANCE if view.run_event else NOT_CREATED
 
 

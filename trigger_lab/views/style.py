@@ -21,6 +21,7 @@ class Look(NamedTuple):
 
 
 HIDDEN, ANY = "?", "any state"
+ABSENT = Look("∅", "#aab2bf", PAPER, FAINT, dashed=True)
 LOOKS: dict[str, Look] = {
     State.SUCCESS: Look("✓", "#007600", "#007600", PAPER),
     State.FAILED: Look("✕", "#e7000b", "#e7000b", PAPER),
@@ -33,10 +34,9 @@ LOOKS: dict[str, Look] = {
     State.UP_FOR_RESCHEDULE: Look("◔", "#0084d1", "#dbeeff"),
     State.DEFERRED: Look("☾", "#9810fa", "#eedcff"),
     State.NONE: Look("○", "#3e5873", PAPER),
-    ANY: Look("", "#aab2bf", PAPER, FAINT, dashed=True),
+    ANY: ABSENT._replace(symbol=""),
     HIDDEN: Look("", INK, "#eef1f5"),
 }
-ABSENT = Look("∅", "#aab2bf", PAPER, FAINT, dashed=True)
 SMALL = Font(11, FAINT, "left")
 
 

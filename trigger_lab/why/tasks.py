@@ -15,6 +15,7 @@ from .explanation import Explanation, notes_on
 from .waits import no_instance, waiting
 
 LONGEST_CHAIN = 5
+RANKS = {SUCCESS: 4, SKIPPED: 3, State.UPSTREAM_FAILED: 2, FAILED: 1}
 
 
 def explain_task(view: Snapshot, name: str) -> Explanation:
@@ -42,8 +43,7 @@ def explain_task(view: Snapshot, name: str) -> Explanation:
 
 def most_telling(events: Iterable[Event]) -> Event:
     """The one to follow: what holds things up or failed says more than what succeeded."""
-    ranks = {SUCCESS: 4, SKIPPED: 3, State.UPSTREAM_FAILED: 2, FAILED: 1}
-    return min(events, key=lambda event: ranks.get(event.state, 0))
+    return min(events, key=lambda event: RANKS.get(event.state, 0))
 
 
 def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, str]]]:
