@@ -5,6 +5,7 @@ import inspect
 import subprocess
 import sys
 from importlib.resources import files
+from importlib.util import resolve_name
 from pathlib import Path
 
 import networkx as nx
@@ -15,30 +16,76 @@ import trigger_lab.course
 from trigger_lab.trap_finder import Finding, Findings
 
 PACKAGE = Path(trigger_lab.__file__).parent
-LAYERS = ["engine", "words", "why", "airflow_io", "run", "trap_finder", "views", "course"]
-LAYERS += ["setup_check", "cli", "__main__"]
-# A run and a list of findings show themselves, and load the views only then.
-UPWARDS = {("run", "views.pictures"), ("trap_finder.findings", "views.findings")}
+ROOMS = ["dag", "engine", "why", "pictures", "airflow_io", "run", "trap_finder", "panels", "course"]
+ROOMS += ["setup_check", "magic", "__init__", "cli", "__main__"]
 
 
-def imports():
-    """(module, what it imports from the package), in functions too, but not for types alone."""
-    for path in PACKAGE.rglob("*.py"):
-        *folder, name = path.relative_to(PACKAGE).with_suffix("").parts
-        tree = ast.parse(path.read_bytes())
-        typing = [n for n in tree.body if ast.unparse(n).startswith("if TYPE_CHECKING")]
-        for node in (n for top in tree.body if top not in typing for n in ast.walk(top)):
-            if isinstance(node, ast.ImportFrom) and node.level and node.module:
-                start = folder[: len(folder) - node.level + 1]
-                yield ".".join([*folder, name]), ".".join([*start, node.module])
+def imported(node, package):
+    """The dotted names that one statement or call imports: modules, or names inside them."""
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        start = resolve_name("." * node.level + (node.module or ""), package)
+        return [f"{start}.{alias.name}" for alias in node.names]
+    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
+        ("import_module", "__import__")
+    ):
+        texts = [n.value for n in ast.walk(node.args[0]) if isinstance(n, ast.Constant)]
+        return [resolve_name(text, package) for text in texts[:1] if isinstance(text, str)]
+    return []
 
 
-def test_a_module_imports_only_its_own_layer_and_those_below():
+def imports(folder):
+    """(module, a module of the package that it imports): anywhere in it, and for types too."""
+    paths = [*folder.rglob("*.py"), *folder.rglob("*.pyi")]
+    names = {p: ".".join(p.relative_to(folder.parent).with_suffix("").parts) for p in paths}
+    modules = {name.removesuffix(".__init__"): name for name in names.values()}
+    for path, name in names.items():
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            for target in imported(node, name.rpartition(".")[0]):
+                while target and target not in modules:
+                    target = target.rpartition(".")[0]
+                if target and modules[target] != name:
+                    yield name.partition(".")[2], modules[target].partition(".")[2]
+
+
+def test_a_module_imports_only_its_own_room_and_those_below():
     def rank(module):
-        return LAYERS.index(module.split(".")[0])
+        return ROOMS.index(module.split(".")[0])
 
-    assert {(a, b) for a, b in imports() if rank(b) > rank(a)} == UPWARDS
-    assert list(nx.simple_cycles(nx.DiGraph(list(set(imports()) - UPWARDS)))) == []
+    edges = set(imports(PACKAGE))
+    assert {(a, b) for a, b in edges if rank(b) > rank(a)} == set()
+    assert list(nx.simple_cycles(nx.DiGraph(list(edges)))) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "target"),
+    [
+        ("from .. import high", "high"),
+        ("from .. import a_public_name", "__init__"),
+        ("from ..high import name", "high"),
+        ("from . import beside", "low.beside"),
+        ("import kit.high as high", "high"),
+        ("from kit import high", "high"),
+        ("if TYPE_CHECKING:\n    from ..high import name", "high"),
+        ("def f():\n    importlib.import_module('kit.high')", "high"),
+    ],
+)
+def test_every_form_of_import_is_seen(tmp_path, line, target):
+    (tmp_path / "kit/low").mkdir(parents=True)
+    for name in ("__init__", "high", "low/beside"):
+        (tmp_path / f"kit/{name}.py").touch()
+    (tmp_path / "kit/low/one.py").write_text(line)
+    assert list(imports(tmp_path / "kit")) == [("low.one", target)]
+
+
+def test_the_rooms_below_the_panels_import_no_widgets_and_the_engine_no_matplotlib():
+    for room in ROOMS[: ROOMS.index("panels")]:
+        banned = ("ipywidgets",) if room in ("pictures", "run") else ("ipywidgets", "matplotlib")
+        for path in [*PACKAGE.glob(f"{room}.py"), *(PACKAGE / room).rglob("*.py")]:
+            nodes = ast.walk(ast.parse(path.read_bytes()))
+            names = [name for node in nodes for name in imported(node, "a.b.c.d.e")]
+            assert not [name for name in names if name.startswith(banned)], path
 
 
 def test_simulating_loads_neither_matplotlib_nor_widgets():

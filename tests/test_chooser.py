@@ -7,7 +7,8 @@ from html import unescape
 import pytest
 
 from trigger_lab import DAG, Empty, LabError, Outcome, Task, choose_rule, simulate
-from trigger_lab.views.chooser import CASES, advice, rules_of
+from trigger_lab.panels.chooser import CASES, advice
+from trigger_lab.trap_finder.chooser import rules_of
 
 
 def offered(page):

@@ -8,9 +8,9 @@ import pytest
 from tests.conformance.mixed_scenarios import make_scenario
 from tests.conformance.predict import build
 from trigger_lab import simulate
-from trigger_lab.engine.outcomes import with_duration
+from trigger_lab.dag.outcomes import with_duration
 from trigger_lab.engine.trace import Cause
-from trigger_lab.views.pictures import DRAWINGS
+from trigger_lab.pictures.of_run import DRAWINGS
 
 
 def random_run(number):

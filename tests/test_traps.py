@@ -26,9 +26,10 @@ from trigger_lab import (
     chain,
     decide,
     simulate,
+    traps,
 )
-from trigger_lab.trap_finder import Findings, search, traps
-from trigger_lab.views.findings import FindingsPanel
+from trigger_lab.panels.findings import FindingsPanel
+from trigger_lab.trap_finder import Findings, search
 
 JOIN = "none_failed_min_one_success"
 RULES = [r for r in TriggerRule if r not in ("all_done_setup_success", "all_done_min_one_success")]

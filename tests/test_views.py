@@ -18,9 +18,9 @@ from tests.conformance.mixed_scenarios import make_scenario
 from tests.conformance.predict import build
 from tests.shapes import chain_of, layered
 from trigger_lab import DAG, LabError, Task, explore_rules, lab, simulate
-from trigger_lab.views import lab as lab_module
-from trigger_lab.views.pictures import graph_of
-from trigger_lab.views.shapes import Box, Line
+from trigger_lab.panels import lab as lab_module
+from trigger_lab.pictures.of_run import graph_of
+from trigger_lab.pictures.shapes import Box, Line
 
 
 def shown(panel):

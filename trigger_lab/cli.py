@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
 
-from .engine.errors import LabError
+from .dag.errors import LabError
 from .engine.versions import VERSIONS
 
 PACKAGE = Path(__file__).parent
@@ -55,7 +55,7 @@ def open_course(folder: Path, options: list[str]) -> int:
 def find_traps(files: list[Path], python: str | None, airflow: str | None) -> int:
     """Print a report for each DAG in the files. Returns 1 on a finding and 2 on an error."""
     from .airflow_io.load import loading
-    from .trap_finder import traps
+    from .panels.traps import traps
 
     status = 0
     with loading(files, python) as futures:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from .airflow_io.convert import from_airflow
 from .airflow_io.export import export
-from .engine.dag import DAG
-from .engine.errors import LabError
+from .dag.dag import DAG
+from .dag.errors import LabError
 from .engine.plan import Plan
 from .engine.scenario import Repair, Scenario
 from .engine.scheduler import Scheduler
@@ -38,7 +38,7 @@ class Run(Snapshot):
 
     def plot(self, ax: Axes | None = None, view: str = "graph") -> Figure:
         """The "graph", "timeline" or "grid" as a matplotlib figure, drawn on `ax` if given."""
-        from .views.pictures import plot  # matplotlib loads only when a picture is wanted
+        from .pictures.of_run import plot  # matplotlib loads only when a picture is wanted
 
         return plot(self, view, ax)
 

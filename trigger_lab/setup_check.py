@@ -35,8 +35,10 @@ def _kernel() -> str:
 
 
 def _picture() -> str:
-    from . import DAG, Task, simulate
-    from .views.pictures import graph_of
+    from .dag.dag import DAG
+    from .dag.tasks import Task
+    from .pictures.of_run import graph_of
+    from .run import simulate
 
     with DAG("check") as dag:
         Task("first") >> Task("second")

@@ -9,10 +9,10 @@ from tests.airflow.real import VERSIONS, ask, write
 from trigger_lab.airflow_io.convert import CALENDAR
 from trigger_lab.airflow_io.export import export
 from trigger_lab.airflow_io.load import dags_of, read
-from trigger_lab.engine.arguments import INERT
-from trigger_lab.engine.outcomes import steps, with_duration
+from trigger_lab.dag.arguments import INERT
+from trigger_lab.dag.outcomes import steps, with_duration
+from trigger_lab.dag.tasks import HOOKS, TASK_ARGUMENTS
 from trigger_lab.engine.plan import Plan
-from trigger_lab.engine.tasks import HOOKS, TASK_ARGUMENTS
 from trigger_lab.run import play
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)

@@ -11,8 +11,8 @@ from tests.conformance.compare import RECORDINGS
 from tests.conformance.predict import KINDS, SNAPSHOT
 from tests.lessons import lesson_scenarios
 from trigger_lab import Branch, Outcome, ShortCircuit, Wait
-from trigger_lab.engine.outcomes import step_for
-from trigger_lab.engine.tasks import HOOKS
+from trigger_lab.dag.outcomes import step_for
+from trigger_lab.dag.tasks import HOOKS
 from trigger_lab.run import play
 
 FILE, LONGEST = RECORDINGS / "lessons.json", 240

@@ -15,7 +15,7 @@ import trigger_lab.run
 from trigger_lab.course import progress
 from trigger_lab.course.exercises import OnDag, WithControls
 from trigger_lab.course.lessons import NOTEBOOKS, NUMBERS, exercises_of, lesson
-from trigger_lab.views import lab
+from trigger_lab.panels import lab
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 

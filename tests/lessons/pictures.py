@@ -5,8 +5,8 @@ from math import inf
 
 from tests.lessons import FOLDER
 from trigger_lab.course.lessons import NUMBERS, lesson
+from trigger_lab.pictures.of_run import DRAWINGS
 from trigger_lab.run import play
-from trigger_lab.views.pictures import DRAWINGS
 
 
 def opening(number):

@@ -11,9 +11,9 @@ from trigger_lab.course.exercises import Diagnose, Predict, WithControls, state
 from trigger_lab.course.lessons import NOTEBOOKS, NUMBERS, exercises_of, lesson
 from trigger_lab.course.panels import ExercisePanel
 from trigger_lab.course.progress import COURSE_VERSIONS
+from trigger_lab.panels.lab import Lab
+from trigger_lab.panels.panel import Panel
 from trigger_lab.run import play
-from trigger_lab.views.lab import Lab
-from trigger_lab.views.panel import Panel
 
 each_lesson = pytest.mark.parametrize("number", NUMBERS, ids="lesson_{}".format)
 each_notebook = pytest.mark.parametrize("name", NOTEBOOKS, ids="lesson_{}".format)

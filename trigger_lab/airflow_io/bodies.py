@@ -3,10 +3,10 @@
 import re
 from typing import cast
 
-from ..engine.outcomes import Outcome, PerRun, PerTry, Script, Wait, steps
+from ..dag.outcomes import Outcome, PerRun, PerTry, Script, Wait, steps
+from ..dag.states import FAILED, SUCCESS
+from ..dag.tasks import Branch, Sensor, ShortCircuit, Task
 from ..engine.plan import Plan
-from ..engine.states import FAILED, SUCCESS
-from ..engine.tasks import Branch, Sensor, ShortCircuit, Task
 from .source import Code, Source, literal
 
 # A shared function is named after the first of these marks that its code has.

@@ -3,10 +3,10 @@
 from math import inf, prod
 from typing import Any
 
-from ..engine import tasks
-from ..engine.dag import DAG
-from ..engine.errors import LabError
-from ..engine.outcomes import MAX_MAP_LENGTH
+from ..dag import tasks
+from ..dag.dag import DAG
+from ..dag.errors import LabError
+from ..dag.outcomes import MAX_MAP_LENGTH
 from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.versions import nearest
 from . import reader

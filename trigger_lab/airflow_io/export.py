@@ -6,13 +6,13 @@ from itertools import pairwise
 from shlex import quote
 from typing import Any
 
-from ..engine.arguments import INERT
-from ..engine.errors import NotModelled
-from ..engine.outcomes import Outcome, steps
+from ..dag.arguments import INERT
+from ..dag.errors import NotModelled
+from ..dag.outcomes import Outcome, steps
+from ..dag.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..dag.trigger_rule import R
 from ..engine.plan import FIRST_DAY, Plan
-from ..engine.rules import R
 from ..engine.scenario import Scenario
-from ..engine.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .bodies import Bodies
 from .source import Source, call
 

@@ -14,9 +14,9 @@ from typing import Any
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
-from ..engine.arguments import seconds
-from ..engine.dag import DAG
-from ..engine.errors import LabError
+from ..dag.arguments import seconds
+from ..dag.dag import DAG
+from ..dag.errors import LabError
 from . import reader
 from .convert import NAMES, build
 

@@ -5,13 +5,13 @@ from collections import Counter
 
 import ipywidgets as widgets
 
-from ..engine.dag import DAG
+from ..dag.dag import DAG
+from ..dag.tasks import Task
 from ..engine.scenario import Scenario
-from ..engine.tasks import Task
 from ..engine.versions import get_version
+from ..panels.controls import button, close_all, row
 from ..run import play
-from ..views.controls import button, close_all, row
-from ..words import MEANING
+from ..why.words import MEANING
 from . import progress
 from .exercises import RUN, Predict
 from .panels import ExercisePanel

@@ -10,16 +10,16 @@ from math import inf
 from typing import Any, ClassVar, NamedTuple
 
 from ..airflow_io.export import export
-from ..engine.dag import DAG
+from ..dag.dag import DAG
+from ..dag.errors import LabError
+from ..dag.outcomes import PerItem, to_script
+from ..dag.states import FINAL, RUNNING
 from ..engine.decide import decide
-from ..engine.errors import LabError
-from ..engine.outcomes import PerItem, to_script
 from ..engine.plan import Plan
 from ..engine.scenario import Scenario
-from ..engine.states import FINAL, RUNNING
+from ..panels import choices
 from ..run import Run, play
-from ..views import choices
-from ..words import VERDICT, listing, names
+from ..why.words import VERDICT, listing, names
 
 RUN = "run"  # stands for the DAG run where a task id is expected
 Answer = Mapping[str, Any]

@@ -2,9 +2,9 @@
 
 import ipywidgets as widgets
 
-from ..views.controls import button, row
-from ..views.markup import sheet, table
-from ..views.panel import Panel
+from ..panels.controls import button, row
+from ..panels.markup import sheet, table
+from ..panels.panel import Panel
 from . import progress
 from .lessons import NOTEBOOKS, NUMBERS, exercises_of
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ..engine.dag import DAG
-from ..engine.errors import LabError
-from ..engine.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
+from ..dag.dag import DAG
+from ..dag.errors import LabError
+from ..dag.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
+from ..panels.controls import Dropdown, button, make, row
+from ..panels.explorer import ParentsPanel
+from ..panels.lab import Lab
+from ..panels.markup import sheet
+from ..panels.panel import Panel
 from ..run import scenario_of
-from ..views.controls import Dropdown, button, make, row
-from ..views.explorer import ParentsPanel
-from ..views.lab import Lab
-from ..views.markup import sheet
-from ..views.panel import Panel
-from ..words import html, plain
+from ..why.words import html, plain
 from . import exercises as kinds
 from . import progress, statements
 from .exercises import RUN, Answer, Exercise, Feedback, subject

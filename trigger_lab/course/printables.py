@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from ..engine.rules import Clause, TriggerRule
+from ..dag.trigger_rule import TriggerRule
+from ..engine.rules import Clause
 from ..engine.versions import NEWEST, RULE_SINCE, get_version
-from ..views import choices
-from ..views.explorer import shown_as
-from ..views.markup import framed, sheet, table
-from ..views.pictures import graph_of
-from ..views.style import badge
-from ..words import MEANING, clause_in_words, html, listing
+from ..panels import choices
+from ..panels.explorer import shown_as
+from ..panels.markup import framed, sheet, table
+from ..pictures.of_run import graph_of
+from ..pictures.style import badge
+from ..why.words import MEANING, clause_in_words, html, listing
 from . import progress, statements
 from .exercises import Diagnose, Exercise, Predict, TellApart, WithControls, subject
 from .lessons import NOTEBOOKS, exercises_of

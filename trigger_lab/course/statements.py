@@ -2,16 +2,16 @@
 
 from math import inf
 
+from ..dag.tasks import Branch, Task
 from ..engine.scenario import Scenario
-from ..engine.tasks import Branch, Task
+from ..panels.explorer import parents_picture, verdict_in_words
+from ..panels.markup import code_block, framed
+from ..panels.screens import headline
+from ..pictures.of_run import DRAWINGS, graph_of
+from ..pictures.shapes import FAINT
 from ..run import Run
-from ..views.explorer import parents_picture, verdict_in_words
-from ..views.markup import code_block, framed
-from ..views.pictures import DRAWINGS, graph_of
-from ..views.screens import headline
-from ..views.shapes import FAINT
 from ..why import Explanation
-from ..words import clock, html
+from ..why.words import clock, html
 from . import exercises as kinds
 from .exercises import RUN, Answer, Exercise, in_words, subject
 

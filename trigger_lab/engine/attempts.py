@@ -5,10 +5,10 @@ from typing import NamedTuple, cast
 
 import networkx as nx
 
-from .outcomes import Outcome, Wait
+from ..dag.outcomes import Outcome, Wait
+from ..dag.states import FAILED, SKIPPED, SUCCESS, State
+from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit
 from .plan import Plan
-from .states import FAILED, SKIPPED, SUCCESS, State
-from .tasks import Branch, LatestOnly, Sensor, ShortCircuit
 from .trace import Cause, TaskInstance
 
 HEARTBEAT_TIMEOUT = 300

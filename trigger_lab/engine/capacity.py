@@ -1,48 +1,13 @@
 """Pools and concurrency limits: which scheduled tasks get a slot, and in what order."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from math import inf
 
+from ..dag.states import HOLDS_SLOT, SCHEDULED, State
 from .plan import Plan
-from .states import HOLDS_SLOT, SCHEDULED, State
+from .slots import Limit, Line
 from .trace import TaskInstance
-
-
-@dataclass(eq=False, slots=True)
-class Limit:
-    """A number of slots. `name` is Airflow's setting, and a pool that is missing has no size."""
-
-    name: str
-    size: float | None
-    pool: str = ""
-    held_in: tuple[State, ...] = HOLDS_SLOT  # the states in which a task takes slots
-    used: int = 0
-
-
-@dataclass(eq=False, slots=True)
-class Line:
-    """Scheduled tasks that need the same slots, so that only the first needs to be asked."""
-
-    needs: dict[Limit, int]
-    waiting: list[tuple[tuple[int, ...], int, TaskInstance]] = field(default_factory=list)
-    held_by: list[tuple[float, Limit]] = field(default_factory=list)
-
-    def obstacle(self) -> Limit | None:
-        """The first limit that has no room for one more task of this line."""
-        for limit, slots in self.needs.items():
-            if limit.size is None or limit.used + slots > limit.size:
-                return limit
-        return None
-
-    def move(self, old: State, new: State) -> None:
-        """Take or free slots for a task of this line whose state changes."""
-        for limit, slots in self.needs.items():
-            if (new in limit.held_in) != (old in limit.held_in):
-                limit.used += slots if new in limit.held_in else -slots
 
 
 class Capacity:
@@ -51,8 +16,8 @@ class Capacity:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.arrivals = plan, 0
         self.limits: dict[tuple[object, ...], Limit] = {}
-        self.lines: dict[tuple[object, ...], Line] = {}
-        self.occupied: dict[Line, None] = {}
+        self.lines: dict[tuple[object, ...], Line[TaskInstance]] = {}
+        self.occupied: dict[Line[TaskInstance], None] = {}
 
     def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
         limit = self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))
@@ -60,7 +25,7 @@ class Capacity:
             limit.held_in = (*HOLDS_SLOT, State.DEFERRED)
         return limit
 
-    def _line(self, ti: TaskInstance) -> Line:
+    def _line(self, ti: TaskInstance) -> Line[TaskInstance]:
         task, plan, run = ti.task, self.plan, ti.run.index
         per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
         if not task.is_mapped:  # a limit that can never be reached needs no line of its own

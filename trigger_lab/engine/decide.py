@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from .errors import LabError, NotModelled, unknown
-from .rules import RUN, TEARDOWN, Clause, R, TriggerRule, Verdict, first_match
-from .states import FINAL, NONE, State
+from ..dag.errors import LabError, NotModelled, unknown
+from ..dag.states import FINAL, NONE, State
+from ..dag.trigger_rule import R, TriggerRule
+from .rules import RUN, TEARDOWN, Clause, Verdict, first_match
 from .versions import NEWEST, get_version
 
 STATES = list(State)

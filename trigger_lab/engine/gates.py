@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from ..dag.states import BAD, FINAL, GOOD, NONE, SKIPPED
 from .decide import tally
 from .plan import Plan
 from .rules import BLOCK, IN_SETUP_SCOPE, RUN, SKIP, TEARDOWN, Clause, Verdict, first_match
-from .states import BAD, FINAL, GOOD, NONE, SKIPPED
 from .trace import Cause, DagRun, Event, TaskInstance
 
 WAIT = Verdict.WAIT

@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .errors import LabError
+from ..dag.errors import LabError
+from ..dag.states import FINAL, NONE, State
 from .plan import Plan
-from .states import FINAL, NONE, State
 from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
 
 MAX_EVENTS = 3_000_000

@@ -8,12 +8,12 @@ from typing import Any
 
 import networkx as nx
 
-from .arguments import moment, pool_name, whole
-from .errors import LabError, NotModelled
-from .outcomes import map_length
-from .rules import R
+from ..dag.arguments import moment, pool_name, whole
+from ..dag.errors import LabError, NotModelled
+from ..dag.outcomes import map_length
+from ..dag.tasks import Sensor, Task
+from ..dag.trigger_rule import R
 from .scenario import Scenario
-from .tasks import Sensor, Task
 from .versions import get_version
 
 MAX_RUNS, MAX_INSTANCES, MAX_EDGES = 5_000, 300_000, 3_000_000

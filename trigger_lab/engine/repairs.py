@@ -2,12 +2,12 @@
 
 import networkx as nx
 
-from .arguments import one_of
-from .errors import LabError, unknown
-from .outcomes import to_script
+from ..dag.arguments import one_of
+from ..dag.errors import LabError, unknown
+from ..dag.outcomes import to_script
+from ..dag.states import BAD, NONE, SUCCESS
 from .plan import Plan
 from .scenario import Repair
-from .states import BAD, NONE, SUCCESS
 from .trace import Cause, DagRun, Event, TaskInstance
 from .worker import Worker
 

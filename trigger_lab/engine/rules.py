@@ -3,25 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .states import BAD, FAILED, FINAL, NONE, SKIPPED, SUCCESS, State, Word
-
-
-class TriggerRule(Word):
-    """Airflow's 13 trigger rules. Each equals its string, such as "all_done"."""
-
-    ALL_SUCCESS = "all_success"
-    ALL_DONE = "all_done"
-    NONE_FAILED_MIN_ONE_SUCCESS = "none_failed_min_one_success"
-    ONE_FAILED = "one_failed"
-    ONE_SUCCESS = "one_success"
-    NONE_FAILED = "none_failed"
-    NONE_SKIPPED = "none_skipped"
-    ALL_FAILED = "all_failed"
-    ALL_SKIPPED = "all_skipped"
-    ONE_DONE = "one_done"
-    ALL_DONE_MIN_ONE_SUCCESS = "all_done_min_one_success"
-    ALL_DONE_SETUP_SUCCESS = "all_done_setup_success"
-    ALWAYS = "always"
+from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED, SUCCESS, State, Word
+from ..dag.trigger_rule import R, TriggerRule
 
 
 class Verdict(Word):
@@ -57,7 +40,7 @@ def when_done(*states: State, then: Verdict) -> Clause:
     return Clause(then, states)
 
 
-R, RUN, SKIP, BLOCK = TriggerRule, Verdict.RUN, Verdict.SKIPPED, Verdict.UPSTREAM_FAILED
+RUN, SKIP, BLOCK = Verdict.RUN, Verdict.SKIPPED, Verdict.UPSTREAM_FAILED
 Clauses = tuple[Clause, ...]
 
 RULES: dict[TriggerRule, Clauses] = {

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from .dag import DAG
-from .errors import LabError, unknown
-from .outcomes import Script, to_script, with_duration
-from .tasks import Branch
+from ..dag.dag import DAG
+from ..dag.errors import LabError, unknown
+from ..dag.outcomes import Script, to_script, with_duration
+from ..dag.tasks import Branch
 from .versions import NEWEST
 
 

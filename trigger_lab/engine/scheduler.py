@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ..dag.states import BAD, FAILED, FINAL, NONE, RUNNING, SCHEDULABLE, SCHEDULED, SKIPPED, State
+from ..dag.tasks import Empty
 from . import gates
 from .capacity import Capacity
 from .gates import WAIT, Ruling
@@ -10,8 +12,6 @@ from .ledger import Ledger
 from .plan import Plan
 from .repairs import repair
 from .rules import BLOCK, RUN, SKIP
-from .states import BAD, FAILED, FINAL, NONE, RUNNING, SCHEDULABLE, SCHEDULED, SKIPPED, State
-from .tasks import Empty
 from .trace import Cause, DagRun, Event, TaskInstance, Trace
 from .worker import Worker
 

@@ -6,11 +6,11 @@ from functools import cached_property
 from math import inf
 from typing import Self
 
-from .arguments import seconds
+from ..dag.arguments import seconds
+from ..dag.errors import unknown
+from ..dag.states import FINAL, NONE, RUNNING, SKIPPED, SUCCESS, State
 from .attempts import BEFORE, CALLBACKS, End
-from .capacity import Limit
-from .errors import unknown
-from .states import FINAL, NONE, RUNNING, SKIPPED, SUCCESS, State
+from .slots import Limit
 from .timing import other_states
 from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
 

@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from ..dag.outcomes import step_for
+from ..dag.states import BAD, FAILED, FINAL, GOOD, NONE, SKIPPED, SUCCESS, UPSTREAM_FAILED, State
+from ..dag.tasks import Empty, Sensor, Task
+from ..dag.trigger_rule import R
 from .attempts import End, attempt
-from .outcomes import step_for
 from .plan import Plan
-from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, R, first_match
-from .states import BAD, FAILED, FINAL, GOOD, NONE, SKIPPED, SUCCESS, UPSTREAM_FAILED, State
-from .tasks import Empty, Sensor, Task
+from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, first_match
 from .trace import Cause, DagRun, TaskInstance, Trace
 
 Need = tuple[TaskInstance, State | None]  # None: any final state

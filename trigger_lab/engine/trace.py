@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import auto
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from .states import NONE, State, Word
-from .tasks import Task
-
-if TYPE_CHECKING:
-    from .capacity import Line
-    from .plan import Plan
+from ..dag.states import NONE, State, Word
+from ..dag.tasks import Task
+from .plan import Plan
+from .slots import Line
 
 
 class Cause(Word):
@@ -96,7 +94,7 @@ class TaskInstance:
     first_try: int = 1  # a cleared task gets fresh retries
     tried: bool = False  # whether try_number has been used up
     alarm: int = -1
-    line: Line | None = None
+    line: Line[TaskInstance] | None = None
     skips: frozenset[str] = frozenset()
     pokes: int = 0
     poking_since: float = 0

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from .errors import LabError, unknown
-from .rules import RULES, RUN, SKIP, Clauses, R, TriggerRule, as_soon_as, when_done
-from .states import SUCCESS
+from ..dag.errors import LabError
+from ..dag.states import SUCCESS
+from ..dag.trigger_rule import OLD_RULE_NAMES, R, TriggerRule, known_rule
+from .rules import RULES, RUN, SKIP, Clauses, as_soon_as, when_done
 
 RULE_SINCE = {
     R.ALWAYS: "2.2",
@@ -16,7 +17,6 @@ RULE_SINCE = {
     R.ALL_DONE_SETUP_SUCCESS: "2.7",
     R.ALL_DONE_MIN_ONE_SUCCESS: "3.1",
 }
-OLD_RULE_NAMES = {"dummy": R.ALWAYS, "none_failed_or_skipped": R.NONE_FAILED_MIN_ONE_SUCCESS}
 
 
 def _number(version: str) -> int:
@@ -85,16 +85,6 @@ class Version:
                 + (f"Here it is called {old[0]!r}." if old else "Pick another rule or version.")
             )
         return rule
-
-
-def known_rule(name: object) -> TriggerRule:
-    """The rule that some Airflow version knows by this name."""
-    if isinstance(name, str) and name in OLD_RULE_NAMES:
-        return OLD_RULE_NAMES[name]
-    try:
-        return TriggerRule(name)  # type: ignore[arg-type]
-    except ValueError:
-        raise unknown("trigger rule", name, TriggerRule) from None
 
 
 V3_4 = Version("3.4")

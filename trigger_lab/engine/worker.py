@@ -3,12 +3,13 @@
 from functools import partial
 from typing import cast
 
+from ..dag.outcomes import Outcome, Script, Wait, step_for
+from ..dag.states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
+from ..dag.tasks import Sensor
 from .attempts import End, attempt, poke_interval
-from .capacity import Capacity, Line
+from .capacity import Capacity
 from .ledger import Ledger
-from .outcomes import Outcome, Script, Wait, step_for
-from .states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
-from .tasks import Sensor
+from .slots import Line
 from .trace import Cause, Event, TaskInstance
 
 
@@ -19,7 +20,7 @@ class Worker:
         self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
         self.mended: dict[TaskInstance, Script] = {}
         self.waiting_for: dict[tuple[int, str], dict[TaskInstance, None]] = {}
-        self.dozing: dict[Line, dict[TaskInstance, None]] = {}
+        self.dozing: dict[Line[TaskInstance], dict[TaskInstance, None]] = {}
 
     def step(self, ti: TaskInstance) -> Outcome | Wait:
         script = self.mended.get(ti) or self.plan.scripts[ti.task_id]
@@ -51,7 +52,7 @@ class Worker:
         elif ti.state is State.DEFERRED:
             self.ledger.set_alarm(ti, at, lambda: self._resume(ti, end))
         else:
-            self.dozing.setdefault(cast(Line, ti.line), {})[ti] = None
+            self.dozing.setdefault(cast(Line[TaskInstance], ti.line), {})[ti] = None
             self.ledger.set_alarm(ti, at, lambda: self._poke_again(ti))
 
     def _resume(self, ti: TaskInstance, end: End) -> None:

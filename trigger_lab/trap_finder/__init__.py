@@ -3,37 +3,24 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..engine.dag import DAG
-from ..run import scenario_of
+from ..engine.scenario import Scenario
 from ..why.explanation import gaps
-from ..words import names
+from ..why.words import counted, names
 from .cases import watchers
 from .findings import Finding, Findings
 from .kinds import Sign
 from .proof import cannot_run
 from .search import Search, Witness
 
-__all__ = ["Finding", "Findings", "traps"]
+__all__ = ["Finding", "Findings", "find_traps"]
 KINDS = ("hidden_failure", "never_runs", "forced_skip", "early_cleanup", "timing_decides")
 
 
-def traps(
-    dag: DAG,
-    outcomes: Mapping[str, Any] | None = None,
-    airflow: str | None = None,
-    *,
-    pools: Mapping[str, int] | None = None,
-    progress: Callable[[int, int], object] | None = None,
+def find_traps(
+    scenario: Scenario, progress: Callable[[int, int], object] | None = None
 ) -> Findings:
-    """Find the DAG's traps, worst first. Each has a sentence, a case to replay and often a fix.
-
-    The kinds: hidden_failure, never_runs, forced_skip, early_cleanup and timing_decides.
-    outcomes: these stay fixed. Other tasks succeed or fail, a branch picks one child, a short
-        circuit goes either way, and only a soft_fail sensor skips.
-    airflow, pools: as for `simulate`.
-    progress: called with (cases tried, most cases to try) during a long search.
-    """
-    scenario = scenario_of(dag, outcomes, airflow, pools=pools)
+    """The scenario's traps, worst first. Its outcomes stay fixed."""
+    outcomes = scenario.outcomes
     watching = watchers(scenario)
     scenario = scenario.changed(dict.fromkeys(watching, "failed"))
     search = Search(scenario, watching)
@@ -44,7 +31,8 @@ def traps(
         tops[name] = next((tops[p] for p in plan.parents[name] if p in dead), name)
         search.seen[Sign("never_runs", name, (tops[name],))] = Witness({}, search.usual)
     found = [Finding(search, group) for group in _by_cause(search)]
-    return Findings(found, plan.dag.dag_id, not search.queue, _notes(search, dead, outcomes or {}))
+    title = f"`{plan.dag.dag_id}`: {counted(len(found), 'trap') if found else 'no traps'} found"
+    return Findings(found, title, not search.queue, _notes(search, dead, outcomes))
 
 
 def _notes(search: Search, dead: set[str], outcomes: Mapping[str, Any]) -> list[str]:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..engine.outcomes import PerItem, Script, steps, to_script, with_duration
-from ..engine.rules import R
+from ..dag.outcomes import PerItem, Script, steps, to_script, with_duration
+from ..dag.states import FAILED
+from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..dag.trigger_rule import R
 from ..engine.scenario import Scenario
-from ..engine.states import FAILED
-from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..run import Run
 
 Case = Mapping[str, Any]  # the tasks that do something other than the usual

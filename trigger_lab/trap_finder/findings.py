@@ -1,13 +1,11 @@
 """Findings, and the report that lists them."""
 
-from typing import Any
-
-from ..engine.outcomes import to_script
-from ..engine.states import SUCCESS
-from ..engine.tasks import Branch
+from ..dag.outcomes import to_script
+from ..dag.states import SUCCESS
+from ..dag.tasks import Branch
 from ..run import Run
 from ..why.explanation import gaps
-from ..words import counted, listing, names, outcome_in_words, plain
+from ..why.words import listing, names, outcome_in_words, plain
 from .cases import Case
 from .fixes import confirmed_fix
 from .kinds import Sign
@@ -46,19 +44,13 @@ class Finding:
 class Findings(list[Finding]):
     """The findings, worst first. `full` says whether the search left no case out."""
 
-    def __init__(self, found: list[Finding], dag_id: str, full: bool, notes: list[str]) -> None:
+    def __init__(self, found: list[Finding], title: str, full: bool, notes: list[str]) -> None:
         super().__init__(found)
-        self.full, self.notes = full, notes
-        self.title = f"`{dag_id}`: {counted(len(self), 'trap') if self else 'no traps'} found"
+        self.title, self.full, self.notes = title, full, notes
 
     def __repr__(self) -> str:
         found = [f"{number}. {finding}" for number, finding in enumerate(self, 1)]
         return plain("\n\n".join([self.title, *found, "\n".join(self.notes)]))
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        from ..views.findings import FindingsPanel  # a terminal need not wait for the widgets
-
-        return FindingsPanel(self)._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
 
 
 def _words(case: Case) -> str:

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ..engine.dag import DAG
-from ..engine.errors import LabError
+from ..dag.dag import DAG
+from ..dag.errors import LabError
+from ..dag.states import FAILED, SKIPPED, SUCCESS
+from ..dag.tasks import Empty, Sensor, ShortCircuit, Task
+from ..dag.trigger_rule import R
 from ..engine.plan import Plan
-from ..engine.rules import R
-from ..engine.states import FAILED, SKIPPED, SUCCESS
-from ..engine.tasks import Empty, Sensor, ShortCircuit, Task
 from ..engine.trace import Cause
 from ..run import Run, play
 from ..why.tasks import causes
-from ..words import names
+from ..why.words import names
 from .kinds import Sign, early_cleanups
 from .search import Search
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ..dag.states import BAD, FAILED, RUNNING, SUCCESS
+from ..dag.tasks import Branch, LatestOnly, ShortCircuit
+from ..dag.trigger_rule import R
 from ..engine.decide import decide
-from ..engine.rules import R, Verdict
-from ..engine.states import BAD, FAILED, RUNNING, SUCCESS
-from ..engine.tasks import Branch, LatestOnly, ShortCircuit
+from ..engine.rules import Verdict
 from ..engine.trace import Cause
 from ..run import Run
 

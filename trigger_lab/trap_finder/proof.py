@@ -6,11 +6,12 @@ cause, so one task above (a branch, say) is held to each of its endings in turn.
 
 from collections.abc import Iterator
 
+from ..dag.outcomes import steps, to_script
+from ..dag.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
+from ..dag.trigger_rule import R
 from ..engine.attempts import End, attempt
 from ..engine.decide import verdict
-from ..engine.outcomes import steps, to_script
-from ..engine.rules import R, Verdict
-from ..engine.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
+from ..engine.rules import Verdict
 from .search import WORK, Search
 
 

@@ -10,12 +10,13 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any, NamedTuple
 
+from ..dag.errors import LabError
+from ..dag.states import FAILED, RUNNING, SUCCESS, State
+from ..dag.trigger_rule import R
 from ..engine.decide import verdict
-from ..engine.errors import LabError
 from ..engine.plan import Plan
-from ..engine.rules import R, Verdict
+from ..engine.rules import Verdict
 from ..engine.scenario import Scenario
-from ..engine.states import FAILED, RUNNING, SUCCESS, State
 from ..engine.trace import Cause
 from ..run import Run, play
 from .cases import Case, alternatives, slowed

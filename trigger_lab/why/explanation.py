@@ -5,10 +5,10 @@ from typing import Self
 
 import networkx as nx
 
+from ..dag.states import NONE, State
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
-from ..engine.states import NONE, State
-from ..words import html, listing, plain
+from .words import html, listing, plain
 
 
 class Explanation(str):

@@ -1,12 +1,12 @@
 """Why a DAG run is in its state."""
 
+from ..dag.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.snapshot import Snapshot
-from ..engine.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.trace import Cause
-from ..words import clock, names, span, told
 from .explanation import Explanation, notes_on
 from .tasks import causes, explain_task, most_telling, sentence
 from .waits import no_run, run_slot
+from .words import clock, names, span, told
 
 
 def explain_run(view: Snapshot) -> Explanation:

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import cast
 
+from ..dag.errors import unknown
+from ..dag.states import FAILED, FINAL, NONE, SKIPPED, SUCCESS, State
+from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit
+from ..dag.trigger_rule import R
 from ..engine.attempts import HEARTBEAT_TIMEOUT, End
-from ..engine.errors import unknown
-from ..engine.rules import RULES, R, Verdict
+from ..engine.rules import RULES, Verdict
 from ..engine.snapshot import Snapshot
-from ..engine.states import FAILED, FINAL, NONE, SKIPPED, SUCCESS, State
-from ..engine.tasks import Branch, LatestOnly, Sensor, ShortCircuit
 from ..engine.trace import Cause, Event
-from ..words import MEANING, clock, names, span, told
 from .explanation import Explanation, notes_on
 from .waits import no_instance, waiting
+from .words import MEANING, clock, names, span, told
 
 LONGEST_CHAIN = 5
 RANKS = {SUCCESS: 4, SKIPPED: 3, State.UPSTREAM_FAILED: 2, FAILED: 1}
@@ -178,7 +179,7 @@ def _ending(event: Event) -> str:
     }
     reason = reasons.get(event.cause) or (
         f"it returned {_returned(end)}, but a branch may name only ids of its DAG, "
-        f"such as {names(list(task.dag.graph[task.task_id]) or [task.task_id])}"
+        f"such as {names(list(task.dag.children(task.task_id)) or [task.task_id])}"
     )
     if event.state is State.UP_FOR_RETRY:
         again = clock(event.time + task.retry_delay)

@@ -2,11 +2,11 @@
 
 from typing import cast
 
+from ..dag.states import BAD, FINAL, GOOD, State
+from ..dag.tasks import Sensor
 from ..engine.snapshot import Snapshot
-from ..engine.states import BAD, FINAL, GOOD, State
-from ..engine.tasks import Sensor
 from ..engine.trace import Cause, Event
-from ..words import MEANING, counted, listing, names, span, told
+from .words import MEANING, counted, listing, names, span, told
 
 
 def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:

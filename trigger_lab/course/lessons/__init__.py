@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-from ...engine.errors import unknown
+from ...dag.errors import unknown
 from ..exercises import Diagnose, Exercise
 
 NOTEBOOKS = {

@@ -1,6 +1,7 @@
 """Start here."""
 
-from ... import DAG, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Task
 from ...engine.scenario import Scenario
 from ..exercises import Predict
 

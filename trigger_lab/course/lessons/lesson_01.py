@@ -1,6 +1,7 @@
 """Defaults."""
 
-from ... import DAG, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Task
 from ...engine.scenario import Scenario
 from ..exercises import Fix, Predict, Reach, waited
 

@@ -1,6 +1,7 @@
 """The rules."""
 
-from ... import DAG, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Task
 from ...engine.scenario import Scenario
 from ..exercises import Fix, Predict, TellApart, waited
 

@@ -1,6 +1,7 @@
 """Branching."""
 
-from ... import DAG, Branch, ShortCircuit, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Branch, ShortCircuit, Task
 from ...engine.scenario import Scenario
 from ..exercises import Fix, Predict, waited
 

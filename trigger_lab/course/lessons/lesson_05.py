@@ -1,6 +1,7 @@
 """fail_fast."""
 
-from ... import DAG, Branch, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Branch, Task
 from ...engine.scenario import Scenario
 from ..exercises import Fix, Predict, Reach, waited
 

@@ -2,8 +2,10 @@
 
 from math import inf
 
-from ... import DAG, Run, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Task
 from ...engine.scenario import Scenario
+from ...run import Run
 from ..exercises import Fix, Predict, waited
 
 with DAG("nightly") as nightly:

@@ -3,8 +3,11 @@
 from datetime import date, datetime
 from itertools import pairwise
 
-from ... import DAG, PerRun, Repair, Run, Task
-from ...engine.scenario import Scenario
+from ...dag.dag import DAG
+from ...dag.outcomes import PerRun
+from ...dag.tasks import Task
+from ...engine.scenario import Repair, Scenario
+from ...run import Run
 from ..exercises import Fix, Predict
 
 with DAG("stock", catchup=True) as stock:

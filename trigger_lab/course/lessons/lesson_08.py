@@ -1,7 +1,10 @@
 """Retries, timeouts, callbacks."""
 
-from ... import DAG, Outcome, PerTry, Run, Task
+from ...dag.dag import DAG
+from ...dag.outcomes import Outcome, PerTry
+from ...dag.tasks import Task
 from ...engine.scenario import Scenario
+from ...run import Run
 from ..exercises import Fix, Predict, waited
 
 with DAG("paged") as paged:

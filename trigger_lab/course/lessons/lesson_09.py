@@ -2,7 +2,9 @@
 
 from math import inf
 
-from ... import DAG, Sensor, Task, Wait
+from ...dag.dag import DAG
+from ...dag.outcomes import Wait
+from ...dag.tasks import Sensor, Task
 from ...engine.scenario import Scenario
 from ..exercises import Fix, Predict, Reach, waited
 

@@ -1,7 +1,11 @@
 """Mapped tasks and groups."""
 
-from ... import DAG, PerItem, Run, Task, TaskGroup
+from ...dag.dag import DAG
+from ...dag.groups import TaskGroup
+from ...dag.outcomes import PerItem
+from ...dag.tasks import Task
 from ...engine.scenario import Scenario
+from ...run import Run
 from ..exercises import Fix, Predict, waited
 
 with DAG("restock") as restock:

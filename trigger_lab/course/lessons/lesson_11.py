@@ -3,22 +3,14 @@
 import warnings
 from math import inf
 
-from ... import (
-    DAG,
-    Branch,
-    PerItem,
-    PerRun,
-    Repair,
-    Run,
-    Sensor,
-    ShortCircuit,
-    Task,
-    TaskGroup,
-    Wait,
-)
-from ...engine.scenario import Scenario
-from ...engine.states import RUNNING
+from ...dag.dag import DAG
+from ...dag.groups import TaskGroup
+from ...dag.outcomes import PerItem, PerRun, Wait
+from ...dag.states import RUNNING
+from ...dag.tasks import Branch, Sensor, ShortCircuit, Task
+from ...engine.scenario import Repair, Scenario
 from ...engine.trace import Cause
+from ...run import Run
 from ..exercises import Diagnose, Fix, Predict, Suspect, waited
 
 with DAG("prices") as prices:

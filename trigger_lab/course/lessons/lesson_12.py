@@ -1,6 +1,7 @@
 """Your own DAG."""
 
-from ... import DAG, Branch, Task
+from ...dag.dag import DAG
+from ...dag.tasks import Branch, Task
 from ...engine.scenario import Scenario
 from ..exercises import Reach
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from .engine.outcomes import Each, Outcome, PerItem, PerRun, Wait
-from .engine.rules import Clause, R, Verdict
-from .engine.states import FAILED, NONE, SKIPPED, SUCCESS, State
-from .engine.trace import Event
+from ..dag.outcomes import Each, Outcome, PerItem, PerRun, Wait
+from ..dag.states import FAILED, NONE, SKIPPED, SUCCESS, State
+from ..dag.trigger_rule import R
+from ..engine.rules import Clause, Verdict
+from ..engine.trace import Event
 
 MEANING = {
     R.ALL_SUCCESS: "needs every parent to succeed",

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
+from ..dag.errors import LabError
+from ..dag.states import FINAL, NONE, RUNNING, State
+from ..dag.trigger_rule import TriggerRule, known_rule
 from ..engine.decide import decide
-from ..engine.errors import LabError
-from ..engine.rules import Clause, TriggerRule, Verdict
-from ..engine.states import FINAL, NONE, RUNNING, State
-from ..engine.versions import NEWEST, VERSIONS, get_version, known_rule
-from ..words import MEANING, VERDICT, clause_in_words, happened, html
+from ..engine.rules import Clause, Verdict
+from ..engine.versions import NEWEST, VERSIONS, get_version
+from ..pictures.graph import Card, draw_graph
+from ..pictures.shapes import Picture
+from ..pictures.style import HIDDEN, badge, labelled
+from ..why.words import MEANING, VERDICT, clause_in_words, happened, html
 from .controls import row, show
-from .graph import Card, draw_graph
 from .markup import framed, sheet
 from .panel import Panel
-from .shapes import Picture
-from .style import HIDDEN, badge, labelled
 
 MOST_PARENTS = 4
 PARENT_STATES = {**{state.value: state.value for state in FINAL}, "still running": RUNNING.value}

@@ -6,16 +6,16 @@ from math import inf
 from typing import NamedTuple
 
 from ..airflow_io.export import export
-from ..engine.errors import LabError
-from ..engine.states import FAILED, SUCCESS
+from ..dag.errors import LabError
+from ..dag.states import FAILED, SUCCESS
+from ..pictures.grid import draw_grid
+from ..pictures.of_run import around, graph_of
+from ..pictures.shapes import Picture
+from ..pictures.style import HIDDEN, badge
+from ..pictures.timeline import draw_timeline
 from ..run import Run
-from ..words import clock
-from .grid import draw_grid
+from ..why.words import clock
 from .markup import HEIGHT, code_block, framed, sheet
-from .pictures import around, graph_of
-from .shapes import Picture
-from .style import HIDDEN, badge
-from .timeline import draw_timeline
 
 VIEWS = {"graph": "Graph", "timeline": "Timeline", "grid": "Grid", "code": "Airflow code"}
 VIEWS |= {"text": "As text"}

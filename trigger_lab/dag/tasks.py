@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from .arguments import Arguments, argument, flag, key, moment, one_of, pool_name, seconds, whole
 from .errors import LabError
+from .groups import TaskGroup, outside, where
 from .outcomes import MAX_MAP_LENGTH, SUCCEEDS, Each, PerItem, Script, Wait, steps, to_script
-from .rules import R
-from .versions import known_rule
-from .wiring import Node, where
-
-if TYPE_CHECKING:
-    from .dag import DAG
+from .trigger_rule import R, known_rule
+from .wiring import Graph, Node, nodes
 
 USUAL_MAP_LENGTH = 3  # of a list that a task returns
 
@@ -28,12 +25,13 @@ class Task(Arguments, Node):
     """An ordinary task: any operator or `@task` function. `Task("load", retries=2)`
 
     The arguments are Airflow's own, and a time is a timedelta or seconds. Hooks and callbacks
-    are noted and never called. Two arguments are the simulator's:
+    are noted and never called. Three arguments are the simulator's:
     duration: how long a try takes.
     outcome: what its code does unless `simulate` is told otherwise, such as "failed".
+    may_skip: its code can raise AirflowSkipException, so `traps` tries that too.
     """
 
-    OWN = ("task_id", "dag", "expands_over", "map_length", "not_modelled")
+    OWN = ("task_id", "dag", "expands_over", "map_length", "not_modelled", "assumed", "place")
     trigger_rule: str = argument(_rule_name, R.ALL_SUCCESS)
     retries: int = argument(whole(0, 1000), 0)
     retry_delay: float = argument(seconds, 300)
@@ -52,29 +50,41 @@ class Task(Arguments, Node):
     on_retry_callback = on_failure_callback = on_skipped_callback = argument()
     duration: float = argument(seconds, 10)
     outcome: Script = argument(lambda _, value: to_script(value), SUCCEEDS)
+    may_skip: bool = argument(flag, False)
     expands_over: tuple[str, ...] = ()
     map_length: int | None = None  # None: not mapped
-    not_modelled = ""  # what a loaded task does that the simulator leaves out
+    not_modelled = ""  # what the task does that the simulator leaves out
+    assumed: bool | None = None  # of a loaded task: whether its outcome is a guess, or was read
+    place = ""  # of a loaded task: the file and line that made it
 
-    def __init__(self, task_id: str, *, dag: DAG | None = None, **arguments: Any) -> None:
-        self.dag, group = where(dag, key("task_id", task_id))
-        self.task_id = key("task_id", (group.prefix if group else "") + task_id)
-        defaults = {k: v for k, v in self.dag.default_args.items() if k in self.CHECKS}
-        for name, value in (defaults | arguments).items():
+    def __init__(
+        self,
+        task_id: str,
+        *,
+        dag: Graph | None = None,
+        task_group: TaskGroup | None = None,
+        **arguments: Any,
+    ) -> None:
+        self.dag, group = where(dag, task_group)
+        if self.dag is None:
+            raise outside(task_id)
+        self.task_id = key("task_id", task_id)
+        self.task_id = key("task_id", group.child_id(task_id)) if group else task_id
+        shared = self.dag.default_args | (group.default_args if group else {})
+        for name, value in (
+            {k: v for k, v in shared.items() if k in self.CHECKS} | arguments
+        ).items():
             self._set(name, value)
+        if gaps := self.gaps(shared | arguments):
+            self.not_modelled = " and ".join(gaps)
         if self.is_teardown and "trigger_rule" not in arguments:
             self.as_teardown()
-        self.dag.claim(self.task_id)
-        self.dag.task_dict[self.task_id] = self
-        self.dag.editable_graph().add_node(self.task_id)
+        self.dag.add_task(self)
         for group_id in group.lineage if group else ():
             self.dag.groups[group_id].append(self.task_id)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.task_id}>"
-
-    def _roots(self) -> list[str]:
-        return [self.task_id]
 
     @property
     def is_mapped(self) -> bool:
@@ -104,23 +114,30 @@ class Task(Arguments, Node):
         if on_failure_fail_dagrun is not None:
             self.on_failure_fail_dagrun = on_failure_fail_dagrun
         self.set_upstream(setups)
-        for setup in [setups] if isinstance(setups, Task) else setups:
-            setup.as_setup()
+        for setup in nodes(setups):
+            for task in setup.leaves:
+                task.as_setup()
         return self
 
-    def expand(self, over: Task | Sequence[Any]) -> Self:
+    def expand(
+        self, over: Task | Sequence[Any] | None = None, **lists: Task | Sequence[Any]
+    ) -> Self:
         """Map this task over a list, or over the list that the task `over` returns.
 
-        A returned list has three items, unless a `PerItem` outcome says otherwise.
+        A returned list has three items, unless a `PerItem` outcome says otherwise. Lists that
+        are given by name, as in Airflow, make an instance for each combination of their items.
         """
-        if isinstance(over, Task):
-            over >> self
-            self.expands_over += (over.task_id,)
-            self.map_length = USUAL_MAP_LENGTH
-        elif isinstance(over, list | tuple | range):
-            self.map_length = whole(0, MAX_MAP_LENGTH)("The list's length", len(over))
-        else:
-            raise LabError(f"expand() takes a task or a list, not {over!r}.")
+        length = 1
+        for items in [*lists.values(), *([] if lists and over is None else [over])]:
+            if isinstance(items, Task):
+                items >> self
+                self.expands_over += (items.task_id,)
+                length *= USUAL_MAP_LENGTH
+            elif isinstance(items, list | tuple | range | dict):
+                length *= len(items)
+            else:
+                raise LabError(f"expand() takes a task or a list, not {items!r}.")
+        self.map_length = whole(0, MAX_MAP_LENGTH)("The list's length", length)
         return self
 
     def check_script(self, script: Script) -> None:
@@ -164,7 +181,7 @@ class Branch(Task):
 
     def picks(self, returned: tuple[str, ...] | None = None) -> tuple[str, ...]:
         """The ids that its code returns: its first child, unless an outcome says otherwise."""
-        return tuple(self.dag.graph[self.task_id])[:1] if returned is None else returned
+        return tuple(self.dag.children(self.task_id))[:1] if returned is None else returned
 
     def _can_return(self, value: Any) -> bool:
         return isinstance(value, tuple) and all(isinstance(name, str) for name in value)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..engine.states import State
+from ..dag.states import State
 from .shapes import FAINT, INK, PAPER, Box, Font, Picture, text_width
 
 

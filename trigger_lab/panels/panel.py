@@ -7,8 +7,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ..engine.errors import LabError
-from ..words import html
+from ..dag.errors import LabError
+from ..why.words import html
 from .controls import Dropdown, make
 from .markup import sheet
 

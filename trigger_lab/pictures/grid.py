@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from ..dag.states import State
 from ..engine.snapshot import Snapshot
-from ..engine.states import State
 from ..why.tasks import most_telling
 from .shapes import FAINT, INK, Font, Picture, text_width
 from .style import HIDDEN, add_legend, add_note, labelled, look

@@ -3,29 +3,38 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
 import networkx as nx
 
-from .arguments import INERT, Arguments, argument, flag, key, moment, seconds, whole
-from .errors import LabError, suggest, unknown
-from .rules import R
+from .arguments import (
+    INERT,
+    NOT_MODELLED,
+    Arguments,
+    argument,
+    flag,
+    key,
+    moment,
+    plain,
+    seconds,
+    whole,
+)
+from .errors import LabError, Refused, suggest, unknown
 from .tasks import TASK_ARGUMENTS, Task
-from .versions import known_rule
-from .wiring import Block
-
-MAX_TASKS = 20_000
+from .trigger_rule import R, known_rule
+from .wiring import Graph
 
 
-class DAG(Arguments, Block):
+class DAG(Arguments, Graph):
     """A DAG, in Airflow's spelling. Make its tasks inside `with DAG("orders") as dag:`.
 
     The arguments are Airflow's own, and a time is a timedelta or seconds. Those that change no
     state, such as `tags`, are accepted and dropped.
     """
 
-    OWN = ("dag_id", "default_args", "task_dict", "groups", "graph", "airflow", "pools")
+    OWN = ("dag_id", "default_args", "task_dict", "groups", "graph", "airflow", "pools", "caveats")
     fail_fast: bool = argument(flag, False)
     catchup: bool | None = argument(flag)
     is_paused_upon_creation: bool = argument(flag, False)
@@ -36,6 +45,7 @@ class DAG(Arguments, Block):
     schedule = on_success_callback = on_failure_callback = argument()
     dagrun_timeout: float | None = argument(seconds)
     airflow: str | None = None  # the version that a loaded DAG came from
+    caveats: tuple[str, ...] = ()  # of a loaded DAG: where the real one may differ from this
 
     def __init__(
         self, dag_id: str, *, default_args: dict[str, Any] | None = None, **arguments: Any
@@ -43,7 +53,7 @@ class DAG(Arguments, Block):
         self.dag_id = key("dag_id", dag_id)
         if not isinstance(default_args, dict | None):
             raise LabError(f"default_args must be a dict, not {default_args!r}.")
-        self.default_args = dict(default_args or {})
+        self.default_args = {name: plain(value) for name, value in (default_args or {}).items()}
         self.task_dict: dict[str, Task] = {}
         self.groups: dict[str, list[str]] = {}
         self.graph = nx.DiGraph()
@@ -51,15 +61,15 @@ class DAG(Arguments, Block):
         dates = {k: v for k, v in self.default_args.items() if k in ("start_date", "end_date")}
         for name, value in (dates | arguments).items():
             self._set(name, value)
-        for name in self.default_args.keys() - TASK_ARGUMENTS - INERT:
+        for name in self.default_args.keys() - TASK_ARGUMENTS - INERT - NOT_MODELLED.keys():
             warnings.warn(
                 f"The key {name!r} in default_args is ignored. Airflow ignores a key that it does "
                 f"not know too, without a word. {suggest(name, sorted(TASK_ARGUMENTS))}",
                 stacklevel=2,
             )
 
-    def __exit__(self, error_type: type | None, *_: object) -> None:
-        super().__exit__(error_type)
+    def __exit__(self, error_type: type | None, error: object, traceback: object) -> None:
+        super().__exit__(error_type, error, traceback)
         if error_type is None:
             self.validate()
 
@@ -77,12 +87,23 @@ class DAG(Arguments, Block):
             raise unknown("task", task_id, self.task_dict)
         return self.task_dict[task_id]
 
-    def claim(self, name: str) -> None:
-        """Refuse a new task or group if its id is taken or the DAG is full."""
-        if name in self.task_dict or name in self.groups:
-            raise LabError(f"The id {name!r} is used twice in {self.dag_id}. Rename one of them.")
-        if len(self.task_dict) >= MAX_TASKS:
-            raise LabError(f"A DAG may have {MAX_TASKS:,} tasks here. Study a part of it.")
+    def parents(self, task_id: str) -> Collection[str]:
+        """The ids of a task's direct parents."""
+        return self.graph.pred[task_id]  # type: ignore[no-any-return]
+
+    def children(self, task_id: str) -> Collection[str]:
+        """The ids of a task's direct children, in the order they were wired."""
+        return self.graph.succ[task_id]  # type: ignore[no-any-return]
+
+    def add_task(self, task: Task) -> None:
+        """Take in a new task. Making a task calls this."""
+        self.claim(task.task_id)
+        self.task_dict[task.task_id] = task
+        self.editable_graph().add_node(task.task_id)
+
+    def add_edges(self, edges: Iterable[tuple[str, str]]) -> None:
+        """Add edges, each from a parent's id to a child's."""
+        self.editable_graph().add_edges_from(edges)
 
     def editable_graph(self) -> nx.DiGraph:
         """The networkx graph of task ids, made this DAG's own if a copy shares it."""
@@ -98,11 +119,6 @@ class DAG(Arguments, Block):
         twin.task_dict = {name: task._twin(dag=twin) for name, task in self.task_dict.items()}
         return twin
 
-    def roots_of(self, group_id: str) -> list[str]:
-        """The tasks of a group that have no parent inside it."""
-        inside = set(self.groups[group_id])
-        return [name for name in self.groups[group_id] if inside.isdisjoint(self.graph.pred[name])]
-
     def validate(self) -> list[str]:
         """Refuse what Airflow refuses on import. Returns the task ids, parents first."""
         try:
@@ -110,21 +126,24 @@ class DAG(Arguments, Block):
         except nx.NetworkXUnfeasible:
             loop = [parent for parent, _ in nx.find_cycle(self.graph)]
             path = " >> ".join([*loop, loop[0]])
-            raise LabError(f"{self.dag_id} has a cycle: {path}. Remove one edge of it.") from None
+            text = f"{self.dag_id} has a cycle: {path}. Remove one edge of it."
+            raise Refused(text, [*loop, loop[0]]) from None
         for name, task in self.task_dict.items():
             if task.trigger_rule == R.ALL_SUCCESS:
                 continue
             rule = known_rule(task.trigger_rule)
             if self.fail_fast and rule is not R.ALL_DONE_SETUP_SUCCESS:
-                raise LabError(
+                raise Refused(
                     f"Airflow refuses this DAG (FailFastDagInvalidTriggerRule): {name} has the "
                     f"rule {rule}, but fail_fast allows only all_success and "
-                    "all_done_setup_success. Change the rule, or turn fail_fast off."
+                    "all_done_setup_success. Change the rule, or turn fail_fast off.",
+                    [name],
                 )
             setups = [p for p in self.graph.pred[name] if self.task_dict[p].is_setup]
             if setups and not task.is_teardown:
-                raise LabError(
+                raise Refused(
                     f"Airflow refuses this DAG: {name} directly follows the setup {setups[0]}, so "
-                    f"its rule must be all_success, not {rule}."
+                    f"its rule must be all_success, not {rule}.",
+                    [setups[0], name],
                 )
         return order

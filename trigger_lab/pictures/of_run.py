@@ -6,10 +6,10 @@ from io import BytesIO
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..engine.errors import unknown
+from ..dag.errors import unknown
+from ..dag.states import NONE
+from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..engine.snapshot import Snapshot
-from ..engine.states import NONE
-from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .graph import ROOMY, Card, draw_graph
 from .grid import draw_grid, state_of
 from .layout import Edge

@@ -8,9 +8,9 @@ from typing import Any
 import ipywidgets as widgets
 import networkx as nx
 
-from ..engine.tasks import Branch
+from ..dag.tasks import Branch
 from ..trap_finder import Finding, Findings
-from ..words import html
+from ..why.words import html
 from .controls import button, make, row
 from .lab import Lab
 from .markup import sheet

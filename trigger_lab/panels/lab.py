@@ -7,9 +7,9 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ..engine.arguments import one_of, seconds
-from ..engine.dag import DAG
-from ..engine.rules import R
+from ..dag.arguments import one_of, seconds
+from ..dag.dag import DAG
+from ..dag.trigger_rule import R
 from ..engine.scenario import Scenario
 from ..run import Run, play, scenario_of
 from . import choices, screens

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from matplotlib.path import Path
 
-from ..engine.states import State
+from ..dag.states import State
 from .layout import Edge, lay_out
 from .shapes import FAINT, INK, Box, Font, Line, Picture, Shape, text_width, wrap
 from .style import labelled, look

@@ -1,6 +1,6 @@
 """Errors that name the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -14,6 +14,14 @@ class LabError(ValueError):
 
 class NotModelled(LabError):
     """Real Airflow would take the input, but the simulator does not cover it."""
+
+
+class Refused(LabError):
+    """Airflow would not import this DAG. `path` has the tasks at fault, each wired to the next."""
+
+    def __init__(self, text: str, path: Sequence[str] = ()) -> None:
+        super().__init__(text)
+        self.path = path
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:

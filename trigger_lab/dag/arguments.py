@@ -1,8 +1,9 @@
 """Checks for the arguments of a DAG and of a task, which keep Airflow's names."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from enum import Enum
 from inspect import Parameter, Signature, signature
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -19,10 +20,30 @@ OLD_NAMES = {
 }
 # Airflow takes these and they change no state, so they are accepted and dropped.
 INERT = {
-    *("owner", "email", "email_on_failure", "email_on_retry", "queue", "executor_config"),
-    *("description", "doc_md", "tags", "params", "do_xcom_push", "sla"),
+    *("owner", "email", "email_on_failure", "email_on_retry", "queue", "executor", "resources"),
+    *("executor_config", "run_as_user", "params", "do_xcom_push", "multiple_outputs", "inlets"),
+    *("outlets", "sla", "sla_miss_callback", "deadline", "description", "tags", "doc", "doc_md"),
+    *("doc_json", "doc_yaml", "doc_rst", "task_display_name", "dag_display_name", "logger_name"),
+    *("map_index_template", "allow_nested_operators", "render_template_as_native_obj"),
+    *("template_searchpath", "template_undefined", "user_defined_macros", "user_defined_filters"),
+    *("jinja_environment_kwargs", "access_control", "owner_links", "default_view", "orientation"),
+    *("auto_register", "disable_bundle_versioning", "rerun_with_latest_version", "max_wait"),
+    "allowed_run_types",
 }
-NOT_MODELLED = {"retry_exponential_backoff", "exponential_backoff", "ignore_first_depends_on_past"}
+# These do change states, and we leave them out. Each acts only beside the argument named, if any.
+NOT_MODELLED = {
+    "retry_exponential_backoff": "retries",
+    "retry_policy": "",
+    "exponential_backoff": "poke_interval",
+    "wait_for_past_depends_before_skipping": "looks_back",
+    "ignore_first_depends_on_past": "looks_back",
+    "max_consecutive_failed_dag_runs": "max_active_runs",
+}
+
+
+def plain(value: Any) -> Any:
+    """A member of one of Airflow's own enums as its string, and any other value as it is."""
+    return value.value if isinstance(value, Enum) else value
 
 
 def flag(name: str, value: Any) -> bool:
@@ -122,15 +143,23 @@ class Arguments:
             self.__dict__[name] = self.checked(name, value)
         elif name in OLD_NAMES:
             raise LabError(f"{name!r} is an old name. Write {OLD_NAMES[name]!r}.")
-        elif name in NOT_MODELLED:
+        elif name in NOT_MODELLED and value:
             raise NotModelled(f"Airflow's argument {name!r} is not modelled. Leave it out.")
-        elif name not in INERT:
+        elif name not in INERT and name not in NOT_MODELLED:
             raise unknown(f"{type(self).__name__} argument", name, self.CHECKS)
 
     def checked(self, name: str, value: Any) -> Any:
         """The value as this argument would hold it, such as seconds for a timedelta."""
         optional = value is None and getattr(type(self), name) is None
-        return None if optional else self.CHECKS[name](name, value)
+        return None if optional else self.CHECKS[name](name, plain(value))
+
+    def gaps(self, arguments: Mapping[str, Any]) -> list[str]:
+        """Words for each of Airflow's arguments that would act here, and that we leave out."""
+        return [
+            f"uses {name}"
+            for name, beside in NOT_MODELLED.items()
+            if arguments.get(name) and (not beside or getattr(self, beside, None))
+        ]
 
     def given(self) -> dict[str, Any]:
         """The arguments that differ from their defaults."""

@@ -5,14 +5,14 @@ from datetime import date
 from itertools import combinations
 from typing import Any
 
-from ..engine.errors import LabError
-from ..engine.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
+from ..dag.errors import LabError
+from ..dag.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
+from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..dag.trigger_rule import TriggerRule
 from ..engine.plan import Plan
-from ..engine.rules import TriggerRule
 from ..engine.scenario import Repair, Scenario
-from ..engine.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..engine.versions import VERSIONS
-from ..words import counted, outcome_in_words, span
+from ..why.words import counted, outcome_in_words, span
 
 Controls = Sequence[str] | Mapping[str, Any]
 TIMES = ("duration", "timeout", "delay", "interval")

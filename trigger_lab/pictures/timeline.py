@@ -7,12 +7,12 @@ from math import ceil
 from statistics import median_low
 from typing import NamedTuple
 
+from ..dag.states import FINAL, HOLDS_SLOT, NONE, State
+from ..dag.tasks import Sensor
 from ..engine.attempts import poke_interval
 from ..engine.snapshot import Snapshot
-from ..engine.states import FINAL, HOLDS_SLOT, NONE, State
-from ..engine.tasks import Sensor
 from ..engine.trace import Event, TaskInstance
-from ..words import clock
+from ..why.words import clock
 from .shapes import FAINT, INK, PAPER, Box, Font, Line, Picture, text_width
 from .style import SMALL, add_legend, add_note, labelled, look
 

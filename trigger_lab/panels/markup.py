@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from .shapes import INK, PAPER, Picture
+from ..pictures.shapes import INK, PAPER, Picture
 
 HEIGHT = 330
 SHORTEST, NARROWEST = 0.7, 0.55  # how far a picture shrinks to fit a height, or the panel's width

@@ -1,0 +1,1 @@
+"""What a user writes: a DAG, its tasks and groups, their wiring and their outcomes."""

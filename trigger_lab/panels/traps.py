@@ -1,0 +1,37 @@
+"""`traps`: findings that are text in a terminal, and a panel in a notebook."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..dag.dag import DAG
+from ..run import scenario_of
+from ..trap_finder import Findings, find_traps
+
+
+class LiveFindings(Findings):
+    """In a notebook, each finding has buttons that replay it."""
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+        from .findings import FindingsPanel  # a terminal need not wait for the widgets
+
+        return FindingsPanel(self)._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
+
+
+def traps(
+    dag: DAG,
+    outcomes: Mapping[str, Any] | None = None,
+    airflow: str | None = None,
+    *,
+    pools: Mapping[str, int] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Findings:
+    """Find the DAG's traps, worst first. Each has a sentence, a case to replay and often a fix.
+
+    The kinds: hidden_failure, never_runs, forced_skip, early_cleanup and timing_decides.
+    outcomes: these stay fixed. Other tasks succeed or fail, a branch picks one child, a short
+        circuit goes either way, and only a soft_fail sensor skips.
+    airflow, pools: as for `simulate`.
+    progress: called with (cases tried, most cases to try) during a long search.
+    """
+    found = find_traps(scenario_of(dag, outcomes, airflow, pools=pools), progress)
+    return LiveFindings(found, found.title, found.full, found.notes)

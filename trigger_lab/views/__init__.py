@@ -1,1 +1,0 @@
-"""Pictures and widgets. They read a trace and know no trigger rule."""
