@@ -4,11 +4,14 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11
+  - ipython>=8.12
   - ipywidgets>=8.1.5
   - jupyterlab>=4.2
   - lazy-loader>=0.4
   - matplotlib-base>=3.9
   - networkx>=3.3
+  - pathspec>=0.12
+  - pendulum>=3
   - psutil>=6
   - pip
   - pip:

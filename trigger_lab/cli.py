@@ -1,13 +1,18 @@
 """Open the Trigger Lab course in JupyterLab, or run one of the commands below."""
 
+import os
 import sys
 from argparse import ArgumentParser
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .dag.errors import LabError
 from .engine.versions import VERSIONS
+
+if TYPE_CHECKING:
+    from .dag.dag import DAG
 
 PACKAGE = Path(__file__).parent
 # A wheel carries the lessons inside the package; a clone has them beside it.
@@ -52,26 +57,34 @@ def open_course(folder: Path, options: list[str]) -> int:
     return 0
 
 
-def find_traps(files: list[Path], python: str | None, airflow: str | None) -> int:
-    """Print a report for each DAG in the files. Returns 1 on a finding and 2 on an error."""
-    from .airflow_io.load import loading
-    from .panels.traps import traps
+def find_traps(paths: list[Path], python: str | None, airflow: str | None) -> int:
+    """Print a report for each DAG in the files and folders. Gives 1 on a finding, 2 on an error."""
+    from .airflow_io.load import Readers, read
 
     status = 0
-    with loading(files, python) as futures:
-        for file, future in zip(files, futures, strict=True):
+    with Readers(python, 60, airflow) as readers:
+        for path in paths:
             try:
-                dags = future.result()
+                for file, found in read(path, readers):
+                    name = path / file.relative_to(os.path.abspath(path.expanduser()))
+                    if isinstance(found, LabError):
+                        status = complain(found)
+                    else:
+                        status = max([status, *(search(name, d, airflow) for d in found.values())])
             except LabError as error:
-                status, dags = complain(error), {}
-            for dag_id, dag in dags.items():
-                try:
-                    found = traps(dag, None, airflow, progress=show_progress)
-                    print(f"{file}: {found}\n", flush=True)
-                    status = max(status, int(bool(found)))
-                except LabError as error:
-                    status = complain(f"{file}: {dag_id}: {error}")
+                status = complain(error)
     return status
+
+
+def search(file: Path, dag: "DAG", airflow: str | None) -> int:
+    from .panels.traps import traps
+
+    try:
+        found = traps(dag, None, airflow, progress=show_progress)
+    except LabError as error:
+        return complain(f"{file}: {dag.dag_id}: {error}")
+    print(f"{file}: {found}\n", flush=True)
+    return int(bool(found))
 
 
 def show_progress(done: int, total: int) -> None:
@@ -98,8 +111,8 @@ def run(words: list[str]) -> int:
     init.add_argument("folder", type=full_path, nargs="?", default=HOME)
     add("check", help="test the set-up and name the fix for what is missing")
     traps = add("traps", help="find trigger rule traps in DAG files (runs their top-level code)")
-    traps.add_argument("files", type=Path, nargs="+", metavar="FILE")
-    traps.add_argument("--python", help="a Python that has Airflow (default: this one)")
+    traps.add_argument("files", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
+    traps.add_argument("--python", help="a Python whose Airflow should read them (none is needed)")
     traps.add_argument("--airflow", choices=VERSIONS, help="simulate this version instead")
     sheet = add("worksheet", help="write a printable worksheet and its answer key to a folder")
     sheet.add_argument("folder", type=full_path)

@@ -1,76 +1,189 @@
-"""Turn the reader's description of a real DAG into a DAG of the simulator."""
+"""Turn a reader's description of a real DAG into a DAG of the simulator."""
 
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from math import inf, prod
 from typing import Any
 
 from ..dag import tasks
+from ..dag.arguments import NOT_MODELLED
 from ..dag.dag import DAG
-from ..dag.errors import LabError
+from ..dag.errors import LabError, Refused
 from ..dag.outcomes import MAX_MAP_LENGTH
 from ..engine.plan import DEFAULT_POOL_SLOTS
-from ..engine.versions import nearest
-from . import reader
+from ..engine.versions import get_version, nearest
+from .outcomes import Code
+from .reader.describe import describe
 
+Spec = dict[str, Any]
 # The calendar is left out, so that a loaded DAG always makes one ordinary run.
 CALENDAR = {"schedule", "start_date", "end_date", "catchup", "is_paused_upon_creation"}
-NAMES = (
-    sorted(DAG.CHECKS.keys() - CALENDAR),
-    sorted(tasks.TASK_ARGUMENTS - CALENDAR - {"duration", "outcome"}),
-)
+OURS = {"duration", "outcome", "may_skip"}
+# An operator's own arguments, which may be unknown without changing the graph.
+OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion"]
+NAMES = {
+    "dag": sorted({*DAG.CHECKS, "fail_stop", "schedule_interval", *NOT_MODELLED}),
+    "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS}),
+    "lenient": ["bash_command"],
+}
+# Our kind of task for each of Airflow's base classes. The first match counts.
+KINDS = {
+    "LatestOnlyOperator": tasks.LatestOnly,
+    "ShortCircuitOperator": tasks.ShortCircuit,
+    **dict.fromkeys(("BranchMixIn", "BranchSQLOperator"), tasks.Branch),
+    "BaseSensorOperator": tasks.Sensor,
+    "EmptyOperator": tasks.Empty,
+}
 
 
 def from_airflow(dag: Any) -> DAG:
     """The simulator's copy of a live Airflow DAG object."""
-    return build(reader.describe(dag, *NAMES))
+    from airflow import __version__
+
+    return build(describe(dag, NAMES), __version__, [])
 
 
-def build(spec: dict[str, Any]) -> DAG:
+def build(spec: Spec, release: str, caveats: list[str]) -> DAG:
     """The DAG that a description stands for. What a file cannot tell gets a usual value."""
-    defaults = spec["default_args"]
-    ignored = {k: v for k, v in defaults.items() if k not in tasks.TASK_ARGUMENTS}
-    given = {name: value for name, value in spec["arguments"].items() if value is not None}
-    dag = DAG(spec["dag_id"], default_args=ignored, **given)
-    dag.airflow = nearest(spec["version"])
-    first = min((task["start_date"] for task in spec["tasks"]), default=0)
-    last = max((task["end_date"] for task in spec["tasks"]), default=0)
+    try:
+        dag = _build(spec, release)
+        dag.validate()
+    except Refused as error:
+        raise LabError(f"{_blame(spec, error.path)}{error}") from None
+    dag.caveats = (*caveats, *spec["caveats"], *dag.caveats)
+    return dag
+
+
+def _blame(spec: Spec, path: Any) -> str:
+    """The user's lines: the one that made the last task on the path, and the last edge of it."""
+    edges = set(pairwise(path))
+    wired = [place for *edge, place in spec["edges"] if tuple(edge) in edges][-1:]
+    made = [task["place"] for task in spec["tasks"] if task["task_id"] == path[-1]]
+    is_cycle = len(path) > 1 and path[0] == path[-1]
+    places = list(dict.fromkeys(filter(None, (wired or made) if is_cycle else made + wired)))
+    return " and ".join(places) + ": " if places else ""
+
+
+def _build(spec: Spec, release: str) -> DAG:
+    defaults, given = spec["default_args"], spec["arguments"]
+    ignored = {k: v for k, v in defaults.items() if k not in NAMES["task"]}
+    given = given | {"fail_fast": given.get("fail_fast") or given.get("fail_stop", False)}
+    dag = DAG(spec["dag_id"], default_args=ignored)
+    dag.airflow = nearest(release)
+    gaps = _set_all(dag, given) + dag.gaps(given)
+    dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
+    codes = {task["task_id"]: Code(task, given) for task in spec["tasks"]}
+    absent = _absent(spec["tasks"])
     for task in spec["tasks"]:
-        if task["start_date"] > first or task["end_date"] < last:
-            task["gaps"].append("is absent from some runs by its start_date or end_date")
-        add_task(dag, task)
+        _add_task(dag, task, spec["groups"], task["task_id"] in absent)
     # Children in the order they were made, since a branch picks its first by default.
-    edges = [(p, task["task_id"]) for task in spec["tasks"] for p in sorted(task["parents"])]
-    dag.editable_graph().add_edges_from(edges)
-    used = {k: v for k, v in defaults.items() if any(t.given().get(k, inf) == v for t in dag.tasks)}
+    dag.add_edges([(p, task["task_id"]) for task in spec["tasks"] for p in task["parents"]])
+    mapped = {task["task_id"]: task["expansion"] for task in spec["tasks"] if task["expansion"]}
+    for name in dag.validate():  # parents first, since a list's length comes from above
+        _set_outcome(dag.task_dict[name], codes, mapped.get(name))
+    shared = {k: v for k, v in defaults.items() if k not in CALENDAR}
+    used = {k: v for k, v in shared.items() if any(t.given().get(k, inf) == v for t in dag.tasks)}
     dag.default_args = used | ignored
     dag.pools = {t.pool: DEFAULT_POOL_SLOTS for t in dag.tasks if t.pool != tasks.Task.pool}
     # A file does not tell durations, and our guess must not trip a timeout.
     count = sum(task.map_length or 1 for task in dag.tasks)
     for task in dag.tasks:
         room = min(task.execution_timeout or inf, (dag.dagrun_timeout or inf) / count)
-        if room <= task.duration:
+        if room <= task.duration and not codes[task.task_id].sleeps:
             task.duration = room / 2
-    dag.validate()
     return dag
 
 
-def add_task(dag: DAG, spec: dict[str, Any]) -> None:
-    """Make one task. What the simulator cannot follow goes into its `not_modelled`."""
-    task, gaps = getattr(tasks, spec["kind"])(spec["task_id"], dag=dag), spec["gaps"]
-    for name, value in spec["arguments"].items():
-        if name in task.CHECKS and value not in (None, getattr(task, name)):
+def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
+    """Set the arguments that we model. Returns words for each value that we cannot take."""
+    gaps = []
+    for name, value in arguments.items():
+        if name in owner.CHECKS and name not in CALENDAR and value != getattr(owner, name):
             try:
-                setattr(task, name, value)
+                setattr(owner, name, value)
             except LabError:
                 gaps.append(f"has {name}={value!r}")
+    return gaps
+
+
+def _absent(specs: list[Spec]) -> set[str]:
+    """The tasks whose dates are narrower than another task's."""
+    starts = {spec["task_id"]: spec["arguments"].get("start_date", "") for spec in specs}
+    ends = {spec["task_id"]: spec["arguments"].get("end_date", "never") for spec in specs}
+    first, last = min(starts.values(), default=""), max(ends.values(), default="")
+    return {
+        name for name in starts if starts[name][:16] > first[:16] or ends[name][:16] < last[:16]
+    }
+
+
+def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
+    """Make one task. What the simulator cannot follow goes into its `not_modelled`."""
+    kind = next((kind for base, kind in KINDS.items() if base in spec["classes"]), tasks.Task)
+    task, arguments = kind(spec["task_id"], dag=dag), spec["arguments"]
+    task.place = spec["place"]
+    if kind is tasks.Sensor and spec["classes"][0].endswith("Async"):
+        arguments = arguments | {"deferrable": True}
+    gaps = [*_set_all(task, arguments), *_gaps(task, spec, groups)]
+    gaps += ["is absent from some runs by its start_date or end_date"] if is_absent else []
     for group_id in spec["groups"]:
         dag.groups.setdefault(group_id, []).append(task.task_id)
-    if spec["lengths"] is not None:
-        task.expands_over = tuple(spec["sources"])
-        # A task that maps over a mapped task has an instance for each of that one's.
-        known = (dag.task_dict[name].map_length for name in task.expands_over)
-        guess = next((length for length in known if length is not None), tasks.USUAL_MAP_LENGTH)
-        length = prod(guess if length is None else length for length in spec["lengths"])
-        task.map_length = min(length, MAX_MAP_LENGTH)
-        if length > MAX_MAP_LENGTH:
-            gaps.append(f"has more than {MAX_MAP_LENGTH:,} instances")
-    task.not_modelled = " and ".join(dict.fromkeys(gaps))
+    if gaps:
+        task.not_modelled = " and ".join(dict.fromkeys(gaps))
+    try:
+        get_version(task.dag.airflow).rule(task.trigger_rule)
+    except LabError as error:
+        raise Refused(f"{task.task_id}: {error}", [task.task_id]) from None
+
+
+def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
+    classes, arguments = spec["classes"], spec["arguments"]
+    # This one's default differs between versions, so only a written value counts.
+    written = "ignore_first_depends_on_past" in spec["written"]
+    yield from task.gaps(arguments | {"ignore_first_depends_on_past": written})
+    if type(task) is tasks.Task and "SkipMixin" in classes:
+        yield f"can skip other tasks in its own way ({classes[0]})"
+    if "HITLOperator" in classes:
+        yield "waits for a person's answer"
+    if "TriggerDagRunOperator" in classes and arguments.get("wait_for_completion"):
+        yield "waits for the run of another DAG"
+    if arguments.get("deferrable") and not isinstance(task, tasks.Sensor):
+        yield "gives up its slot while it defers"
+    for group in (groups[name] for name in spec["groups"]):
+        if group["expansion"] or group["is_loop"]:
+            yield "is in a loop" if group["is_loop"] else "is in a mapped task group"
+    for name in spec["expansion"]["sets"] if spec["expansion"] else ():
+        if name in task.CHECKS:
+            yield f"maps over its {name}"
+
+
+def _set_outcome(task: tasks.Task, codes: dict[str, Code], expansion: Spec | None) -> None:
+    code = codes[task.task_id]
+
+    def length_of(source: str, run: int) -> int | None:
+        above = task.dag.task_dict[source]
+        return codes[source].length(run) if above.map_length is None else above.map_length
+
+    lengths: list[int] = []
+    if expansion:
+        task.expands_over = tuple(expansion["sources"])
+        for run in range(max([1, *(codes[source].runs for source in task.expands_over)])):
+            known = [_length(each, run, length_of) for each in expansion["lists"]]
+            lengths.append(prod(tasks.USUAL_MAP_LENGTH if n is None else n for n in known))
+            code.is_sure &= None not in known
+        if max(lengths) > MAX_MAP_LENGTH:
+            too_many = f"has more than {MAX_MAP_LENGTH:,} instances"
+            task.not_modelled = " and ".join(filter(None, [task.not_modelled, too_many]))
+        lengths = [min(length, MAX_MAP_LENGTH) for length in lengths]
+        task.map_length = lengths[0]
+    code.apply(task, lengths)
+
+
+def _length(spec: Spec, run: int, length_of: Callable[[str, int], int | None]) -> int | None:
+    """The length of one list that is mapped over, if the file tells it."""
+    if "task" in spec:
+        return length_of(spec["task"], run)
+    for name, combine in (("sum", sum), ("min", min), ("max", max)):
+        if name in spec:
+            parts: list[Any] = [_length(part, run, length_of) for part in spec[name]]
+            return None if None in parts else int(combine(parts))
+    return spec.get("length")

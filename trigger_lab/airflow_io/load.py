@@ -1,118 +1,225 @@
-"""Have the user's own Airflow read a DAG file, in a process that has a home folder of its own."""
+"""From real DAG files, or the text of one, to the simulator's DAGs."""
 
-import json
 import os
-import shutil
-import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-
-import psutil  # type: ignore[import-untyped, unused-ignore]
+from typing import Any, NoReturn
 
 from ..dag.arguments import seconds
 from ..dag.dag import DAG
-from ..dag.errors import LabError
-from . import reader
+from ..dag.errors import LabError, suggest
+from ..dag.wiring import LIST_TO_LIST
+from ..engine.versions import get_version, nearest
+from ..why.words import listing, plain
+from . import folders
 from .convert import NAMES, build
+from .process import Reader, Stopped, environment
 
-SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's database and logs
-HINTS = {
-    "provide_context": "Remove provide_context=True: Airflow passes the context by itself.",
+PathLike = str | os.PathLike[str]
+Report = dict[str, Any]
+CELL = "the cell"
+# What a real Airflow may lack, though our own reader can do without it.
+LACKS = {
     "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
     "Variable ": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
+    "conn_id": "No database is read: set a connection in the environment, as AIRFLOW_CONN_<ID>.",
     "no such table": "No database is read: move that query into a task.",
-    "": "Mend that, or name the Python in which your Airflow imports this file.",
+    "KeyError": "",
+    "ImportError": "",
+    "OptionalProviderFeature": "",
+    "task decorator": "",
 }
-PathLike = str | os.PathLike[str]
+HINTS = LACKS | {
+    "provide_context": "Remove provide_context=True: Airflow passes the context by itself.",
+    ": 'list' and 'list'": LIST_TO_LIST,
+}
+FROM_PLACEHOLDERS = ("TypeError", "AttributeError", "NameError", "KeyError", "ValueError")
 
 
-def load(path: PathLike, python: PathLike | None = None, timeout: float = 60) -> dict[str, DAG]:
-    """The DAGs of a real DAG file, by dag_id. This runs the file's top-level code, as Airflow does.
+class NoSuchDag(LabError, KeyError):
+    __str__ = LabError.__str__  # a KeyError would put it in quotes
 
-    python: an interpreter that has Airflow 2 or 3. The default is this one.
-    timeout: the seconds that Airflow and the file may take to import.
-    No task runs and no database is needed. The schedule and dates are left out. Each pool gets
-    128 slots and a list that a task returns has 3 items, until you say otherwise.
+
+class Dags(dict[str, DAG]):
+    """DAGs by id. `errors` has a message for each file of a folder that could not be read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.errors: dict[Path, str] = {}
+
+    def __missing__(self, dag_id: str) -> NoReturn:
+        raise NoSuchDag(f"There is no DAG {dag_id!r} here. {suggest(dag_id, self)}")
+
+
+def load(
+    path: PathLike, python: PathLike | None = None, timeout: float = 60, airflow: str | None = None
+) -> Dags:
+    """The DAGs of a real DAG file, or of a folder, by dag_id. You need no Airflow.
+
+    This runs each file's top-level code, as Airflow does, but never a task's.
+    python: an interpreter whose Airflow should read the files. The default is this one if it has
+        Airflow, and otherwise Trigger Lab's own reader.
+    timeout: the seconds that a file may take to import.
+    airflow: the version to simulate, if not that of the imports or of that interpreter.
+    Where a missing package or Variable could change a graph, you get a warning with the line.
     """
-    return dags_of(read([path], python, timeout)[0], path)
+    dags = Dags()
+    if not all(isinstance(each, str | os.PathLike) for each in (path, python or "")):
+        raise LabError("Give the file and python= as paths, such as load('dags/orders.py').")
+    with Readers(python, timeout, airflow) as readers:
+        for file, found in read(path, readers):
+            if isinstance(found, LabError):
+                dags.errors[file] = str(found)
+            else:
+                dags.update(found)
+    if dags.errors and not dags:
+        raise LabError("\n".join(list(dags.errors.values())[:10]))
+    notes = [f"Left out: {error}" for error in dags.errors.values()]
+    for note in dict.fromkeys([*notes, *(each for dag in dags.values() for each in dag.caveats)]):
+        warnings.warn(plain(note), stacklevel=2)
+    return dags
 
 
-@contextmanager
-def loading(paths: Sequence[Path], python: str | None) -> Iterator[list[Future[dict[str, DAG]]]]:
-    """For a command: load files side by side, each in an Airflow of its own, until interrupted."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+def read(path: PathLike, readers: "Readers") -> Iterator[tuple[Path, dict[str, DAG] | LabError]]:
+    """The DAGs of each file, as soon as it is read. In a folder, a bad file stops no other."""
+    given = Path(os.path.abspath(Path(path).expanduser()))
+    if not given.exists():
+        raise LabError(f"There is no file or folder {given}. Check the path.")
+    if not given.is_dir():
+        yield given, dags_of(readers.report(given), given.name)
+        return
+    folder, is_empty = folders.dag_folder(given), True
+    homes: dict[str, tuple[Path, list[str]]] = {}
+    for file in folders.dag_files(folder, readers.version()):
+        found: dict[str, DAG] | LabError
         try:
-            yield [pool.submit(load, path, python) for path in paths]
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            end_all(psutil.Process().children(recursive=True))
+            report = readers.report(file, folder)
+            if report.get("dags") == [] and not report["may_make_dags"]:
+                continue
+            found = _new_among(dags_of(report, file.name), file, homes)
+        except LabError as error:
+            name = file.relative_to(folder).as_posix()
+            found = error if str(error).startswith(name) else LabError(f"{name}: {error}")
+        is_empty = False
+        yield file, found
+    if is_empty:
+        raise LabError(f"No file in {folder} makes a DAG. Check it, and its .airflowignore.")
+
+
+def _own_airflow() -> str | None:
+    try:
+        return version("apache-airflow") and sys.executable
+    except PackageNotFoundError:
+        return None
+
+
+def _new_among(
+    dags: dict[str, DAG], file: Path, homes: dict[str, tuple[Path, list[str]]]
+) -> dict[str, DAG]:
+    """Leave out a DAG that came with an import of another DAG file, and refuse a real twin."""
+    new = {}
+    for dag_id, dag in dags.items():
+        places = [task.place for task in dag.tasks]
+        home, known = homes.setdefault(dag_id, (file, places))
+        if home == file:
+            new[dag_id] = dag
+        elif known != places or home.name == file.name:
+            raise LabError(f"{home} has a DAG {dag_id} too. Airflow keeps only one: rename one.")
+    return new
+
+
+class Readers(ExitStack):
+    """The subprocesses of one load. Each starts when it is needed, and again after a crash."""
+
+    def __init__(self, python: PathLike | None, timeout: float, airflow: str | None) -> None:
+        super().__init__()
+        self.python = os.fspath(python) if python else _own_airflow()
+        self.timeout = seconds("timeout", timeout)
+        self.airflow = None if airflow is None else get_version(airflow).name
+        self.running: dict[str | None, Reader] = {}
+
+    def version(self) -> str | None:
+        """The version of the real Airflow, or else the one that was asked for."""
+        if self.python is None:
+            return self.airflow
+        return str(self.ask(self.python, job(Path.cwd() / "Airflow", text=""))["version"])
+
+    def ask(self, python: str | None, request: dict[str, Any]) -> Report:
+        if python not in self.running:
+            self.running[python] = self.enter_context(Reader(python))
+        try:
+            return self.running[python].read(request, self.timeout)
+        except Stopped:
+            del self.running[python]
             raise
 
-
-def read(paths: Sequence[PathLike], python: PathLike | None, timeout: float) -> list[Any]:
-    """The reader's report on each file, from one subprocess."""
-    if not all(isinstance(path, str | os.PathLike) for path in [*paths, python or ""]):
-        raise LabError("Give the file and python= as paths, such as load('dags/orders.py').")
-    files = [Path(path).expanduser().absolute() for path in paths]
-    for file in files:
-        if file.is_dir():
-            raise LabError(f"{file} is a folder. Give the path of one DAG file in it.")
-        if not file.is_file():
-            raise LabError(f"There is no file {file}. Check the path.")
-    way_out = "Name the Python that has your Airflow, or install Trigger Lab's airflow extra."
-    if not (program := shutil.which(os.path.expanduser(python or sys.executable))):
-        raise LabError(f"{python} is not a program. {way_out}")
-    limit = seconds("timeout", timeout)
-    with TemporaryDirectory(prefix="trigger-lab-", ignore_cleanup_errors=True) as home:
-        request, answer, log = (Path(home, name) for name in ("request", "answer", "log"))
-        request.write_text(json.dumps([list(map(str, files)), NAMES]), encoding="ascii")
-        env = {k: v for k, v in os.environ.items() if not k.startswith(SETTINGS)}
-        env |= {"AIRFLOW_HOME": home, "AIRFLOW__CORE__DAGS_FOLDER": str(files[0].parent)}
-        command = [os.path.abspath(program), "-Xutf8", reader.__file__, request, answer]
-        with log.open("wb") as errors:
-            quiet = dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
-            process = psutil.Popen(command, cwd=home, env=env, stderr=errors, **quiet)
-        try:
-            process.wait(limit)
-        except psutil.TimeoutExpired:
-            raise LabError(
-                f"{files[0].name} was still importing after {limit:g} s, and was stopped. Move "
-                "slow top-level code into a task, or raise timeout=."
-            ) from None
-        finally:
-            with suppress(psutil.NoSuchProcess):  # with any process that the file started
-                end_all([process, *process.children(recursive=True)])
-            process.wait()
-        if answer.exists():
-            return list(json.loads(answer.read_bytes()))
-        last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2][:300]
-    if "No module named 'airflow'" in last:
-        raise LabError(f"{program} has no Airflow. {way_out}")
-    raise LabError(
-        f"{program} stopped with exit code {process.returncode} before it had read "
-        f"{files[0].name}. Run the file with it to see why. {last}".strip()
-    )
+    def report(self, file: Path, folder: Path | None = None) -> Report:
+        """What the real Airflow makes of the file. If it lacks something, ours takes over."""
+        request = job(file, folder, airflow=self.airflow)
+        report = self.ask(self.python, request)
+        error = f"{report.get('type')}: {report.get('error')}"
+        if self.python and any(sign in error for sign in LACKS):
+            ours = self.ask(None, request | {"airflow": self.airflow or nearest(report["version"])})
+            if ours.get("dags"):
+                note = f"{report['where']}: your Airflow stopped with {error.rstrip('.')}."
+                ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
+                return ours
+        return report | {"version": self.airflow or report["version"]}
 
 
-def end_all(processes: list[Any]) -> None:
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+def job(
+    file: Path, folder: Path | None = None, text: str | None = None, airflow: str | None = None
+) -> dict[str, Any]:
+    """What a reader needs to be told about one file."""
+    request = {"path": str(file), "text": text, "airflow": airflow, "names": NAMES}
+    return request | folders.surroundings(file, folder)
 
 
-def dags_of(report: Any, path: PathLike) -> dict[str, DAG]:
-    """The DAGs in one report of the reader, or its error with a way out."""
-    if isinstance(report, dict):
-        hint = next(hint for sign, hint in HINTS.items() if sign in report["error"])
-        raise LabError(f"{report['where']}: {report['error']}\n{hint}")
-    if not report:
-        raise LabError(
-            f"{Path(path).name} makes no DAG when it is imported. Give the file that has "
-            "`with DAG(...)`, or call its @dag function at the top level."
-        )
-    return {spec["dag_id"]: build(spec) for spec in report}
+def dags_of(report: Report, name: str) -> dict[str, DAG]:
+    """The DAGs in a reader's report, or its error with a way out."""
+    lacking = " ".join(report["missing"][-3:])
+    if "error" in report:
+        ours = report["type"] in ("LabError", "Refused")
+        error = report["error"] if ours else f"{report['type']}: {report['error']}"
+        hint = next((hint for sign, hint in HINTS.items() if sign in error and not ours), "")
+        if lacking and not hint and report["type"] in FROM_PLACEHOLDERS:
+            hint = f"This may be the cause: {plain(lacking)}"
+        raise LabError(f"{report['where']}: {error}\n{hint}".strip())
+    if not report["dags"]:
+        way_out = "It needs `with DAG(...)`, or a call of its @dag function at the top level."
+        cause = plain(" ".join(report["caveats"][:3]) or lacking)
+        raise LabError(f"{name} makes no DAG when it is imported. {way_out} {cause}".strip())
+    ids = [spec["dag_id"] for spec in report["dags"]]
+    if twice := sorted({dag_id for dag_id in ids if ids.count(dag_id) > 1}):
+        raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
+    return {
+        spec["dag_id"]: build(spec, report["version"], report["caveats"]) for spec in report["dags"]
+    }
+
+
+_spare: list[Reader] = []
+
+
+def read_cell(text: str, airflow: str | None = None, timeout: float = 60) -> Dags:
+    """The DAGs that a notebook's cell makes, by our own reader."""
+    with Readers(None, timeout, airflow) as readers:
+        while _spare:
+            spare = readers.enter_context(_spare.pop())
+            if spare.started_with == environment() and spare.process.poll() is None:
+                readers.running[None] = spare
+        request = job(Path.cwd() / CELL, text=textwrap.dedent(text), airflow=readers.airflow)
+        report = readers.ask(None, request)
+    dags = Dags()
+    dags.update(dags_of(report, CELL.capitalize()))
+    return dags
+
+
+def prepare_for_a_cell() -> None:
+    """Start the next cell's reader now, so that the cell need not wait for it."""
+    if not _spare:
+        _spare.append(Reader())

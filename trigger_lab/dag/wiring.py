@@ -5,6 +5,7 @@ The reader of real DAG files wires its tasks with this module too, so it imports
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from contextvars import ContextVar
 from itertools import pairwise
@@ -30,9 +31,7 @@ class Block:
 
     def __exit__(self, error_type: type | None, error: object, _traceback: object) -> None:
         OPEN.set(OPEN.get()[:-1])
-        if error_type is TypeError and str(error).endswith(
-            (">>: 'list' and 'list'", "<<: 'list' and 'list'")
-        ):
+        if error_type is TypeError and re.search("(>>|<<): 'list' and 'list'", str(error)):
             raise LabError(LIST_TO_LIST) from error  # type: ignore[misc]
 
 
@@ -123,11 +122,12 @@ def nodes(given: object) -> Sequence[Node]:
     found: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     for node in found:
         if not isinstance(node, Node):
-            hint = " Give the task itself, not its id." if isinstance(node, str) else ""
-            hint = " Call it first, with ()." if callable(node) else hint
-            raise LabError(
-                f"Only tasks, groups and flat lists of them can be wired: {node!r}.{hint}"
-            )
+            text = f"Only tasks, groups and flat lists of them can be wired, not {node!r}."
+            if isinstance(node, str):
+                text += " Give the task itself, not its id."
+            elif callable(node):
+                text += " Call it first, with ()."
+            raise LabError(text)
     return found
 
 

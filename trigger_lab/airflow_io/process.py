@@ -1,0 +1,105 @@
+"""The subprocess in which DAG files run, so that none can hang, end or change this one."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Timer
+from typing import Any, Self
+
+import psutil  # type: ignore[import-untyped, unused-ignore]
+
+from ..dag.errors import LabError
+
+START = Path(__file__).with_name("start.py")
+SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's database and logs
+WAY_OUT = "Name the Python that has your Airflow, or leave it out to use Trigger Lab's own reader."
+
+
+def environment() -> dict[str, str]:
+    found = {k: v for k, v in os.environ.items() if not k.startswith(SETTINGS)}
+    if "PYTHONPATH" in found:  # the subprocess works in another folder
+        entries = found["PYTHONPATH"].split(os.pathsep)
+        found["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
+    return found
+
+
+class Stopped(LabError):
+    """The subprocess ended, or was ended, before it answered."""
+
+
+class Reader:
+    """One subprocess: with the real Airflow of `python`, or else with our stand-in for it."""
+
+    def __init__(self, python: str | None = None) -> None:
+        program = shutil.which(os.path.expanduser(python or sys.executable))
+        if program is None:
+            raise LabError(f"{python} is not a program. {WAY_OUT}")
+        self.program, self.started_with = os.path.abspath(program), environment()
+        self.folder = TemporaryDirectory(prefix="trigger-lab-", ignore_cleanup_errors=True)
+        self.home, self.version = Path(self.folder.name), ""
+        with (self.home / "log").open("wb") as log:
+            self.process = psutil.Popen(
+                [self.program, "-Xutf8", START, *([] if python else ["stand-in"])],
+                cwd=self.home,
+                env=self.started_with | {"AIRFLOW_HOME": str(self.home)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        with suppress(OSError):
+            self.process.stdin.close()
+        self.process.stdout.close()
+        self.process.wait()
+        self.folder.cleanup()
+
+    def kill(self) -> None:
+        """End it, with any process that a file started."""
+        with suppress(psutil.NoSuchProcess):
+            for process in [*self.process.children(recursive=True), self.process]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+    def read(self, job: dict[str, Any], timeout: float) -> dict[str, Any]:
+        """The report on one file. After `Stopped`, this reader is of no more use."""
+        name, late = os.path.basename(job["path"]), list[bool]()
+        timer = Timer(timeout, lambda: [late.append(True), self.kill()])  # type: ignore[func-returns-value]
+        timer.start()
+        try:
+            self.version = self.version or self._answer().get("version", "")
+            with suppress(OSError):
+                job = job | {"home": str(self.home / "work" / str(abs(hash(str(job["data"])))))}
+                self.process.stdin.write(json.dumps(job).encode() + b"\n")
+                self.process.stdin.flush()
+            report = self._answer()
+        finally:
+            timer.cancel()
+        if report:
+            return report
+        if late:
+            raise Stopped(
+                f"{name} was still importing after {timeout:g} s, and was stopped. Move slow "
+                "top-level code into a task, or raise the timeout."
+            )
+        status = self.process.wait()
+        last = (self.home / "log").read_text("utf-8", "replace").strip().rpartition("\n")[2][:300]
+        if not self.version and "No module named 'airflow'" in last:
+            raise LabError(f"{self.program} has no Airflow. {WAY_OUT}")
+        raise Stopped(
+            f"{self.program} stopped with exit code {status} before it had read {name}. "
+            f"Run the file with it to see why. {last}".strip()
+        )
+
+    def _answer(self) -> dict[str, Any]:
+        line = self.process.stdout.readline()
+        return dict(json.loads(line)) if line.endswith(b"\n") else {}

@@ -1,0 +1,265 @@
+"""Read what a task's own code does from its source. The code is never run.
+
+A body becomes a list of steps, and `outcomes.py` makes an outcome of those:
+["raise", how], ["return", literal], ["sleep", seconds], ["wait", until], ["work"] for any other
+statement that cannot leave the function, ["if", fact, value, steps, else-steps], and ["unknown"].
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import json
+import linecache
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from inspect import getattr_static
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from .places import is_users
+
+Steps = list[list[Any]]
+SOURCES: dict[str, str | bytes] = {}  # of the DAG files; a notebook's cell is on no disk
+METHODS = ("execute", "poke", "choose_branch", "pre_execute")
+LOGGING = re.compile(
+    r"p?print|pprint\.pprint|(.+\.)?_*(log|logger|logging|(get_?logger)\(.*\))"
+    r"\.(debug|info|warn|warning|error|exception|critical|log)",
+    re.IGNORECASE,
+)
+RAISES = {
+    "AirflowSkipException": "skip",
+    **dict.fromkeys(("AirflowFailException", "AirflowSensorTimeout"), "fail for good"),
+    **dict.fromkeys(("TaskDeferred", "AirflowRescheduleException", "SystemExit"), "unknown"),
+}
+# What `to_airflow` writes for an outcome that depends on the try, the item, the run or the poke.
+TESTS = {
+    "try": "ti.try_number == {}",
+    "item": "ti.map_index == {}",
+    "day": "ds == {}",
+    "poke": "count_pokes(ti) < {}",
+}
+WAITS = (
+    "time.time() - dag_run.start_date.timestamp() >= {}",
+    "bool(ti.xcom_pull(task_ids={}, key='ended'))",
+)
+SAYS_ENDED = "ti.xcom_push('ended', True)"
+COUNT_POKES = [
+    'key = f"pokes {ti.dag_id} {ti.task_id} {ti.run_id} {ti.map_index}"',
+    "pokes = int(Variable.get(key, 0)) + 1  # pokes need not share a process",
+    "Variable.set(key, str(pokes))",
+    "return pokes",
+]
+NOTHING = object()
+
+
+@cache
+def definitions(source: str | bytes) -> dict[tuple[int, str], list[Any]]:
+    """A file's functions and lambdas, by their first line and their name."""
+    found: dict[tuple[int, str], list[Any]] = {}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            first = min(each.lineno for each in [node, *node.decorator_list])
+            found[first, node.name] = [node]
+        elif isinstance(node, ast.Lambda):
+            found.setdefault((node.lineno, "<lambda>"), []).append(node)
+    return found
+
+
+@cache
+def statements(code: CodeType, file: str) -> list[ast.stmt] | None:
+    """The body that this code was compiled from, if it can be told."""
+    source = SOURCES.get(file) or "".join(linecache.getlines(file))
+    nodes = definitions(source).get((code.co_firstlineno, code.co_name), [])
+    if len(nodes) > 1:  # lambdas on one line
+        starts = {(line, column) for line, _, column, _ in getattr(code, "co_positions", list)()}
+        nodes = [node for node in nodes if (node.body.lineno, node.body.col_offset) in starts]
+    if len(nodes) != 1:
+        return None
+    return [ast.Return(nodes[0].body)] if isinstance(nodes[0], ast.Lambda) else list(nodes[0].body)
+
+
+def literal(node: ast.expr | None) -> Any:
+    """The value of a literal or of list(range(n)), as JSON would give it. NOTHING otherwise."""
+    try:
+        if isinstance(node, ast.Call) and (n := filled("list(range({}))", node)) is not NOTHING:
+            return list(range(min(n, 10_000)))
+        return json.loads(json.dumps(node and ast.literal_eval(node), default=sorted))
+    except (ValueError, TypeError):
+        return NOTHING
+
+
+def filled(pattern: str, node: ast.expr) -> Any:
+    """The literal that stands in the pattern's {} in this expression, or NOTHING."""
+    before, after = pattern.split("{}")
+    text = ast.unparse(node)
+    if not (text.startswith(before) and text.endswith(after)):
+        return NOTHING
+    try:
+        value = ast.literal_eval(text[len(before) : len(text) - len(after)])
+    except (ValueError, SyntaxError):
+        return NOTHING
+    return value if type(value) in (int, float, str) else NOTHING
+
+
+class Body:
+    """One function of the user's. `given` are the parameters that Airflow does not fill in."""
+
+    def __init__(self, function: FunctionType, given: set[str] | None = None) -> None:
+        self.function, code = function, function.__code__
+        self.lines = statements(code, code.co_filename)
+        self.nodes = [node for line in self.lines or () for node in ast.walk(line)]
+        parameters = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+        stored = {
+            n.id for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        }
+        self.context = set() if given is None else parameters - given - stored
+
+    def value(self, node: ast.expr) -> Any:
+        """What a name or a dotted name stands for, outside the function."""
+        if isinstance(node, ast.Attribute):
+            owner = self.value(node.value)
+            is_module = issubclass(type(owner), ModuleType)
+            return (
+                getattr(owner, node.attr, None)
+                if is_module
+                else getattr_static(owner, node.attr, None)
+            )
+        code = self.function.__code__
+        if not isinstance(node, ast.Name) or node.id in code.co_varnames:
+            return None
+        if node.id not in code.co_freevars:
+            return self.function.__globals__.get(node.id, getattr(builtins, node.id, None))
+        try:
+            return (self.function.__closure__ or ())[code.co_freevars.index(node.id)].cell_contents
+        except ValueError:  # not assigned yet
+            return None
+
+    def raised(self, node: ast.Raise) -> str:
+        """What Airflow makes of this exception: "fail", "skip", "fail for good" or "unknown"."""
+        named = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
+        if named is None:
+            return "unknown"
+        if isinstance(kind := self.value(named), type):
+            return next((RAISES[c.__name__] for c in kind.__mro__ if c.__name__ in RAISES), "fail")
+        aliases = {n.asname: n.name for n in self.nodes if isinstance(n, ast.alias)}
+        name = ast.unparse(named).rpartition(".")[2]
+        name = aliases.get(name, name)
+        return RAISES.get(name, "fail" if name.endswith(("Error", "Exception")) else "unknown")
+
+    def may_skip(self, seen: set[Any]) -> bool:
+        """Whether it, or a function of the user's that it names, raises AirflowSkipException."""
+        seen.add(self.function)
+        if any(isinstance(node, ast.Raise) and self.raised(node) == "skip" for node in self.nodes):
+            return True
+        named = (self.value(n) for n in self.nodes if isinstance(n, (ast.Name, ast.Attribute)))
+        return any(Body(f).may_skip(seen) for f in users_functions(named) if f not in seen)
+
+    def steps(self) -> Steps:
+        if self.lines is None or any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in self.nodes):
+            return [["unknown"]]
+        constants = [n.value for n in self.lines if isinstance(n, ast.Expr)]
+        constants = [n for n in constants if isinstance(n, ast.Constant)]
+        if len(constants) == len(self.lines) and any(n.value is ... for n in constants):  # type: ignore[attr-defined]
+            return [["unknown"]]  # `...` stands for code that was left out
+        return self.block(self.lines)
+
+    def block(self, lines: list[ast.stmt]) -> Steps:
+        return [step for line in lines for step in self.statement(line)]
+
+    def statement(self, line: ast.stmt) -> Steps:
+        if isinstance(line, ast.Raise):
+            how = self.raised(line)
+            return [["unknown"] if how == "unknown" else ["raise", how]]
+        if isinstance(line, ast.Return):
+            return [self.returned(line.value)]
+        if isinstance(line, (ast.Pass, ast.Import, ast.ImportFrom)):
+            return []
+        if isinstance(line, ast.If):
+            if isinstance(line.test, ast.Constant):
+                return self.block(line.body if line.test.value else line.orelse)
+            for fact, pattern in TESTS.items():
+                if (value := self.idiom(pattern, line.test)) is not NOTHING:
+                    return [["if", fact, value, self.block(line.body), self.block(line.orelse)]]
+        if isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant):
+            return []
+        if isinstance(line, ast.Expr) and isinstance(call := line.value, ast.Call):
+            name = ast.unparse(call.func)
+            if LOGGING.fullmatch(name) or (
+                name == "ti.xcom_push" and ast.unparse(call) == SAYS_ENDED
+            ):
+                return []
+            seconds = filled(f"{name}({{}})", call) if name in ("time.sleep", "sleep") else None
+            if isinstance(seconds, (int, float)):
+                return [["sleep", seconds]]
+        return [["unknown" if any(isinstance(n, ast.Return) for n in ast.walk(line)) else "work"]]
+
+    def returned(self, node: ast.expr | None) -> list[Any]:
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("PokeReturnValue"):
+            done = [*node.args, *(each.value for each in node.keywords if each.arg == "is_done")]
+            node = done[0] if done else node
+        if (value := literal(node)) is not NOTHING:
+            return ["return", value]
+        untils = [self.idiom(pattern, node) for pattern in WAITS if node]
+        return next((["wait", until] for until in untils if until is not NOTHING), ["unknown"])
+
+    def idiom(self, pattern: str, node: ast.expr) -> Any:
+        """Like `filled`, if the names in the pattern mean here what they mean in Airflow."""
+        if not self.context.issuperset(re.findall(r"\b(?:ti|ds|dag_run)\b", pattern)):
+            return NOTHING
+        if pattern == TESTS["poke"]:
+            helpers = users_functions(iter([self.function.__globals__.get("count_pokes")]))
+            ours = ast.unparse(ast.parse("\n".join(COUNT_POKES)))
+            if not any("\n".join(map(ast.unparse, Body(f).lines or ())) == ours for f in helpers):
+                return NOTHING
+        return filled(pattern, node)
+
+
+def users_functions(values: Iterator[Any]) -> Iterator[FunctionType]:
+    for value in values:
+        while type(value) is partial:
+            value = value.func
+        if type(value).__name__ in ("method", "staticmethod", "classmethod"):
+            value = value.__func__
+        while type(value) is FunctionType and is_airflows_wrapper(value):
+            value = vars(value)["__wrapped__"]
+        if type(value) is FunctionType and is_users(value.__code__.co_filename):
+            yield value
+
+
+def is_airflows_wrapper(function: FunctionType) -> bool:
+    """Airflow wraps each `execute` and `__init__`."""
+    module = function.__globals__.get("__name__", "")
+    return "__wrapped__" in vars(function) and module.startswith(("airflow.", "trigger_lab."))
+
+
+def is_condition(hook: Any) -> bool:
+    """Whether `run_if` or `skip_if` made this hook."""
+    return type(hook) is FunctionType and hook.__module__.endswith(("condition", "decorators"))
+
+
+def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
+    """The steps of a task's function, its hooks and its overridden methods, and if any can skip."""
+    kind, names = task.operator_class, ("python_callable", "pre_execute", "post_execute")
+    functions = {name: raw(task, name) for name in names}
+    functions |= {f"self.{name}": getattr(kind, name, None) for name in METHODS}
+    keywords, positional = raw(task, "op_kwargs"), raw(task, "op_args")
+    bodies = {}
+    for name, value in functions.items():
+        for function in users_functions(iter([value])):
+            given = None
+            if name == "python_callable" and function is value:
+                count = len(positional) if type(positional) in (list, tuple) else 0
+                given = {
+                    *function.__code__.co_varnames[:count],
+                    *(keywords if type(keywords) is dict else ()),
+                }
+            bodies[name] = Body(function, given)
+    # An overridden method can call any other of its class.
+    others = [f for base in kind.__mro__ for f in users_functions(iter(vars(base).values()))]
+    own = [*bodies.values(), *map(Body, others)]
+    steps = {name: body.steps() for name, body in bodies.items()}
+    unread = {name: [["unknown"]] for name in names if functions[name] is not None}
+    may_skip = is_condition(functions["pre_execute"]) or any(body.may_skip(set()) for body in own)
+    return {"steps": unread | steps, "may_skip": may_skip}

@@ -1,0 +1,144 @@
+"""A DAG object as plain data. It only reports: `convert.py` says what the facts mean."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any
+
+from .bodies import code_of
+from .places import MADE_AT
+
+ATTRIBUTES = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook"}
+
+
+def plain(name: str, value: Any) -> Any:
+    if name.endswith(("_callback", "_execute")):
+        return bool(value) or None
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, datetime):
+        utc = value.astimezone(UTC) if value.tzinfo else value
+        return utc.isoformat()[:19]
+    if isinstance(value, (list, tuple, set, range)) and all(type(n) is int for n in value):
+        return list(value)[:256]
+    value = getattr(value, "value", value)
+    if type(value).__module__ == "airflow.task.priority_strategy":  # _UpstreamPriority...
+        return type(value).__name__[1:].split("Priority")[0].lower()
+    return value if isinstance(value, (str, int, float, type(None))) else type(value).__name__
+
+
+def raw(owner: Any, name: str) -> Any:
+    """An argument of a DAG or a task, mapped or not."""
+    mapped = getattr(owner, "partial_kwargs", {})
+    return mapped[name] if name in mapped else getattr(owner, ATTRIBUTES.get(name, name), None)
+
+
+def arguments(owner: Any, names: list[str]) -> dict[str, Any]:
+    values = ((name, raw(owner, name)) for name in names)
+    return {name: plain(name, value) for name, value in values if value is not None}
+
+
+def list_of(value: Any) -> dict[str, Any]:
+    """One list that is mapped over: its length, or the tasks that return it and how."""
+    if isinstance(value, (list, tuple, Mapping)):
+        return {"length": len(value)}
+    if hasattr(value, "operator"):
+        return {"task": value.operator.task_id}
+    if hasattr(value, "arg"):  # .map()
+        return list_of(value.arg)
+    if hasattr(value, "args") and type(value).__name__ == "ConcatXComArg":
+        return {"sum": [list_of(part) for part in value.args]}
+    if hasattr(value, "args"):  # .zip(), which a fill value makes as long as its longest list
+        unset = type(value.fillvalue).__name__ == "ArgNotSet"
+        return {"min" if unset else "max": [list_of(part) for part in value.args]}
+    return {}
+
+
+def expansion(owner: Any, value: Any, are_arguments: bool) -> dict[str, Any]:
+    """What a task or a group is mapped over, and which of the operator's arguments that sets."""
+    by_name = isinstance(value, dict)
+    rows = [value] if by_name else value if isinstance(value, (list, tuple)) else []
+    names = [name for row in rows if isinstance(row, dict) and are_arguments for name in row]
+    return {
+        "lists": [list_of(items) for items in (value.values() if by_name else [value])],
+        "sources": list(dict.fromkeys(task.task_id for task in owner.iter_mapped_dependencies())),
+        "sets": list(dict.fromkeys(names)),
+    }
+
+
+def groups_of(task: Any) -> list[Any]:
+    """The outermost comes first."""
+    groups, group = [], task.task_group
+    while group is not None and group.group_id:
+        groups.append(group)
+        group = group.parent_group
+    return groups[::-1]
+
+
+def describe_group(group: Any) -> dict[str, Any]:
+    mapped = getattr(group, "_expand_input", None)
+    return {
+        "is_loop": hasattr(group, "max_iterations"),
+        "expansion": mapped and expansion(group, mapped.value, False),
+    }
+
+
+def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
+    mapped = None
+    if hasattr(task, "expand_input"):
+        is_decorated = hasattr(task, "op_kwargs_expand_input")
+        mapped = expansion(task, task._get_specified_expand_input().value, not is_decorated)
+    return {
+        "task_id": task.task_id,
+        "classes": [base.__name__ for base in task.operator_class.__mro__],
+        "arguments": arguments(task, names),
+        "written": [
+            name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names
+        ],
+        "parents": sorted(task.upstream_task_ids),
+        "groups": [group.group_id for group in groups_of(task)],
+        "expansion": mapped,
+        "code": code_of(task, raw),
+        "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
+    }
+
+
+@cache
+def parameters(kind: type) -> set[str]:
+    return {*inspect.signature(kind.__init__).parameters, *vars(kind).get("takes", ())}  # type: ignore[misc]
+
+
+def is_taken(name: str, tasks: list[Any]) -> bool:
+    """Whether some operator, or the function of a @task, takes this key of default_args."""
+    kinds = {kind for task in tasks for kind in task.operator_class.__mro__}
+    codes = (getattr(raw(task, "python_callable"), "__code__", None) for task in tasks)
+    return any(name in parameters(kind) for kind in kinds) or any(
+        name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        for code in codes
+        if code
+    )
+
+
+def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
+    """What the simulator needs of a DAG. `names` has the arguments to read of it and its tasks."""
+    tasks = dag.tasks
+    defaults = {
+        str(name): plain(str(name), value)
+        for name, value in dag.default_args.items()
+        if name in names["task"] or not is_taken(name, tasks)
+    }
+    groups = {group.group_id: group for task in tasks for group in groups_of(task)}
+    return {
+        "dag_id": dag.dag_id,
+        "arguments": arguments(dag, names["dag"]),
+        "default_args": defaults,
+        "tasks": [describe_task(dag, task, names["task"]) for task in tasks],
+        "groups": {name: describe_group(group) for name, group in groups.items()},
+        "edges": [
+            [*key[1:], at] for key, at in MADE_AT.items() if key[0] == dag.dag_id and key[2:]
+        ],
+        "caveats": list(getattr(dag, "caveats", ())),
+    }

@@ -1,0 +1,114 @@
+"""Run a DAG file with the stand-in for Airflow, and with placeholders for missing packages."""
+
+import builtins
+import sys
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+from ...dag.errors import LabError
+from ..reader.places import Repository, is_users
+from .dags import DAG
+from .guards import GUARDS, compiled
+from .missing import NO_TASKS, Missing, way_out
+from .names import Module
+from .operators import READ
+from .reading import FILE
+from .unknown import Unknown
+
+
+class Builtins(dict[str, Any]):
+    """The built-in names of one of the user's modules: our guards, and our way to import."""
+
+    def __init__(self) -> None:
+        super().__init__(vars(builtins), **GUARDS, __import__=self.bring)
+        self.starred: list[Any] = []
+
+    def __missing__(self, name: str) -> Any:
+        """After `from a_placeholder import *`, any name may be one of its own."""
+        if not self.starred:
+            raise KeyError(name)
+        return getattr(self.starred[-1], name)
+
+    def bring(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        if name.partition(".")[0] == "trigger_lab":
+            raise LabError("This must be a real DAG file: import from airflow, not trigger_lab.")
+        FILE.imports(name)
+        try:
+            module: Any = __import__(name, globals, locals, fromlist, level)
+        except ModuleNotFoundError as error:
+            if level or not f"{name}.".startswith(f"{error.name}."):
+                raise
+            FILE.missing[f"`{error.name}` is missing here. {way_out(name)}"] = None
+            module = Missing(name if fromlist else name.partition(".")[0])
+        may_hide = name.partition(".")[0] in NO_TASKS or not getattr(module, "__file__", True)
+        if (
+            may_hide
+            and type(module) is ModuleType
+            and any(map(is_users, getattr(module, "__path__", ())))
+        ):
+            # A folder such as docker/ can have the name of a package that is missing.
+            vars(module).setdefault("__getattr__", partial(_in_folder, module.__name__))
+        if "*" in (fromlist or ()) and isinstance(module, Missing | Module):
+            self.starred.append(module)
+        return module
+
+
+def _in_folder(folder: str, name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    with suppress(ModuleNotFoundError):
+        return import_module(f"{folder}.{name}")
+    return Missing(folder)._part(name)
+
+
+def execute(module: ModuleType, source: str | bytes, path: str) -> None:
+    vars(module)["__builtins__"] = Builtins()
+    exec(compiled(source, path), vars(module))
+
+
+class UsersLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        execute(module, self.get_data(self.path), self.path)
+
+
+class StandIn:
+    """Answers `import airflow...`, and loads the user's own modules. It mirrors `RealAirflow`."""
+
+    def __init__(self) -> None:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)  # type: ignore[arg-type, unused-ignore]
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name.partition(".")[0] == "airflow":
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        spec = PathFinder.find_spec(name, path) or Repository.find_spec(name, path)
+        if spec and isinstance(spec.loader, SourceFileLoader) and is_users(spec.loader.path):
+            spec.loader = UsersLoader(name, spec.loader.path)
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> Module:
+        return Module(spec.name)
+
+    def exec_module(self, module: Module) -> None: ...
+
+    def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[DAG]:
+        FILE.begin(job["airflow"])
+        READ.update(job["names"]["task"])
+        READ.difference_update(job["names"]["lenient"])
+        execute(module, source, job["path"])
+        held = [value for value in vars(module).values() if isinstance(value, DAG)]
+        dags = list(dict.fromkeys([*FILE.dags, *held]))
+        for dag in dags:
+            given = dag.default_args.items()
+            dag.default_args = {k: v for k, v in given if not isinstance(v, Unknown)}
+        return dags
+
+    def facts(self) -> dict[str, Any]:
+        version = FILE.chosen or ("3.4" if FILE.is_3 else "2.11")
+        doubts = {"caveats": list(FILE.caveats), "missing": list(FILE.missing)}
+        return {"version": version, "may_make_dags": FILE.may_make_dags, **doubts}

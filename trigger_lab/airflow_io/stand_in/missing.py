@@ -1,0 +1,138 @@
+"""A name from a package that is not installed, or from a part of Airflow that builds no graph."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any, Self
+
+from ...dag.groups import where
+from ...dag.wiring import Graph, Node
+from .operators import BaseOperator, OperatorType, operator
+from .reading import FILE
+from .unknown import NO_GUESS, REAL, Unknown, guess_of
+
+# Calling into these makes no task.
+NO_TASKS = {"airflow", "azure", "boto3", "botocore", "docker", "google", "kubernetes", "numpy"}
+NO_TASKS |= {"pandas", "pendulum", "pytz", "requests", "sqlalchemy", "structlog", "yaml", "jinja2"}
+NO_TASKS |= {"dateutil", "dotenv", "kubernetes_asyncio", "pytest"}
+
+# These parts of Airflow's providers may: a group, or a function among the operators or utils.
+MAKES_TASKS = re.compile(r"Group$|^airflow\.providers\..*\.(operators|utils)\.\w+\.[a-z]\w*$")
+
+
+@cache
+def guessed(path: str) -> Any:
+    """A class for an operator that is not in the table. Its name suggests its kind."""
+    name = path.rpartition(".")[2]
+    base, words = "BaseOperator", "an ordinary task"
+    if "Sensor" in name:
+        base, words = "BaseSensorOperator", "a sensor"
+    elif "Branch" in name:
+        base, words = "BaseBranchOperator", "a branch"
+
+    class Guessed(operator(base)):  # type: ignore[misc]
+        is_strict = False
+
+        def __init__(self, **arguments: Any) -> None:
+            super().__init__(**arguments)
+            self._follow(arguments)  # any of them may be a template
+
+        def _id_for(self, given: str, group: Any) -> str:
+            text = f"`{path}` is unknown here, and is taken for {words}. {way_out(path)}"
+            if not any(text in caveat for caveat in (self.dag or FILE).caveats):
+                FILE.doubt(text, self.dag)
+            return str(super()._id_for(given, group))
+
+    return type(name, (Guessed,), {})
+
+
+def way_out(path: str) -> str:
+    package = path.partition(".")[0]
+    return (
+        REAL if package == "airflow" else f"Install `{package}`, or add its folder to PYTHONPATH."
+    )
+
+
+class Missing(Unknown, Node):
+    """It can be called, subclassed and wired. Where that might make tasks, it says so."""
+
+    OWN = ("OWN", "roots", "leaves", "set_upstream", "set_downstream")
+    __all__: tuple[str, ...] = ()  # for `import *`
+    __name__: str
+    _path: str
+    _label = ""
+    _task: Any = None
+
+    def __new__(cls, path: str, guess: Any = NO_GUESS) -> Self:
+        self = super().__new__(cls, f"`{path}`", way_out(path), guess)
+        self._path, self.__name__ = path, path.rpartition(".")[2]
+        return self
+
+    def _part(self, name: str) -> Any:
+        if self._guess is not NO_GUESS or name == "keys":
+            return super()._part(name)
+        if re.fullmatch(r"[A-Z]\w*(Operator|Sensor)(Async)?", name):
+            return guessed(f"{self._path}.{name}")
+        return type(self)(f"{self._path}.{name}")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        values = [*args, *kwargs.values()]
+        is_inert = self._path.partition(".")[0] in NO_TASKS and not MAKES_TASKS.search(self._path)
+        if "task_id" in kwargs and not is_inert and (kwargs.get("dag") or where()[0]):
+            path, _, method = self._path.rpartition(".")
+            return (
+                guessed(path).partial(**kwargs)
+                if method == "partial"
+                else guessed(self._path)(**kwargs)
+            )
+        given = [
+            value
+            for value in values
+            if isinstance(value, Graph | Node) and not isinstance(value, str)
+        ]
+        dag = next((value for value in given if isinstance(value, Graph)), None)
+        makes_dags = re.search("dag", self.__name__, re.IGNORECASE) or "dag_id" in kwargs
+        if dag or (not is_inert and (given or where()[0] or makes_dags)):
+            self._doubt("tasks may be made or wired by", dag)
+            FILE.may_make_dags |= bool(makes_dags)
+        result = Missing(self._path, guess_of(kwargs.get("fallback", NO_GUESS)))
+        result._label = kwargs["group_id"] if type(kwargs.get("group_id")) is str else ""
+        if len(values) == 1 and type(values[0]).__name__ == "function":  # as a decorator
+            result.__name__ = result._label = values[0].__name__
+        result._label = result._label or self._label
+        return result
+
+    @property
+    def roots(self) -> list[Any]:
+        """Once it is wired, one task stands for it, so that the rest stays connected."""
+        if self._task is None:
+            self._doubt("one task stands for")
+            label = re.sub(r"\W", "_", self._label or self.__name__)
+            self._task = type("Placeholder", (BaseOperator,), {"is_decorated": True})(task_id=label)
+        return [self._task]
+
+    def __mro_entries__(self, _: object) -> tuple[type]:
+        return (Lenient(self.__name__, (MissingBase,), {"_missing": self}),)
+
+
+def _any_attribute(owner: Any, name: str) -> Any:
+    if name.startswith("_") or name == "template_fields":
+        raise AttributeError(name)
+    return owner._missing._part(name)
+
+
+class Lenient(OperatorType):
+    __getattr__ = _any_attribute
+
+
+class MissingBase(metaclass=Lenient):
+    """For a missing class that the user subclasses. It takes any arguments."""
+
+    _missing: Missing
+    __getattr__ = _any_attribute
+
+    def __init_subclass__(cls, **options: Any) -> None: ...
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._missing(*args, **{k: v for k, v in kwargs.items() if k != "task_id"})

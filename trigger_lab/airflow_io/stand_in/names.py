@@ -1,0 +1,134 @@
+"""What `import airflow...` gives. A name means the same in every module, so old paths work too."""
+
+import json
+import os
+import re
+from datetime import UTC, datetime, timedelta
+from enum import Enum
+from functools import cache, partial
+from types import ModuleType
+from typing import Any
+
+from ...dag.states import State
+from ...dag.trigger_rule import OLD_RULE_NAMES, TriggerRule
+from ...dag.wiring import chain
+from . import dags, decorators
+from .missing import Missing
+from .operators import MIXINS, TABLE, operator
+from .reading import FILE
+from .results import XComArg
+from .scopes import ScopeOfMany
+from .unknown import NO_GUESS, Unknown, guess_of
+
+
+class Variable:
+    """Airflow finds a Variable in the environment too. Any other one is unknown."""
+
+    @staticmethod
+    def get(key: str, default: Any = NO_GUESS, deserialize_json: bool = False, **more: Any) -> Any:
+        setting = f"AIRFLOW_VAR_{f'{key}'.upper()}"
+        if setting in os.environ:
+            return json.loads(os.environ[setting]) if deserialize_json else os.environ[setting]
+        FILE.missing[f"The Variable {key} is unknown here: set {setting}."] = None
+        guess = guess_of(more.get("default_var", default))
+        return Unknown(f"the Variable `{key}`", f"Set {setting} in the environment.", guess)
+
+    setdefault = get
+
+    @staticmethod
+    def set(*args: Any, **kwargs: Any) -> None: ...
+
+    update = delete = set
+
+
+def days_ago(n: int, **time: int) -> datetime:
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    return midnight.replace(**time) - timedelta(days=n)  # type: ignore[arg-type]
+
+
+def words(name: str, values: list[str]) -> Any:
+    return Enum(name, {value.upper(): str(value) for value in values}, type=str)
+
+
+@cache
+def exception(name: str) -> type:
+    return type(
+        name, (Exception if name == "AirflowException" else exception("AirflowException"),), {}
+    )
+
+
+def same(decorated: Any) -> Any:
+    return decorated
+
+
+decorators.asset.multi = decorators.asset  # type: ignore[attr-defined]
+NAMES: dict[str, Any] = {
+    **{
+        name: getattr(dags, name)
+        for name in ("DAG", "TaskGroup", "Label", "chain_linear", "cross_downstream")
+    },
+    **{
+        name: getattr(decorators, name)
+        for name in ("dag", "task", "task_group", "setup", "teardown", "asset")
+    },
+    **dict.fromkeys(("apply_defaults", "result", "provide_session"), same),
+    **dict.fromkeys(("State", "TaskInstanceState", "DagRunState"), words("State", list(State))),
+    "TriggerRule": words("TriggerRule", [*TriggerRule, *OLD_RULE_NAMES]),
+    "WeightRule": words("WeightRule", ["downstream", "upstream", "absolute"]),
+    "EdgeModifier": dags.Label,
+    "python_task": decorators.task,
+    "setup_task": decorators.setup,
+    "teardown_task": decorators.teardown,
+    "context_wrapper": ScopeOfMany,
+    "chain": chain,
+    "XComArg": XComArg,
+    "Variable": Variable,
+    "days_ago": days_ago,
+    "datetime": partial(datetime, tzinfo=UTC),
+    "utcnow": lambda: datetime.now(UTC),
+    "utc": UTC,
+}
+
+
+def look_up(module: str, name: str) -> Any:
+    """The stand-in for a name in one of Airflow's modules, or None."""
+    version = f"{FILE.chosen or ('3.4' if FILE.is_3 else '2.11')}.0"
+    if name == "dag" and module.endswith((".models", ".definitions")):
+        return None  # the module of that name
+    name = "EmptyOperator" if name == "DummyOperator" else name
+    if name in NAMES:
+        return NAMES[name]
+    if name in TABLE or name in MIXINS:
+        return operator(name)
+    if name == "__version__" or (module, name) == ("airflow.version", "version"):
+        return version
+    if found := re.fullmatch(r"AIRFLOW_V_(\d+)_(\d+)_PLUS", name):
+        return tuple(map(int, version.split("."))) >= tuple(map(int, found.groups()))
+    return (
+        exception(name)
+        if re.fullmatch(r"[A-Z]\w*(Exception|Error|TaskTimeout|SensorTimeout)", name)
+        else None
+    )
+
+
+class Part(Missing):
+    """A lower-case name in one of Airflow's modules: a function, or a module in turn."""
+
+    def _part(self, name: str) -> Any:
+        found = look_up(self._path, name)
+        return super()._part(name) if found is None else found
+
+
+class Module(ModuleType):
+    """Any module of Airflow's."""
+
+    __all__ = ()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not isinstance(value, Module):  # importing `airflow.sdk.task` must not hide `task`
+            super().__setattr__(name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        return Part(self.__name__)._part(name)

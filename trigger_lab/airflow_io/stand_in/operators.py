@@ -1,0 +1,346 @@
+"""Airflow's BaseOperator, and the classes that the table of operators makes from it."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import sys
+from abc import ABCMeta
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
+from functools import cache, wraps
+from typing import Any, ClassVar, Self
+
+from ...dag.arguments import key, plain
+from ...dag.errors import LabError, unknown
+from ...dag.groups import where
+from ...dag.trigger_rule import R, known_rule
+from ...dag.wiring import Node, nodes
+from ..reader.places import is_users
+from .dags import known, numbered
+from .reading import FILE
+from .results import ExpandInput, XComArg, producers
+from .scopes import Scope
+from .unknown import REAL, Unknown, inside, settled, settled_id
+
+# For each class of Airflow and its providers: its "bases", and the arguments that it "takes",
+# renders as "templates", has "defaults" for or "adjusts".
+# tests/airflow/operator_table.py makes the file.
+with open(os.path.join(os.path.dirname(__file__), "operators.json"), encoding="utf-8") as _file:
+    TABLE: dict[str, dict[str, Any]] = json.load(_file)
+READ: set[str] = set()  # the arguments that the simulator will ask for
+STORED_AS = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook"}
+
+
+def default_args(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of the DAG, then the group's, then the task's own."""
+    dag, group = where(arguments.get("dag"), arguments.get("task_group"))
+    own = settled(arguments.get("default_args"), "`default_args`", dag)
+    return {
+        **(dag.default_args if dag else {}),
+        **(group.default_args if group else {}),
+        **(own or {}),
+    }
+
+
+def with_defaults(init: Callable[..., None]) -> Callable[..., None]:
+    """As in Airflow, an __init__ gets from default_args what it names, and the last one wires."""
+    names = inspect.signature(init).parameters
+
+    @wraps(init)
+    def wrapper(self: BaseOperator, *args: Any, **arguments: Any) -> None:
+        if args:
+            raise LabError(f"Give {type(self).__name__} its arguments by name, as in task_id=...")
+        shared = default_args(arguments)
+        dag, group = where(arguments.get("dag"), arguments.get("task_group"))
+        named = {name: value for name, value in shared.items() if name in names}
+        place = {"dag": dag, "task_group": group} if dag else {}
+        init(self, **(named | arguments | place | {"default_args": shared}))
+        if type(self).__init__ is wrapper:
+            self._follow([getattr(self, field, None) for field in self.template_fields])
+            self._is_made = True
+
+    return wrapper
+
+
+def _unknown_attribute(kind: Any, name: str) -> Unknown:
+    """What the user's own code asks of a real class, and our stand-in lacks."""
+    is_real = name == "log" or not kind.is_strict
+    if is_real and is_users(sys._getframe(2).f_code.co_filename) and not name.startswith("__"):
+        return Unknown(f"`{kind.__name__}.{name}`", REAL)
+    raise AttributeError(f"{kind.__name__} has no attribute {name!r}")
+
+
+class OperatorType(ABCMeta):
+    def __getattr__(cls, name: str) -> Any:
+        return _unknown_attribute(cls, name)
+
+
+class SkipMixin: ...
+
+
+class BranchMixIn(SkipMixin): ...
+
+
+class BaseOperator(Node, metaclass=OperatorType):
+    """It keeps every argument as an attribute."""
+
+    takes: ClassVar[set[str]] = set(TABLE["BaseOperator"]["takes"].split())
+    defaults: ClassVar[dict[str, Any]] = {}
+    adjusts: ClassVar[set[str]] = set()
+    is_strict: ClassVar[bool] = True  # whether `takes` is sure to be complete
+    is_decorated: ClassVar[bool] = False
+    template_fields: Any = ()
+    template_ext: Any = ()
+    template_fields_renderers: ClassVar[dict[str, str]] = {}
+    operator_extra_links = ui_color = ()
+    dag: Any = None
+    task_group: Any = None
+    trigger_rule: Any = R.ALL_SUCCESS
+    is_setup = is_teardown = on_failure_fail_dagrun = _is_made = False
+    start_date = end_date = None
+    retries, priority_weight, pool_slots, pool = 0, 1, 1, "default_pool"
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "__init__" in vars(cls):
+            cls.__init__ = with_defaults(cls.__init__)  # type: ignore[method-assign]
+        if isinstance(cls.template_fields, str):
+            cls.template_fields = [cls.template_fields]
+
+    def __class_getitem__(cls, _: object) -> type:
+        return cls
+
+    @with_defaults
+    def __init__(self, **arguments: Any) -> None:
+        shared = arguments.pop("default_args")
+        self.dag, group = where(arguments.pop("dag", None), arguments.pop("task_group", None))
+        self.task_group, self.upstream_task_ids, self.downstream_task_ids = (
+            None,
+            set[str](),
+            set[str](),
+        )
+        if (task_id := arguments.pop("task_id", shared.get("task_id"))) is None:
+            raise LabError(f"This {type(self).__name__} needs a task_id.")
+        self.task_id = self.node_id = self._id_for(task_id, group)
+        self._refuse_unknown(arguments)
+        for name in arguments:
+            FILE.uses(name, self.task_id)
+        arguments = {k: v for k, v in shared.items() if k in self.takes} | arguments
+        self.__init_kwargs = arguments
+        for name, value in (self.defaults | arguments).items():
+            setattr(self, STORED_AS.get(name, name), value)
+        for name in self.adjusts - arguments.keys():
+            text = f"`{type(self).__name__}` may set its `{name}` itself. Write that argument out."
+            FILE.doubt(text, self.dag)
+        if self.dag:
+            self.dag.add_task(self)
+        if group:
+            group.add(self)
+        Scope.add_task(self)
+
+    def _id_for(self, given: str, group: Any) -> str:
+        label = key("task_id", settled_id(given, "this task's id", self.dag))
+        prefix = group.child_id("") if group else ""
+        # A function can be called twice, and two unknown ids need not be the same.
+        is_taken = self.dag and prefix + label in self.dag.task_dict
+        if is_taken and (self.is_decorated or inside(label) is not None):
+            label = numbered(label, self.dag.task_dict, prefix)
+        return key("task_id", prefix + label)
+
+    def _refuse_unknown(self, arguments: dict[str, Any]) -> None:
+        """A provider's class may be newer than our table, so there only a near miss is refused."""
+        for name in sorted(arguments.keys() - self.takes):
+            if self.is_strict or get_close_matches(name, BaseOperator.takes, cutoff=0.9):
+                raise unknown(f"argument of {self.task_id}:", name, sorted(self.takes))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in READ or name in STORED_AS.values():
+            owner = f"`{getattr(self, 'task_id', 'this task')}`"
+            value = known(name.removesuffix("_hook"), value, owner, self.dag)
+            if name == "trigger_rule":
+                FILE.uses(str(plain(value)), owner)
+                value = known_rule(value or R.ALL_SUCCESS)
+            elif name == "retries":
+                value = int(value or 0)
+            elif name == "execution_timeout" and not isinstance(value, timedelta | None):
+                raise LabError(
+                    f"The execution_timeout of {owner} must be a timedelta, not {value!r}."
+                )
+            elif name == "wait_for_downstream" and value:
+                self.depends_on_past = True
+        super().__setattr__(name, value)
+        if self._is_made and name in self.template_fields:
+            self._follow(value)
+
+    def __getattr__(self, name: str) -> Any:
+        return None if name in self.takes else _unknown_attribute(type(self), name)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.task_id}>"
+
+    def __enter__(self) -> Scope:
+        return Scope([self]).__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        Scope([self]).__exit__()
+
+    def _follow(self, value: Any) -> None:
+        if parents := list(producers(value)):
+            self.set_upstream(parents)
+
+    def _share_dag(self, other: BaseOperator) -> None:
+        """A task that has no DAG joins that of the task it is wired to."""
+        if not (dag := self.dag or other.dag):
+            raise LabError(f"Neither {self!r} nor {other!r} is in a DAG. Give them dag=.")
+        for task in (self, other):
+            if not task.dag:
+                dag.add_task(task)
+        super()._share_dag(other)
+
+    def keep_within(self, start: datetime | None, end: datetime | None) -> None:
+        """A task's dates are cut to its DAG's."""
+        for name, limit, pick in (("start_date", start, max), ("end_date", end, min)):
+            dates = [date for date in (getattr(self, name), limit) if isinstance(date, datetime)]
+            in_utc = (date if date.tzinfo else date.replace(tzinfo=UTC) for date in dates)
+            setattr(self, name, pick(in_utc, default=None))
+
+    @property
+    def operator_class(self) -> type:
+        return type(self)
+
+    @property
+    def task_type(self) -> str:
+        return type(self).__name__
+
+    @property
+    def dag_id(self) -> str:
+        return str(self.dag.dag_id)
+
+    @property
+    def output(self) -> XComArg:
+        return XComArg(self)
+
+    @property
+    def upstream_list(self) -> list[Any]:
+        return [self.dag.task_dict[name] for name in sorted(self.upstream_task_ids)]
+
+    @property
+    def downstream_list(self) -> list[Any]:
+        return [self.dag.task_dict[name] for name in sorted(self.downstream_task_ids)]
+
+    def has_dag(self) -> bool:
+        return self.dag is not None
+
+    def as_setup(self) -> Self:
+        self.is_setup = True
+        return self
+
+    def as_teardown(self, *, setups: Any = (), on_failure_fail_dagrun: bool | None = None) -> Self:
+        self.is_teardown, self.trigger_rule = True, R.ALL_DONE_SETUP_SUCCESS
+        if on_failure_fail_dagrun is not None:
+            self.on_failure_fail_dagrun = on_failure_fail_dagrun
+        for setup in nodes(setups or ()):
+            for task in setup.leaves:
+                task.is_setup = True
+            setup >> self
+        return self
+
+    def execute(self, context: Any) -> None: ...
+
+    @classmethod
+    def partial(cls, **arguments: Any) -> Partial:
+        dag, group = where(arguments.get("dag"), arguments.get("task_group"))
+        return Partial(cls, arguments | {"dag": dag, "task_group": group})
+
+
+class Mappable:
+    """Something with `expand` and `expand_kwargs`."""
+
+    def _expand(self, lists: ExpandInput) -> Any:
+        raise NotImplementedError
+
+    def expand(self, **lists: Any) -> Any:
+        if not lists:
+            raise LabError("expand() needs a list to map over, as in expand(item=[1, 2]).")
+        return self._expand(ExpandInput({k: _mappable(v, k) for k, v in lists.items()}))
+
+    def expand_kwargs(self, kwargs: Any, *, strict: bool = True) -> Any:
+        return self._expand(ExpandInput(_mappable(kwargs, "expand_kwargs")))
+
+
+def _mappable(items: Any, name: str) -> Any:
+    if isinstance(items, Unknown):
+        return settled(items, "this list")
+    if isinstance(items, XComArg) and getattr(items, "key", "return_value") != "return_value":
+        raise LabError(f"Airflow maps only over a whole result, not its key {items.key!r}.")
+    if not isinstance(items, XComArg | ExpandInput | list | tuple | dict | range):
+        raise LabError(f"expand() takes a list or a task's result for {name}, not {items!r}.")
+    return list(items) if isinstance(items, range) else items
+
+
+class Mapped:
+    """What a mapped task has besides. It is made without the __init__ of its class."""
+
+    expand_input: ExpandInput
+    operator_class: Any
+
+    def _get_specified_expand_input(self) -> ExpandInput:
+        return self.expand_input
+
+    def iter_mapped_dependencies(self) -> Iterator[Any]:
+        return producers(self.expand_input)
+
+
+class Partial(Mappable):
+    """An operator's class with the arguments that all its instances share."""
+
+    def __init__(self, kind: Any, arguments: dict[str, Any]) -> None:
+        self.kind, self.arguments = kind, arguments
+
+    def _expand(self, lists: ExpandInput) -> Any:
+        kind, arguments = self.kind, self.arguments
+        groups = where(arguments.get("dag"), arguments.get("task_group"))[1]
+        while groups and not hasattr(groups, "_expand_input"):
+            groups = groups.parent_group
+        if groups:
+            raise LabError(f"Airflow cannot map {arguments['task_id']} inside a mapped group.")
+        own = {
+            name for base in kind.__mro__ for name in inspect.signature(base.__init__).parameters
+        }
+        shared = {k: v for k, v in default_args(arguments).items() if k in BaseOperator.takes}
+        task: Any = object.__new__(type(kind.__name__, (Mapped, kind), {"operator_class": kind}))
+        with_scope, FILE.in_scope = FILE.in_scope, False  # Airflow leaves it out of a `with setup`
+        task.__dict__.update(takes=kind.takes | own, defaults={}, expand_input=lists)
+        BaseOperator.__init__.__wrapped__(task, **(arguments | {"default_args": shared}))  # type: ignore[attr-defined]
+        FILE.in_scope = with_scope
+        task._follow([lists, [arguments.get(field) for field in kind.template_fields]])
+        return task
+
+
+MIXINS = {kind.__name__: kind for kind in (BaseOperator, SkipMixin, BranchMixIn)}
+
+
+@cache
+def operator(name: str) -> Any:
+    """The stand-in for a class in the table."""
+    if name in MIXINS:
+        return MIXINS[name]
+    row = TABLE[name]
+    bases = tuple(map(operator, row["bases"].split()))
+    operators = [base for base in bases[::-1] if issubclass(base, BaseOperator)]
+    attributes = {
+        "takes": set(row["takes"].split()).union(*(base.takes for base in operators)),
+        "defaults": {
+            k: v
+            for each in [*(b.defaults for b in operators), row.get("defaults", {})]
+            for k, v in each.items()
+        },
+        "adjusts": set(row.get("adjusts", ())).union(*(base.adjusts for base in operators)),
+        "template_fields": tuple(row["templates"].split()),
+        "is_strict": row.get("core", False),
+        "is_decorated": name.startswith("@"),
+    }
+    return type(name, bases, attributes)

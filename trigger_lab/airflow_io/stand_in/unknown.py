@@ -1,0 +1,160 @@
+"""A value that we do not have, such as a Variable's. It spreads, and says when it is relied on."""
+
+from __future__ import annotations
+
+import operator
+import re
+import sys
+from collections.abc import Callable, Iterator
+from opcode import opname
+from typing import Any, Self
+
+from ..reader.places import here
+from .reading import FILE
+
+NO_GUESS: Any = object()
+MOST_TESTS = 100  # on one line. Then the test turns false, which ends a loop or a recursion
+REAL = "Have a real Airflow read the file, with python=."
+ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+
+
+class Unknown(str):
+    """`origin` names the value, `way_out` says how to supply it, and `guess` is its default.
+
+    It is a string, so that Python's own code takes it where it wants one.
+    """
+
+    OWN: tuple[str, ...] = ("OWN",)
+    _origin: str
+    _way_out: str
+    _guess: Any
+
+    def __new__(cls, origin: str, way_out: str, guess: Any = NO_GUESS) -> Self:
+        word = "_".join(re.findall(r"[^\W_]+", origin.rpartition(" ")[2])[-3:]).lower()
+        self = super().__new__(cls, f"unknown_{word}" if guess is NO_GUESS else str(guess))
+        self._origin, self._way_out, self._guess = origin, way_out, guess
+        if guess is NO_GUESS:
+            str(self)
+        return self
+
+    def _doubt(self, what: str, dag: Any = None) -> None:
+        used = "" if self._guess is NO_GUESS else ", so its default was used"
+        FILE.doubt(f"{what} {self._origin}, which is unknown here{used}. {self._way_out}", dag)
+
+    def _then(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Unknown:
+        """The result of a call that was given this value. With guesses for all, it is made."""
+        values, named = [guess_of(a) for a in args], {k: guess_of(v) for k, v in kwargs.items()}
+        guess = NO_GUESS
+        if all(value is not NO_GUESS for value in [*values, *named.values()]):
+            try:
+                guess = function(*values, **named)
+            except Exception:  # the real value may suit it where the default does not
+                guess = NO_GUESS
+        return Unknown(self._origin, self._way_out, guess)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("_") or name in type(self).OWN:
+            return super().__getattribute__(name)
+        return self._part(name)
+
+    def _part(self, name: str) -> Any:
+        if name == "keys" and self._guess is NO_GUESS:  # for **unknown
+            return lambda: self._doubt("these keys come from") or ()  # type: ignore[func-returns-value]
+        return self._then(getattr, self, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._then(lambda called, *a, **k: called(*a, **k), self, *args, **kwargs)
+
+    def __bool__(self) -> bool:
+        self._doubt("this tests")
+        count = FILE.tests[here()] = FILE.tests.get(here(), 0) + 1
+        return count < MOST_TESTS if self._guess is NO_GUESS else bool(self._guess)
+
+    def __iter__(self) -> Iterator[Any]:
+        caller = sys._getframe(1)
+        operation, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
+        unpacks = opname[operation] == "UNPACK_SEQUENCE"  # as in `key, value = unknown`
+        if not unpacks:
+            self._doubt("this loops over")
+        if self._guess is NO_GUESS or self._guess is None:
+            return iter([self] * (count if unpacks else 1))  # one item shows a loop's shape
+        return (Unknown(self._origin, self._way_out, i) if unpacks else i for i in self._guess)
+
+    def __contains__(self, item: object) -> bool:
+        return bool(self._then(operator.contains, self, item))
+
+    def __index__(self) -> int:
+        self._doubt("this counts with")
+        return 1 if self._guess is NO_GUESS else int(self._guess)
+
+    def __len__(self) -> int:
+        return int(self._then(len, self))
+
+    def __hash__(self) -> int:
+        return hash(str.__str__(self))
+
+    def __str__(self) -> str:
+        FILE.texts[text := str.__str__(self)] = self
+        return text
+
+    def __format__(self, spec: str) -> str:
+        text = str(self)
+        return text if self._guess is NO_GUESS else format(self._guess, spec)
+
+    def __ne__(self, other: object) -> Any:
+        result = self._then(operator.ne, self, other)
+        return False if result._guess is NO_GUESS and self == other else result
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None: ...
+
+    def __setitem__(self, key: object, value: object) -> None: ...
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self
+
+    __copy__ = __deepcopy__
+
+
+def _spread(name: str, reflected: bool = False) -> None:
+    function = getattr(operator, f"__{name}__")
+
+    def method(self: Unknown, *others: Any) -> Unknown:
+        return self._then(function, *((*others, self) if reflected else (self, *others)))
+
+    setattr(Unknown, f"__{'r' * reflected}{name}__", method)
+
+
+for _name in (*ARITHMETIC, "getitem", "neg", "invert", "eq", "lt", "le", "gt", "ge"):
+    _spread(_name)
+for _name in ARITHMETIC:
+    _spread(_name, reflected=True)
+
+
+def guess_of(value: Any) -> Any:
+    return value._guess if isinstance(value, Unknown) else value
+
+
+def inside(text: str) -> Unknown | None:
+    """The unknown value that this text was made from, if any."""
+    if isinstance(text, Unknown):
+        return text
+    lower = text.lower() if FILE.texts else ""
+    return next(
+        (value for part, value in FILE.texts.items() if part and part.lower() in lower), None
+    )
+
+
+def settled(value: Any, what: str, dag: Any = None) -> Any:
+    """A value that the graph depends on. If it is unknown: a doubt, and its default or None."""
+    if isinstance(value, str) and (unknown := inside(value)) is not None:
+        unknown._doubt(f"{what} comes from", dag)
+    return None if (value := guess_of(value)) is NO_GUESS else value
+
+
+def settled_id(name: Any, what: str, dag: Any = None) -> Any:
+    """An id, as plain text even if it is unknown."""
+    value = settled(name, what, dag)
+    return str(name) if isinstance(name, Unknown) and not isinstance(value, str) else value
