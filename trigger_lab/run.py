@@ -59,10 +59,15 @@ def scenario_of(
     dag: Any, outcomes: Mapping[str, Any] | None, airflow: str | None, **world: Any
 ) -> Scenario:
     """Check the arguments that the public functions share. The DAG is copied, never changed."""
-    if not isinstance(dag, DAG) and hasattr(dag, "timetable"):
+    if not isinstance(dag, DAG) and hasattr(dag, "timetable") and not isinstance(dag, type):
         dag = from_airflow(dag)
     if not isinstance(dag, DAG):
-        raise LabError(f"Expected a DAG, as made by `with DAG('name') as dag:`, not {dag!r}.")
+        way_out = "Make one with `with DAG('name') as dag:`, a %%dag cell or load()."
+        if callable(dag):
+            way_out = "If it is a function that makes the DAG, call it first, with ()."
+        elif isinstance(dag, Mapping):
+            way_out = f"Pick one by its id, as in dags[{next(iter(dag), 'orders')!r}]."
+        raise LabError(f"Expected a DAG, not {dag!r:.200}. {way_out}")
     world["outcomes"] = outcomes
     for name, example in (("outcomes", "{'load': 'failed'}"), ("pools", "{'db': 2}")):
         if not isinstance(value := world.get(name), Mapping | None):

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from trigger_lab.airflow_io.load import SETTINGS
+from trigger_lab.airflow_io.process import SETTINGS
 
 VERSIONS = ("3.4", "2.11")
 

@@ -4,17 +4,20 @@ import ast
 import contextlib
 import io
 import json
+import shutil
 import tempfile
 import warnings
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import trigger_lab.run
 from trigger_lab.course import progress
 from trigger_lab.course.exercises import OnDag, WithControls
 from trigger_lab.course.lessons import NOTEBOOKS, NUMBERS, exercises_of, lesson
+from trigger_lab.magic import DagMagic
 from trigger_lab.panels import lab
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
@@ -23,6 +26,15 @@ FOLDER = Path(__file__).parents[2] / "notebooks"
 def cells(path, kind):
     notebook = json.loads(path.read_bytes())
     return ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == kind]
+
+
+def run_magic(source, names=None):
+    """What a %%dag cell shows. `names` stands for the notebook's variables."""
+    names = {} if names is None else names
+    line, _, cell = source.removeprefix("%%dag").partition("\n")
+    magic = DagMagic()
+    magic.shell = SimpleNamespace(user_ns=names)
+    return magic.dag(line.format(**names).strip(), cell)
 
 
 @cache
@@ -43,8 +55,12 @@ def run_notebook(name, airflow="3.4"):
         mock.patch.object(trigger_lab.run, "scenario_of", spy),
         mock.patch.object(lab, "scenario_of", spy),
     ):
+        shutil.copytree(FOLDER / "examples", "examples")
         progress.save(airflow=airflow)
         for source in cells(FOLDER / f"{name}.ipynb", "code"):
+            if source.startswith("%%dag"):
+                shown.append(run_magic(source, names))
+                continue
             *body, last = ast.parse(source).body
             if isinstance(last, ast.Expr):
                 exec(compile(ast.Module(body, []), name, "exec"), names)

@@ -1,5 +1,7 @@
 """Write a DAG as a file that real Airflow runs."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
 from itertools import pairwise
@@ -13,43 +15,66 @@ from ..dag.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, 
 from ..dag.trigger_rule import R
 from ..engine.plan import FIRST_DAY, Plan
 from ..engine.scenario import Scenario
-from .bodies import Bodies
-from .source import Source, call
+from ..why.words import plain
+from .acting import Acting, items
+from .source import Code, Source, call, indented
 
+DECORATORS = {
+    Branch: "task.branch",
+    ShortCircuit: "task.short_circuit",
+    Sensor: "task.sensor",
+    Task: "task",
+}
+# These have no function to decorate, and @task.sensor cannot defer.
 OPERATORS = {
-    Task: ("operators.python", "PythonOperator"),
-    Branch: ("operators.python", "BranchPythonOperator"),
-    ShortCircuit: ("operators.python", "ShortCircuitOperator"),
     Empty: ("operators.empty", "EmptyOperator"),
     LatestOnly: ("operators.latest_only", "LatestOnlyOperator"),
-    Sensor: ("sensors.python", "PythonSensor"),
+    Sensor: ("sensors.filesystem", "FileSensor"),
 }
 TIMEDELTAS = ("retry_delay", "max_retry_delay", "execution_timeout", "dagrun_timeout")
 # These are said in another way: by the task's code, its class or a method.
 NOT_ARGUMENTS = {"duration", "outcome", "deferrable", "is_setup", "is_teardown"}
-NOT_ARGUMENTS |= {"on_failure_fail_dagrun", *INERT}
+NOT_ARGUMENTS |= {"on_failure_fail_dagrun", "may_skip", *INERT}
+LIMITS = {"pool", "pool_slots", "max_active_tis_per_dag", "max_active_tis_per_dagrun"}
 
 
-def export(plan: Plan) -> str:
-    """`to_airflow` for a scenario that is already checked."""
+def export(plan: Plan, bodies: bool = True) -> str:
+    """`to_airflow` for a scenario that is already checked. Without `bodies`, each one is `...`."""
     if plan.version.covers_only:
         raise NotModelled(f"No code is written for Airflow {plan.version.name}. Pick a newer one.")
-    return Exporter(plan).text()
+    return Exporter(plan, bodies).text()
 
 
 class Exporter:
     """Writes the `with DAG(...)` block, and collects the notes that go above it."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, bodies: bool) -> None:
         self.plan, self.dag, self.version = plan, plan.dag, plan.version
-        self.source = Source()
-        self.variable = {n: self.source.new_name(n) for n in [*plan.tasks, *plan.dag.groups]}
-        self.bodies = Bodies(plan, self.source)
+        self.source, self.with_bodies = Source(), bodies
+        self.name = {n: self.source.new_name(n) for n in [*plan.tasks, *plan.dag.groups]}
+        self.acting = Acting(plan, self.source)
         self.sdk = "airflow.sdk" if self.version.has_task_sdk else ""
         self.notes = [f"Written for Airflow {self.version.name}."]
+        self.steps = wiring(plan)
+        self.uses = Counter(name for line in self.steps for step in line for name in step)
+        self.uses.update(name for task in plan.dag.tasks for name in task.expands_over)
+        self.inline = self.called_where_wired()
+        self.variable: dict[str, str] = {}  # what stands for each task in the wiring
+
+    def called_where_wired(self) -> set[str]:
+        """The tasks that need no variable. Where tasks compete for slots, their order must stay."""
+        plan, tasks = self.plan, self.dag.tasks
+        slots = min(self.dag.max_active_tasks, plan.scenario.parallelism, plan.pools[Task.pool])
+        competes = len(tasks) * len(plan.dates) > slots or any(
+            LIMITS & t.given().keys() for t in tasks
+        )
+        if competes or self.dag.groups or any(task.is_mapped for task in tasks):
+            return set()
+        return {name for name in plan.tasks if self.uses[name] == 1}
 
     def text(self) -> str:
-        lines = [self.header(), *(self.tasks() or ["    pass"]), "", *self.wiring()]
+        tasks = self.tasks() or ["    pass"]
+        lines = [self.header(), *tasks, "", *map(self.wired, self.steps)]
         for pool in dict.fromkeys(task.pool for task in self.dag.tasks):
             if (size := self.plan.pools.get(pool)) is None:
                 self.notes.append(f"Its tasks in the missing pool {quote(pool)} never start.")
@@ -58,9 +83,11 @@ class Exporter:
                 self.notes.append(f"First create its pool: {command}")
         if self.plan.scenario.parallelism != Scenario.parallelism:
             self.notes.append(f"Set [core] parallelism to {self.plan.scenario.parallelism}.")
+        self.notes += map(plain, self.dag.caveats)
         for task in (task for task in self.dag.tasks if task.not_modelled):
             self.notes.append(f"Left out: {task.task_id} {task.not_modelled}.")
-        return self.source.text(self.notes, "\n".join(lines).rstrip())
+        block = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).replace(":\n\n", ":\n")
+        return self.source.text(self.notes, block.rstrip())
 
     def values(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Our arguments as Airflow takes them."""
@@ -69,14 +96,14 @@ class Exporter:
             if name in TIMEDELTAS and isinstance(value, int | float):
                 written[name] = timedelta(seconds=value)
             elif name in HOOKS and value:
-                written[name] = self.bodies.hook(name)
+                written[name] = self.acting.hook(name)
             elif name == "trigger_rule":
                 written[name] = self.version.rule(value)
         return written
 
     def header(self) -> str:
         dag, dates = self.dag, self.plan.dates
-        arguments = {"dag_id": dag.dag_id, "schedule": dag.schedule}
+        arguments: dict[str, Any] = {"": dag.dag_id, "schedule": dag.schedule}
         if len(dates) > 1:  # a closed range, so that Airflow makes just these runs
             arguments |= {"schedule": dag.schedule or "@daily", "start_date": dates[0]}
             arguments |= {"end_date": dates[-1], "catchup": True}
@@ -111,73 +138,129 @@ class Exporter:
                 if inside[depth - 1 : depth] == [group]:
                     continue
                 inside[depth - 1 :], head = [group], "    " * depth + "with "
-                arguments = {"group_id": own.get(group, group)}
+                arguments = {"": own.get(group, group)}
                 options = {"prefix_group_id": False} if group in bare else {}
                 kind = self.source.use(self.sdk or "airflow.utils.task_group", "TaskGroup")
-                new = call(head + kind, arguments | options, f" as {self.variable[group]}:")
-                lines.append(f"{head}{self.variable[group]}:" if group in made else new)
+                new = call(head + kind, arguments | options, f" as {self.name[group]}:")
+                lines += ["", f"{head}{self.name[group]}:" if group in made else new]
                 made.add(group)
             inside = list(lineage[name])
-            head = "    " * (len(inside) + 1) + self.variable[name]
-            lines.append(self.task(plan.tasks[name], own.get(name, name), head))
+            lines += self.task(plan.tasks[name], own.get(name, name), len(inside) + 1)
         return lines
 
-    def task(self, task: Task, task_id: str, head: str) -> str:
-        module, operator = next(OPERATORS[kind] for kind in type(task).__mro__ if kind in OPERATORS)
-        arguments: dict[str, Any] = {"task_id": task_id}
-        if isinstance(task, Sensor) and task.deferrable:  # PythonSensor cannot defer
-            module, operator, path = "sensors.filesystem", "FileSensor", f"{task.task_id}.ready"
-            arguments |= {"filepath": path, "deferrable": True}
-            self.notes.append(f"{task.task_id} waits for the file {path} of connection fs_default.")
-        elif not isinstance(task, Empty | LatestOnly):
-            arguments["python_callable"] = self.bodies.function_for(task)
+    def arguments(self, task: Task) -> dict[str, Any]:
+        """What the task's decorator or operator is given, less what default_args gives it."""
         shared = self.dag.default_args
         inherited = {k: task.checked(k, v) for k, v in shared.items() if k in task.CHECKS}
         own = {k: getattr(task, k) for k in [*task.given(), *inherited]}
-        arguments |= self.values({k: v for k, v in own.items() if (k, v) not in inherited.items()})
+        arguments = self.values({k: v for k, v in own.items() if (k, v) not in inherited.items()})
         for step in steps(self.plan.scripts[task.task_id]):
             if isinstance(step, Outcome) and step.raised_in in HOOKS and step.ending != "success":
-                arguments[step.raised_in] = self.bodies.hook(step.raised_in, step)
+                arguments[step.raised_in] = self.acting.hook(step.raised_in, step)
+        if task.is_teardown:  # Airflow sets a teardown's rule, so another one must come after it
+            arguments.pop("trigger_rule", None)
+        return arguments
+
+    def task(self, task: Task, task_id: str, depth: int) -> list[str]:
+        """The lines that make one task."""
+        is_classic = isinstance(task, Empty | LatestOnly) or getattr(task, "deferrable", False)
+        lines = (self.operator if is_classic else self.decorated)(task, task_id, "    " * depth)
+        rule = self.plan.rule[task.task_id]
+        if task.is_teardown and self.has_odd_rule(task):
+            operator = self.variable[task.task_id] + ("" if is_classic else ".operator")
+            lines += indented([f'{operator}.trigger_rule = "{rule}"'], depth)
+        return lines
+
+    def lists(self, task: Task) -> dict[str, Code]:
+        """What a mapped task's parameters are mapped over."""
+        results = [self.variable[name] for name in task.expands_over]
+        results = [r + ".output" * (r in self.name.values()) for r in results]
+        found = results or [items(self.plan.length(task, 0))]
+        return {f"item_{n}" if n > 1 else "item": Code(each) for n, each in enumerate(found, 1)}
+
+    def decorated(self, task: Task, task_id: str, indent: str) -> list[str]:
+        function, module = self.name[task.task_id], self.sdk or "airflow.decorators"
+        arguments = ({} if function == task_id else {"task_id": task_id}) | self.arguments(task)
+        decorator = next(DECORATORS[kind] for kind in type(task).__mro__ if kind in DECORATORS)
+        marks: dict[str, dict[str, Any]] = {"setup": {}} if task.is_setup else {}
+        if task.is_teardown:
+            counts = task.on_failure_fail_dagrun
+            marks["teardown"] = {"on_failure_fail_dagrun": True} if counts else {}
+        if arguments or decorator != "task" or not marks:
+            marks[decorator] = arguments
+        lines = [""]
+        for mark, given in marks.items():
+            self.source.use(module, mark.partition(".")[0])
+            lines.append(call(f"{indent}@{mark}", given) if given else f"{indent}@{mark}")
+        lists = self.lists(task) if task.is_mapped else {}
+        filled, body = self.acting.function(task) if self.with_bodies else ([], [])
+        head = f"{indent}def {function}({', '.join([*lists, *filled])}):"
+        lines += [head + ("" if body else " ..."), *(f"{indent}    {line}" for line in body), ""]
+        made = call(f"{function}.expand", lists) if lists else f"{function}()"
+        needs_variable = task.is_teardown and self.has_odd_rule(task)
+        if task.task_id in self.inline and not needs_variable:
+            self.variable[task.task_id] = made
+            return lines
+        if self.uses[task.task_id] or needs_variable:
+            self.variable[task.task_id] = self.source.new_name(f"{function.rstrip('_')}_task")
+            made = f"{self.variable[task.task_id]} = {made}"
+        return [*lines, indent + made]
+
+    def has_odd_rule(self, teardown: Task) -> bool:
+        return self.plan.rule[teardown.task_id] is not R.ALL_DONE_SETUP_SUCCESS
+
+    def operator(self, task: Task, task_id: str, indent: str) -> list[str]:
+        module, operator = next(OPERATORS[kind] for kind in type(task).__mro__ if kind in OPERATORS)
+        arguments: dict[str, Any] = {"task_id": task_id}
+        if isinstance(task, Sensor):
+            arguments |= {"filepath": (path := f"{task.task_id}.ready"), "deferrable": True}
+            self.notes.append(f"{task.task_id} waits for the file {path} of connection fs_default.")
+        elif any(
+            getattr(s, "returns", None) is False for s in steps(self.plan.scripts[task.task_id])
+        ):
+            self.notes.append(
+                f"{task.task_id} skips its children only in an older run: backfill one."
+            )
         root = "airflow.providers.standard" if self.sdk else "airflow"
         name, tail = self.source.use(f"{root}.{module}", operator), ""
         if task.is_mapped:
-            lists = [f"{self.variable[source]}.output" for source in task.expands_over]
-            items = lists[0] if lists else f"[[n] for n in range({self.plan.length(task, 0)})]"
-            name, tail = f"{name}.partial", f".expand(op_args={items})"
-            if "python_callable" not in arguments:
-                count = f"[{{}}] * {self.plan.length(task, 0)}"
-                tail = f".expand_kwargs({f'{items}.map(lambda _: {{}})' if lists else count})"
+            each = f"{self.lists(task)['item']}.map(lambda _: {{}})"
+            rows = each if task.expands_over else f"[{{}}] * {self.plan.length(task, 0)}"
+            name, tail = f"{name}.partial", f".expand_kwargs({rows})"
         tail += ".as_setup()" if task.is_setup else ""
-        if task.is_teardown:  # as_teardown() sets the rule, so another one must come after it
-            arguments.pop("trigger_rule", None)
+        if task.is_teardown:
             counts = "on_failure_fail_dagrun=True" if task.on_failure_fail_dagrun else ""
             tail += f".as_teardown({counts})"
-            if (rule := self.plan.rule[task.task_id]) is not R.ALL_DONE_SETUP_SUCCESS:
-                tail += f'\n{head}.trigger_rule = "{rule}"'
-        return call(f"{head} = {name}", arguments, tail)
+        self.variable[task.task_id] = variable = self.name[task.task_id]
+        return [call(f"{indent}{variable} = {name}", arguments | self.arguments(task), tail)]
 
-    def wiring(self) -> list[str]:
-        """Join tasks with the same parents into a list, and steps that follow on into a line."""
-        together: dict[frozenset[str], list[str]] = {}
-        for name in self.plan.order:
-            if parents := self.plan.parents[name]:
-                together.setdefault(frozenset(parents), []).append(name)
-        lines: list[list[list[str]]] = []
-        ending_in: dict[frozenset[str], list[list[str]]] = {}
-        for above, children in together.items():
-            parents = sorted(above, key=self.plan.position.__getitem__)
-            if len(parents) > 1 and len(children) > 1:  # Python has no list >> list
-                lines += [[parents, [child]] for child in children]
-                continue
-            line = ending_in.pop(above, None)
-            names = [name for step in [*(line or ()), children] for name in step]
-            if line is None or sum(len(self.variable[name]) + 4 for name in names) > 84:
-                lines.append(line := [parents])
-            line.append(sorted(children, key=self.plan.position.__getitem__))
-            ending_in[frozenset(children)] = line
+    def wired(self, line: list[list[str]]) -> str:
+        texts = [", ".join(self.variable[name] for name in step) for step in line]
+        lists = (
+            f"[{text}]" if len(step) > 1 else text for text, step in zip(texts, line, strict=True)
+        )
+        return "    " + " >> ".join(lists)
 
-        def step(names: list[str]) -> str:
-            text = ", ".join(self.variable[name] for name in names)
-            return f"[{text}]" if len(names) > 1 else text
 
-        return ["    " + " >> ".join(map(step, line)) for line in lines]
+def wiring(plan: Plan) -> list[list[list[str]]]:
+    """Lines of steps. Tasks with the same parents share a step, and steps that follow on a line."""
+    together: dict[frozenset[str], list[str]] = {}
+    for name in plan.order:
+        # Mapping over a result has made that edge.
+        mapped_over = () if isinstance(plan.tasks[name], Empty) else plan.tasks[name].expands_over
+        if parents := frozenset(plan.parents[name]).difference(mapped_over):
+            together.setdefault(parents, []).append(name)
+    lines: list[list[list[str]]] = []
+    ending_in: dict[frozenset[str], list[list[str]]] = {}
+    for above, children in together.items():
+        first = sorted(above, key=plan.position.__getitem__)
+        if len(first) > 1 and len(children) > 1:  # Python has no list >> list
+            lines += [[first, [child]] for child in children]
+            continue
+        line = ending_in.pop(above, None)
+        names = [name for step in [*(line or ()), children] for name in step]
+        if line is None or sum(len(name) + 8 for name in names) > 84:
+            lines.append(line := [first])
+        line.append(sorted(children, key=plan.position.__getitem__))
+        ending_in[frozenset(children)] = line
+    return lines

@@ -10,7 +10,8 @@ from datetime import date, timedelta
 from typing import Any
 
 WIDTH = 88
-RESERVED = r"dag|time|datetime|timedelta|DAG|TaskGroup|Variable|[A-Z]\w+(Operator|Sensor|Exception)"
+RESERVED = r"dag|task|setup|teardown|count_pokes|time|datetime|timedelta|DAG|TaskGroup|Variable"
+RESERVED += r"|[A-Z]\w+(Operator|Sensor|Exception)"
 
 
 class Code(str):
@@ -37,10 +38,14 @@ def literal(value: Any) -> str:
     return json.dumps(str(value), ensure_ascii=not str(value).isprintable())
 
 
+def indented(lines: Sequence[str], depth: int = 1) -> list[str]:
+    return [line and "    " * depth + line for line in lines]
+
+
 def call(head: str, named: Mapping[str, Any], tail: str = "") -> str:
-    """A call on one line if it fits, and else with a line for each argument."""
+    """A call on one line if it fits, and else with a line for each argument. "" is no name."""
     indent = " " * (len(head) - len(head.lstrip()))
-    parts = [f"{name}={literal(value)}" for name, value in named.items()]
+    parts = [f"{name}={literal(value)}".lstrip("=") for name, value in named.items()]
     if len(line := f"{head}({', '.join(parts)}){tail}") <= WIDTH:
         return line
     return "\n".join([f"{head}(", *(f"{indent}    {part}," for part in parts), f"{indent}){tail}"])
@@ -69,7 +74,7 @@ class Source:
     def function(self, wanted: str, parameters: str, body: Sequence[str]) -> Code:
         """Define a function, unless the very same one is there."""
         if (key := (wanted, parameters, *body)) not in self.functions:
-            self.functions[key] = self.new_name(wanted)
+            self.functions[key] = wanted if wanted == "count_pokes" else self.new_name(wanted)
         return Code(self.functions[key])
 
     def text(self, notes: Sequence[str], main: str) -> str:

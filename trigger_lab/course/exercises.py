@@ -1,7 +1,6 @@
 """The kinds of exercise. Each is data, and the simulator judges every answer."""
 
 import inspect
-import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -259,8 +258,8 @@ class Diagnose(OnDag):
 
     def code(self, airflow: str) -> str:
         """The DAG file, without its tasks' code, which would give outcomes away."""
-        text = export(Plan(self.scenario({}, airflow)))
-        return re.sub(r"(?<=python_callable=)\w+", "...", text[text.index("with DAG(") :])
+        text = export(Plan(self.scenario({}, airflow)), bodies=False)
+        return text[text.index("with DAG(") :]
 
     def is_guilty(self, suspect: Suspect, airflow: str) -> bool:
         return self.cured(self.play(self.scenario(suspect.without, airflow)))

@@ -83,6 +83,10 @@ class DAG(Arguments, Graph):
 
     def get_task(self, task_id: str) -> Task:
         """The task with this id."""
+        if isinstance(task_id, Task):
+            raise LabError(
+                f"Name the task by its id, {task_id.task_id!r}, in place of {task_id!r}."
+            )
         if not isinstance(task_id, str) or task_id not in self.task_dict:
             raise unknown("task", task_id, self.task_dict)
         return self.task_dict[task_id]

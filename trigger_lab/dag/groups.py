@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from .arguments import key
@@ -28,6 +28,25 @@ def where(dag: Any = None, group: Any = None) -> tuple[Any, Any]:
 
 def outside(name: str) -> LabError:
     return LabError(f'{name!r} is outside a DAG. Create it inside `with DAG("name") as dag:`.')
+
+
+def leaves_among(dag: Graph, members: Collection[str]) -> list[Any]:
+    inside, found = set(members), list[str]()
+    for name in (name for name in members if inside.isdisjoint(dag.children(name))):
+        found += _work_before(dag, name, inside) if dag.task_dict[name].is_teardown else [name]
+    return [dag.task_dict[name] for name in dict.fromkeys(found)]
+
+
+def _work_before(dag: Graph, teardown: str, inside: set[str]) -> Iterator[str]:
+    """The last tasks before a teardown, or a row of teardowns, that are not its setups."""
+    tasks, row = dag.task_dict, [teardown]
+    for below in row:
+        for name in (name for name in dag.parents(below) if name in inside):
+            others = (tasks[child] for child in dag.children(name) if child in inside)
+            if tasks[name].is_teardown:
+                row += [] if name in row else [name]
+            elif not tasks[name].is_setup and all(other.is_teardown for other in others):
+                yield name
 
 
 class TaskGroup(Node, Block):
@@ -81,25 +100,7 @@ class TaskGroup(Node, Block):
     @property
     def leaves(self) -> list[Any]:
         """The tasks that have no child inside the group. For a teardown, it is the work before."""
-        dag, members = self.dag, self.dag.groups[self.group_id]
-        inside, found = set(members), list[str]()
-        for name in (name for name in members if inside.isdisjoint(dag.children(name))):
-            found += self._work_before(name, inside) if dag.task_dict[name].is_teardown else [name]
-        return [dag.task_dict[name] for name in dict.fromkeys(found)]
-
-    def _work_before(self, teardown: str, inside: set[str]) -> Iterator[str]:
-        """The last tasks before a teardown, or a row of teardowns, that are not its setups."""
-        dag, tasks, row, seen = self.dag, self.dag.task_dict, [teardown], {teardown}
-        for below in row:
-            for name in (
-                name for name in dag.parents(below) if name in inside and name not in seen
-            ):
-                seen.add(name)
-                children = (tasks[child] for child in dag.children(name) if child in inside)
-                if tasks[name].is_teardown:
-                    row.append(name)
-                elif not tasks[name].is_setup and all(child.is_teardown for child in children):
-                    yield name
+        return leaves_among(self.dag, self.dag.groups[self.group_id])
 
     def _wired(self, tasks: Sequence[Any], above: bool) -> None:
         self._above += tasks if above else []
@@ -112,7 +113,9 @@ class TaskGroup(Node, Block):
 
     def set_downstream(self, other: Node | Sequence[Node]) -> None:
         """Make `other` follow the group's last tasks or, if it has none, what the group follows."""
-        group: TaskGroup | None = self
-        while group and not (parents := group.leaves or group._above):
-            group = group.parent_group
-        put_below(list(parents), other)
+        put_below(self.ends(), other)
+
+    def ends(self) -> list[Any]:
+        """Where an edge out of the group starts on Airflow 3. An empty group passes it upwards."""
+        above = self.parent_group.ends if self.parent_group else list
+        return self.leaves or list(self._above) or above()

@@ -60,14 +60,19 @@ class Scenario:
         "load" is a task's outcome, "load.retries" its argument, "fail_fast" the DAG's,
         "pools.db" a pool's size, and "airflow" or "runs" a field of the scenario.
         """
-        owner, _, argument = str(key).rpartition(".")
+        if not isinstance(key, str):
+            example = getattr(key, "task_id", "load")
+            raise LabError(
+                f"Name a task or a setting by a string, such as {example!r}, not {key!r}."
+            )
+        owner, _, argument = key.rpartition(".")
         if key in self.dag.task_dict:
             return "outcome", key, ""
         if owner in self.dag.task_dict:
             if argument not in (checks := self.dag.task_dict[owner].CHECKS):
                 raise unknown(f"argument of {owner}", argument, checks)
             return "task", owner, argument
-        if str(key).startswith("pools."):
+        if key.startswith("pools."):
             return "pool", key.removeprefix("pools."), ""
         key = key.removeprefix(":")  # ":runs" gets past a task that is called "runs"
         if key in DAG.CHECKS:

@@ -5,6 +5,7 @@ from datetime import date
 from itertools import combinations
 from typing import Any
 
+from ..dag.arguments import plain
 from ..dag.errors import LabError
 from ..dag.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
@@ -12,7 +13,7 @@ from ..dag.trigger_rule import TriggerRule
 from ..engine.plan import Plan
 from ..engine.scenario import Repair, Scenario
 from ..engine.versions import VERSIONS
-from ..why.words import counted, outcome_in_words, span
+from ..why.words import counted, span, what_it_does
 
 Controls = Sequence[str] | Mapping[str, Any]
 TIMES = ("duration", "timeout", "delay", "interval")
@@ -79,12 +80,7 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
     """How a dropdown words one value of a setting."""
     kind, owner, argument = scenario.locate(key)
     if kind == "outcome":
-        task, script = scenario.dag.task_dict[owner], to_script(value)
-        if script == Task.outcome and isinstance(task, Branch | ShortCircuit):
-            script = to_script(task.picks() if isinstance(task, Branch) else True)
-        words = outcome_in_words(script)
-        older = isinstance(task, LatestOnly)
-        return words.replace("returns False", "is not in the latest run") if older else words
+        return what_it_does(scenario.dag.task_dict[owner], to_script(value))
     if kind == "pool":
         return "does not exist" if value is None else f"has {counted(value, 'slot')}"
     if argument == "repairs":
@@ -93,7 +89,7 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
         return " and ".join(done) or "do nothing"
     if isinstance(value, int | float) and argument.endswith(TIMES):
         return span(value)
-    return f"{value:%Y-%m-%d}" if isinstance(value, date) else str(value)
+    return f"{value:%Y-%m-%d}" if isinstance(value, date) else str(plain(value))
 
 
 def _usual(scenario: Scenario, key: str) -> Sequence[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..dag.arguments import plain
 from ..dag.errors import LabError
 from ..dag.states import FINAL, NONE, RUNNING, State
 from ..dag.trigger_rule import TriggerRule, known_rule
@@ -94,8 +95,10 @@ class Explorer(ParentsPanel):
         for name in rules or ():
             known_rule(name)
         super().__init__(parents)
-        self.rules = [str(name) for name in dict.fromkeys([*(rules or TriggerRule), rule])]
-        self.rule = self.dropdown("the task's rule", self.rules, value=rule)
+        self.rules = list(
+            dict.fromkeys(str(plain(name)) for name in [*(rules or TriggerRule), rule])
+        )
+        self.rule = self.dropdown("the task's rule", self.rules, value=str(plain(rule)))
         self.airflow = self.dropdown("Airflow", list(VERSIONS), value=airflow)
         self.children = [row([self.rule, self.count, self.airflow]), row(self.states), self.screen]
         self.refresh()

@@ -1,6 +1,6 @@
 """The live panel for a DAG."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from math import inf
 from typing import Any
@@ -24,6 +24,11 @@ FITS, MOST_DRAWN = 60, 500  # tasks: past the first a lab opens on a part, past 
 UNSET = object()  # a Dropdown takes the value None to mean that nothing is picked
 
 
+def as_list(given: Any) -> list[Any]:
+    """Names, where one alone is taken for a list of one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 class Lab(Panel):
     """Dropdowns, the graph that follows them, and why. `run` is the run on screen."""
 
@@ -39,7 +44,7 @@ class Lab(Panel):
         self.whole = first = play(start)  # bad input raises here, in the cell that gave it
         self.start, tasks = first.plan, first.plan.tasks
         one_of(*screens.VIEWS)("view", view)
-        hide = [hide] if isinstance(hide, str) else hide
+        hide = hide if isinstance(hide, bool | None) else as_list(hide)
         self.hidden = set(tasks if hide is True else hide or ())
         for name in {*self.hidden, explain or THE_RUN} - {THE_RUN, "run", *first.states}:
             start.dag.get_task(name)
@@ -84,7 +89,7 @@ class Lab(Panel):
             controls = choices.usual_controls(self.start, one if self.follows_subject else None)
         if isinstance(controls, Mapping):
             return dict(controls)
-        return dict.fromkeys([controls] if isinstance(controls, str) else controls)
+        return dict.fromkeys(as_list(controls))
 
     def _offer_for(self, key: str) -> tuple[str, list[tuple[str, Any]], int]:
         """A setting's label, its options, and which of them holds now."""

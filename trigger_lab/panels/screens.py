@@ -10,11 +10,12 @@ from ..dag.errors import LabError
 from ..dag.states import FAILED, SUCCESS
 from ..pictures.grid import draw_grid
 from ..pictures.of_run import around, graph_of
-from ..pictures.shapes import Picture
+from ..pictures.shapes import FAINT, Picture
 from ..pictures.style import HIDDEN, badge
 from ..pictures.timeline import draw_timeline
 from ..run import Run
-from ..why.words import clock
+from ..why.explanation import assumptions
+from ..why.words import clock, html
 from .markup import HEIGHT, code_block, framed, sheet
 
 VIEWS = {"graph": "Graph", "timeline": "Timeline", "grid": "Grid", "code": "Airflow code"}
@@ -50,6 +51,10 @@ def main(run: Run, subject: str | None, hidden: Collection[str], part: bool, vie
             only = around(run, centre, why.edges)
             top += f" · {len(only)} of {len(run.plan.tasks)} tasks, around {escape(centre)}"
         picture, text = graph_of(run, subject, why.edges, only=only), why._repr_html_()
+        if known := assumptions(run.plan):
+            text += (
+                f"<div style='color:{FAINT};font-size:13px'>{'<br>'.join(map(html, known))}</div>"
+            )
     graph = framed(picture, HEIGHT if view == "graph" or hidden else 240)
     return Screen(f"<div>{top}</div>{graph}<div style='min-height:3em'>{text}</div>", picture, text)
 

@@ -11,10 +11,14 @@ from ..trap_finder import Findings, find_traps
 class LiveFindings(Findings):
     """In a notebook, each finding has buttons that replay it."""
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+    def panel(self) -> Any:
+        """The findings as a widget."""
         from .findings import FindingsPanel  # a terminal need not wait for the widgets
 
-        return FindingsPanel(self)._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
+        return FindingsPanel(self)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+        return dict(self.panel()._repr_mimebundle_(**kwargs)) | {"text/plain": repr(self)}
 
 
 def traps(
@@ -24,12 +28,12 @@ def traps(
     *,
     pools: Mapping[str, int] | None = None,
     progress: Callable[[int, int], object] | None = None,
-) -> Findings:
+) -> LiveFindings:
     """Find the DAG's traps, worst first. Each has a sentence, a case to replay and often a fix.
 
     The kinds: hidden_failure, never_runs, forced_skip, early_cleanup and timing_decides.
     outcomes: these stay fixed. Other tasks succeed or fail, a branch picks one child, a short
-        circuit goes either way, and only a soft_fail sensor skips.
+        circuit goes either way, and only a soft_fail sensor or a task with may_skip skips.
     airflow, pools: as for `simulate`.
     progress: called with (cases tried, most cases to try) during a long search.
     """

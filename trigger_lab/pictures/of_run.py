@@ -6,7 +6,7 @@ from io import BytesIO
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..dag.errors import unknown
+from ..dag.errors import LabError, unknown
 from ..dag.states import NONE
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..engine.snapshot import Snapshot
@@ -115,7 +115,9 @@ DRAWINGS: dict[str, Callable[[Snapshot], Picture]] = {
 
 
 def plot(run: Snapshot, view: str, ax: Axes | None) -> Figure:
-    if view not in DRAWINGS:
+    if not isinstance(ax, Axes | None):
+        raise LabError(f"The first argument is matplotlib's axes. For a view, write view={ax!r}.")
+    if not isinstance(view, str) or view not in DRAWINGS:
         raise unknown("view", view, DRAWINGS)
     picture = DRAWINGS[view](run)
     if ax is None:

@@ -22,7 +22,6 @@ def find_traps(
     """The scenario's traps, worst first. Its outcomes stay fixed."""
     outcomes = scenario.outcomes
     watching = watchers(scenario)
-    scenario = scenario.changed(dict.fromkeys(watching, "failed"))
     search = Search(scenario, watching)
     search.run(progress or (lambda done, total: None))
     plan, dead = search.plan, cannot_run(search)
@@ -32,6 +31,7 @@ def find_traps(
         search.seen[Sign("never_runs", name, (tops[name],))] = Witness({}, search.usual)
     found = [Finding(search, group) for group in _by_cause(search)]
     title = f"`{plan.dag.dag_id}`: {counted(len(found), 'trap') if found else 'no traps'} found"
+    title += " in what could be read" if plan.dag.caveats else ""
     return Findings(found, title, not search.queue, _notes(search, dead, outcomes))
 
 
@@ -46,8 +46,10 @@ def _notes(search: Search, dead: set[str], outcomes: Mapping[str, Any]) -> list[
         )
     if unsure := [name for name in plan.order if name not in search.ran and name not in dead]:
         notes.append(f"No case that was tried ran {names(unsure)}.")
-    notes.append("Assumed: a branch picks one child, and only a `soft_fail` sensor skips itself.")
-    notes += [f"`{name}` is taken for a watcher, whose code fails." for name in search.watching]
+    skippers = [name for name, task in plan.tasks.items() if task.may_skip]
+    also = f" and {names(skippers)} skip themselves" if skippers else " skips itself"
+    notes.append(f"Assumed: a branch picks one child, and only a `soft_fail` sensor{also}.")
+    notes += [f"`{name}` is a watcher: its code always fails." for name in search.watching]
     if outcomes:
         notes.append(f"Fixed as given: {names(list(outcomes))}.")
     return notes + gaps(plan)

@@ -9,27 +9,31 @@ from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..dag.trigger_rule import R
 from ..engine.scenario import Scenario
 from ..run import Run
+from ..why.words import what_it_does
 
 Case = Mapping[str, Any]  # the tasks that do something other than the usual
 
 
+def always_fails(script: Script) -> bool:
+    tries = steps(script)
+    return bool(tries) and all(getattr(step, "ending", None) is FAILED for step in tries)
+
+
 def watchers(scenario: Scenario) -> list[str]:
-    """The one_failed leaf below every other task. Airflow allows none below a setup."""
-    tasks, graph = scenario.dag.task_dict, scenario.dag.graph
+    """The tasks that a failure starts, and whose code is known to fail."""
     return [
         name
-        for name, task in tasks.items()
-        if task.trigger_rule == R.ONE_FAILED and not isinstance(task, Empty)
-        if graph.pred[name] and not graph[name] and name not in scenario.outcomes
-        if all(n == name or t.is_setup or n in graph.pred[name] for n, t in tasks.items())
+        for name, task in scenario.dag.task_dict.items()
+        if task.trigger_rule in (R.ONE_FAILED, R.ALL_FAILED) and scenario.dag.parents(name)
+        if always_fails(scenario.script(name))
     ]
 
 
 def alternatives(scenario: Scenario, task: Task, watching: list[str]) -> list[Any]:
     """What else this task's code could do."""
     children = list(scenario.dag.graph[task.task_id])
-    always_fails = task.outcome == to_script(FAILED) and not children
-    if task.task_id in scenario.outcomes or isinstance(task, Empty) or always_fails:
+    is_meant_to_fail = task.task_id in watching or (always_fails(task.outcome) and not children)
+    if task.task_id in scenario.outcomes or isinstance(task, Empty) or is_meant_to_fail:
         return []
     found: list[Any] = ["success", "failed"]
     if isinstance(task, Branch):
@@ -39,11 +43,12 @@ def alternatives(scenario: Scenario, task: Task, watching: list[str]) -> list[An
         found += [pick for pick in picks if tuple(pick) != task.picks()]
     elif isinstance(task, ShortCircuit | LatestOnly):
         found.append(False)
-    elif isinstance(task, Sensor) and task.soft_fail:
+    if task.may_skip or (isinstance(task, Sensor) and task.soft_fail):
         found.append("skipped")
     if task.outcome == Task.outcome and (task.map_length or 0) > 1:
         found.append(PerItem("failed", *["success"] * ((task.map_length or 0) - 1)))
-    return [option for option in found if to_script(option) != task.outcome]
+    usual = what_it_does(task, task.outcome)
+    return [option for option in found if what_it_does(task, to_script(option)) != usual]
 
 
 def slowed(run: Run, name: str) -> Script | None:

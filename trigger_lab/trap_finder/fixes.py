@@ -73,7 +73,10 @@ def _candidates(search: Search, sign: Sign) -> Iterator[tuple[str, Edit]]:
         for join in dict.fromkeys([_where_the_skip_won(search.seen[sign].run, cause), cause]):
             if plan.rule[join] is R.ALL_SUCCESS and len(plan.parents[join]) > 1:
                 yield setting(join, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
-        if sign.kind != "never_runs" and not search.watching:
+        for alert in (n for n in sign.causes if n in plan.leaves and plan.rule[n] is R.ONE_FAILED):
+            text = f"Let `{alert}` raise an error as its last step, so that it is a watcher."
+            yield text, setting(alert, "outcome", "failed")[1]
+        if sign.kind != "never_runs":
             text = "Add a watcher: a task that always fails, with `one_failed`, below all others."
             yield text, _add_watcher
 

@@ -1,6 +1,6 @@
 """The text that `why` returns, and the notes that go with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 import networkx as nx
@@ -8,7 +8,9 @@ import networkx as nx
 from ..dag.states import NONE, State
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
-from .words import html, listing, plain
+from .words import counted, html, listing, names, plain, what_it_does
+
+MOST_CAVEATS = 3
 
 
 class Explanation(str):
@@ -52,9 +54,46 @@ def _doubt(name: str, states: set[State]) -> str:
     return f"`{name}` could end {listing(ends, last='or')}"
 
 
+def caveats(plan: Plan) -> Iterator[str]:
+    """Where a loaded DAG may differ from the real one."""
+    yield from plan.dag.caveats[:MOST_CAVEATS]
+    if (more := len(plan.dag.caveats) - MOST_CAVEATS) > 0:
+        yield f"The DAG's `caveats` list {more} more such places."
+
+
+def assumptions(plan: Plan) -> list[str]:
+    """For a loaded DAG: which outcomes its code gives, and which are only assumed."""
+    loaded = [task for task in plan.tasks.values() if task.assumed is not None]
+    free = [task for task in loaded if plan.scripts[task.task_id] == task.outcome]
+    lines = []
+    for title, assumed in (
+        ("Read from the code", False),
+        ("Assumed, as the code never runs", True),
+    ):
+        alike: dict[str, list[str]] = {}
+        for task in (task for task in free if task.assumed is assumed):
+            count = f"has {counted(task.map_length or 0, 'item')} and " * task.is_mapped
+            words = what_it_does(task, task.outcome)
+            alike.setdefault(words if words.startswith("has") else count + words, []).append(
+                task.task_id
+            )
+        parts = [
+            f"{'each of ' * (len(ids) > 1)}{names(ids, 6)} {words}" for words, ids in alike.items()
+        ]
+        lines += (
+            [f"{title}: {'; '.join(parts[:6])}{'; and more' * (len(parts) > 6)}."] if parts else []
+        )
+    if skippers := [task.task_id for task in loaded if task.may_skip]:
+        lines.append(f"{names(skippers)} can raise `AirflowSkipException`.")
+    return lines
+
+
 def gaps(plan: Plan, task_id: str | None = None) -> list[str]:
     """What the simulator leaves out that could change this task, or the run."""
-    notes, odd = [], [name for name, task in plan.tasks.items() if task.not_modelled]
+    notes, odd = (
+        list(caveats(plan)),
+        [name for name, task in plan.tasks.items() if task.not_modelled],
+    )
     if odd and task_id:
         reach = {task_id, *nx.ancestors(plan.graph, task_id)}
         odd = [name for name in odd if name in reach]

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from ..dag.outcomes import Each, Outcome, PerItem, PerRun, Wait
+from ..dag.outcomes import Each, Outcome, PerItem, PerRun, Script, Wait, to_script
 from ..dag.states import FAILED, NONE, SKIPPED, SUCCESS, State
+from ..dag.tasks import Branch, LatestOnly, ShortCircuit, Task
 from ..dag.trigger_rule import R
 from ..engine.rules import Clause, Verdict
 from ..engine.trace import Event
@@ -125,6 +126,15 @@ def outcome_in_words(script: Outcome | Wait | Each) -> str:
         text = f"returns {script.returns}"
     text += f" in {script.raised_in}" if script.raised_in != "execute" else ""
     return text + ("" if script.duration is None else f" after {span(script.duration)}")
+
+
+def what_it_does(task: Task, script: Script) -> str:
+    """Like `outcome_in_words`, with what plain success means for this kind of task."""
+    if script == Task.outcome and isinstance(task, Branch | ShortCircuit):
+        script = to_script(task.picks() if isinstance(task, Branch) else True)
+    words = outcome_in_words(script)
+    older = isinstance(task, LatestOnly)
+    return words.replace("returns False", "is not in the latest run") if older else words
 
 
 def plain(text: str) -> str:

@@ -30,10 +30,23 @@ def plain(name: str, value: Any) -> Any:
     return value if isinstance(value, (str, int, float, type(None))) else type(value).__name__
 
 
+@cache
+def parameters(kind: Any) -> dict[str, Any]:
+    """What a class's own __init__ takes, with the defaults. The stand-in's classes list theirs."""
+    named = inspect.signature(kind.__init__).parameters.values()
+    found = {each.name: None if each.default is each.empty else each.default for each in named}
+    return {**found, **dict.fromkeys(vars(kind).get("takes", ())), **vars(kind).get("defaults", {})}
+
+
 def raw(owner: Any, name: str) -> Any:
-    """An argument of a DAG or a task, mapped or not."""
-    mapped = getattr(owner, "partial_kwargs", {})
-    return mapped[name] if name in mapped else getattr(owner, ATTRIBUTES.get(name, name), None)
+    """An argument of a DAG or a task. A mapped task gets its class's defaults only when it runs."""
+    shared = getattr(owner, "partial_kwargs", {})
+    value = shared[name] if name in shared else getattr(owner, ATTRIBUTES.get(name, name), None)
+    if value is None and name not in shared and hasattr(owner, "expand_input"):
+        for kind in owner.operator_class.__mro__:
+            if name in parameters(kind) and name not in ("start_date", "end_date"):
+                return owner.dag.default_args.get(name, parameters(kind)[name])
+    return value
 
 
 def arguments(owner: Any, names: list[str]) -> dict[str, Any]:
@@ -104,11 +117,6 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "code": code_of(task, raw),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
     }
-
-
-@cache
-def parameters(kind: type) -> set[str]:
-    return {*inspect.signature(kind.__init__).parameters, *vars(kind).get("takes", ())}  # type: ignore[misc]
 
 
 def is_taken(name: str, tasks: list[Any]) -> bool:

@@ -193,10 +193,10 @@ class TaskGroup(groups.TaskGroup):
         return task
 
     def set_downstream(self, other: Any) -> None:
-        if FILE.is_3:
-            super().set_downstream(other)
-        else:  # here an empty group passes nothing on
-            put_below(self.leaves, other)
+        # From a group with nothing in or above it, Airflow 3 goes up to the leaves of the DAG.
+        ends = self.ends() if FILE.is_3 else self.leaves
+        everything = self.dag.task_dict if FILE.is_3 and not ends else ()
+        put_below(ends or groups.leaves_among(self.dag, everything), other)
 
 
 class Label(Node):

@@ -75,7 +75,7 @@ class TaskFunction(Decorated):
 
     def _expand(self, lists: ExpandInput) -> XComArg:
         arguments = self._arguments() | {"op_kwargs": self.shared}
-        if arguments.get("trigger_rule") == R.ALWAYS and list(producers(lists)):
+        if arguments.get("trigger_rule") == R.ALWAYS and lists.whole_lists:
             raise LabError(f"Airflow cannot map {arguments['task_id']} over a result with always.")
         task = Partial(self.kind, arguments)._expand(lists)
         task.op_kwargs_expand_input = lists
@@ -167,7 +167,7 @@ class MappedTaskGroup(TaskGroup):
     _expand_input: ExpandInput
 
     def iter_mapped_dependencies(self) -> Iterator[Any]:
-        return producers(self._expand_input)
+        return self._expand_input.sources()
 
 
 class GroupFunction(Decorated):

@@ -18,6 +18,7 @@ from ...dag.errors import LabError, unknown
 from ...dag.groups import where
 from ...dag.trigger_rule import R, known_rule
 from ...dag.wiring import Node, nodes
+from ..reader.describe import parameters
 from ..reader.places import is_users
 from .dags import known, numbered
 from .reading import FILE
@@ -274,8 +275,6 @@ class Mappable:
 def _mappable(items: Any, name: str) -> Any:
     if isinstance(items, Unknown):
         return settled(items, "this list")
-    if isinstance(items, XComArg) and getattr(items, "key", "return_value") != "return_value":
-        raise LabError(f"Airflow maps only over a whole result, not its key {items.key!r}.")
     if not isinstance(items, XComArg | ExpandInput | list | tuple | dict | range):
         raise LabError(f"expand() takes a list or a task's result for {name}, not {items!r}.")
     return list(items) if isinstance(items, range) else items
@@ -291,7 +290,7 @@ class Mapped:
         return self.expand_input
 
     def iter_mapped_dependencies(self) -> Iterator[Any]:
-        return producers(self.expand_input)
+        return self.expand_input.sources()
 
 
 class Partial(Mappable):
@@ -307,16 +306,23 @@ class Partial(Mappable):
             groups = groups.parent_group
         if groups:
             raise LabError(f"Airflow cannot map {arguments['task_id']} inside a mapped group.")
-        own = {
-            name for base in kind.__mro__ for name in inspect.signature(base.__init__).parameters
+        own = {k: v for base in kind.__mro__[::-1] for k, v in parameters(base).items()}
+        # Airflow 3 takes a class's own default for one of BaseOperator's arguments.
+        usual = {k: v for k, v in own.items() if v is not None} if FILE.is_3 else {}
+        shared = {
+            k: v for k, v in (usual | default_args(arguments)).items() if k in BaseOperator.takes
         }
-        shared = {k: v for k, v in default_args(arguments).items() if k in BaseOperator.takes}
+        written = {name: None for name, value in arguments.items() if value is None}
         task: Any = object.__new__(type(kind.__name__, (Mapped, kind), {"operator_class": kind}))
         with_scope, FILE.in_scope = FILE.in_scope, False  # Airflow leaves it out of a `with setup`
-        task.__dict__.update(takes=kind.takes | own, defaults={}, expand_input=lists)
+        task.__dict__.update(
+            takes=set(own), defaults={}, expand_input=lists, partial_kwargs=written
+        )
         BaseOperator.__init__.__wrapped__(task, **(arguments | {"default_args": shared}))  # type: ignore[attr-defined]
         FILE.in_scope = with_scope
-        task._follow([lists, [arguments.get(field) for field in kind.template_fields]])
+        if FILE.is_3 and not kind.is_decorated:  # here wait_for_downstream does not turn it on
+            task.depends_on_past = (shared | arguments).get("depends_on_past")
+        task._follow([lists.value, [arguments.get(field) for field in kind.template_fields]])
         return task
 
 

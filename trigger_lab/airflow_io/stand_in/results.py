@@ -7,7 +7,10 @@ from typing import Any, NoReturn, Self
 
 from ...dag.errors import LabError
 from ...dag.wiring import Node
+from .reading import FILE
 from .scopes import Scope
+
+RETURNED = "return_value"
 
 
 class ArgNotSet: ...
@@ -16,7 +19,7 @@ class ArgNotSet: ...
 class XComArg(Node):
     """The value that `operator` returns, or one `key` of it."""
 
-    def __init__(self, operator: Any, key: str = "return_value") -> None:
+    def __init__(self, operator: Any, key: str = RETURNED) -> None:
         self.operator, self.key = operator, key
 
     def __repr__(self) -> str:
@@ -81,18 +84,38 @@ class ExpandInput:
     """The lists that a task or a group is mapped over. In a mapped group it stands for an item."""
 
     def __init__(self, value: Any) -> None:
+        for result in (result for result in results_in(value) if result.key != RETURNED):
+            raise LabError(f"Airflow maps only over all of {result!r}, not its key {result.key!r}.")
         self.value = value
+        lists = (
+            value.values()
+            if isinstance(value, dict)
+            else value
+            if isinstance(value, list)
+            else [value]
+        )
+        self.whole_lists = [each for each in lists if isinstance(each, XComArg)]
+
+    def sources(self) -> Iterator[Any]:
+        """The tasks that the expansion waits for. Airflow 2 counts one that gives a single item."""
+        return producers(self.whole_lists if FILE.is_3 else self.value)
+
+
+def results_in(value: Any) -> Iterator[XComArg]:
+    """The plain results that are anywhere in this value."""
+    if isinstance(value, Combined):
+        yield from results_in(value.args)
+    elif isinstance(value, XComArg):
+        yield value
+    elif isinstance(value, ExpandInput):
+        yield from results_in(value.whole_lists)
+    elif isinstance(value, list | tuple | set | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from results_in(part)
+    elif not isinstance(value, str | type):
+        for field in getattr(type(value), "template_fields", ()):
+            yield from results_in(getattr(value, field, None))
 
 
 def producers(value: Any) -> Iterator[Any]:
-    """The tasks whose results are anywhere in this value."""
-    if isinstance(value, XComArg):
-        yield from value.roots
-    elif isinstance(value, ExpandInput):
-        yield from producers(value.value)
-    elif isinstance(value, list | tuple | set | dict):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from producers(part)
-    elif not isinstance(value, str | type):
-        for field in getattr(type(value), "template_fields", ()):
-            yield from producers(getattr(value, field, None))
+    return (result.operator for result in results_in(value))

@@ -1,0 +1,123 @@
+"""The bodies with which an exported DAG's tasks act out their outcomes.
+
+`reader/bodies.py` reads each of these forms back.
+"""
+
+import re
+from typing import cast
+
+from ..dag.outcomes import Outcome, PerRun, PerTry, Script, Wait, steps
+from ..dag.states import FAILED, SKIPPED, SUCCESS
+from ..dag.tasks import Branch, Sensor, ShortCircuit, Task
+from ..engine.plan import Plan
+from .reader.bodies import COUNT_POKES, SAYS_ENDED, TESTS, WAITS
+from .source import Code, Source, indented, literal
+
+
+def idiom(pattern: str, value: object = None) -> str:
+    return pattern.replace("'", '"').format(literal(value))
+
+
+class Acting:
+    """Writes the function of each task. Its imports go to `source`."""
+
+    def __init__(self, plan: Plan, source: Source) -> None:
+        self.plan, self.source = plan, source
+        self.days = [f"{date:%Y-%m-%d}" for date in plan.dates] or [""]
+        tasks = plan.tasks.values()
+        tries = [step for script in plan.scripts.values() for step in steps(script)]
+        self.awaited = {step.until for step in tries if isinstance(step, Wait)}
+        # By run. Several lists multiply, so all but a task's first have one item.
+        self.lengths = {name: [1] for task in tasks for name in task.expands_over[1:]}
+        for task in (task for task in tasks if task.expands_over):
+            by_run = [plan.length(task, run) for run in range(len(self.days))]
+            self.lengths[task.expands_over[0]] = by_run
+        # Ten seconds a task would only make the reader wait, unless time is part of the case.
+        self.sleeps = (
+            plan.dag.dagrun_timeout
+            or any(task.execution_timeout or "duration" in task.given() for task in tasks)
+            or any(isinstance(step, Outcome) and step.duration is not None for step in tries)
+        )
+
+    def function(self, task: Task) -> tuple[list[str], list[str]]:
+        """The parameters that Airflow fills in, and the body."""
+        script = self.plan.scripts[task.task_id]
+        by_run = self.lengths.get(task.task_id, [])
+        if len(set(by_run)) > 1 and not isinstance(script, PerRun):
+            script = PerRun(script)
+        body = self.lines(task, script, 0) or ["pass"]
+        if task.may_skip:
+            skip = self.raises(Outcome(SKIPPED))
+            body = ["if False:  # say when there is nothing to do", *indented([skip]), *body]
+        code = re.sub(r'"(\\.|[^"])*"', "", "\n".join(body))
+        return [name for name in ("ti", "ds", "dag_run") if re.search(rf"\b{name}\b", code)], body
+
+    def lines(self, task: Task, script: Script, run: int) -> list[str]:
+        """The body that acts out a script: an `if` for each run, try or item that differs."""
+        if isinstance(script, Wait):
+            return self.poke(task, script)
+        if isinstance(script, Outcome):
+            return self.work(task, script, run)
+        if isinstance(script, PerRun):
+            tests = [idiom(TESTS["day"], day) for day in self.days]
+            parts = [
+                self.lines(task, script[min(n, len(script) - 1)], n) for n in range(len(tests))
+            ]
+        else:
+            fact, first = ("try", 1) if isinstance(script, PerTry) else ("item", 0)
+            tests = [idiom(TESTS[fact], n + first) for n in range(len(script))]
+            parts = [self.lines(task, part, run) for part in script] or [[]]
+        lines = []
+        for test, part in zip(tests, parts, strict=False):
+            if part != parts[-1]:
+                ends = part and part[-1].startswith(("return", "raise"))
+                lines += [f"if {test}:", *indented(part if ends else [*part, "return"])]
+        return lines + parts[-1]
+
+    def work(self, task: Task, step: Outcome, run: int = 0) -> list[str]:
+        duration = task.duration if step.duration is None else step.duration
+        lines = [f"time.sleep({duration})"] if self.sleeps else []
+        if task.task_id in self.awaited:
+            lines.append(idiom(SAYS_ENDED))
+        if step.worker_dies:
+            return [*lines, "time.sleep(3600)  # stop the worker now, to miss its heartbeats"]
+        if step.ending is not SUCCESS and step.raised_in == "execute":
+            return [*lines, self.raises(step)]
+        if isinstance(task, Branch):
+            chosen = task.picks(step.returns)
+            lines.append(f"return {literal(chosen[0] if len(chosen) == 1 else chosen)}")
+        elif isinstance(task, ShortCircuit | Sensor):
+            lines.append(f"return {step.returns is not False}")
+        elif by_run := self.lengths.get(task.task_id):
+            lines.append(
+                f"return {'item' if task.is_mapped else items(by_run[min(run, len(by_run) - 1)])}"
+            )
+        return lines
+
+    def raises(self, step: Outcome) -> str:
+        if step.ending is FAILED and step.retry:
+            return 'raise RuntimeError("This task fails on purpose.")'
+        name = "AirflowFailException" if step.ending is FAILED else "AirflowSkipException"
+        message = "No retry would help." if step.ending is FAILED else "Nothing to do."
+        return f'raise {self.source.use(self.plan.version.exceptions_module, name)}("{message}")'
+
+    def poke(self, task: Task, wait: Wait) -> list[str]:
+        pattern = WAITS[isinstance(wait.until, str)]
+        ready = f"return {False if wait.until is None else idiom(pattern, wait.until)}"
+        if not wait.pokes:
+            return [ready]
+        module = "airflow.sdk" if self.plan.version.has_task_sdk else "airflow.models"
+        self.source.use(module, "Variable")
+        self.source.function("count_pokes", "ti", COUNT_POKES)
+        then = self.work(task, cast(Outcome, wait.then))[-1]
+        return [f"if {idiom(TESTS['poke'], wait.pokes)}:", *indented([ready]), then]
+
+    def hook(self, name: str, step: Outcome | None = None) -> Code:
+        """A hook that raises as the step says, or else only says that it fired."""
+        line = self.raises(step) if step else f'print("{name} fired")'
+        parameters = "context, result" if name == "post_execute" else "context"
+        return self.source.function(name, parameters, [line])
+
+
+def items(count: int) -> Code:
+    return Code(literal(list(range(count))) if count <= 5 else f"list(range({count}))")
