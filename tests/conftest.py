@@ -31,3 +31,11 @@ def airflow_python(need):
         return need(os.environ.get(name), f"set {name} to a Python that has Airflow {version}")
 
     return airflow_python
+
+
+@pytest.fixture(scope="module", params=["ours", "3.4", "2.11"])
+def reader(request):
+    """`python=` for each way to read a file: our own reader, and two real Airflows."""
+    if request.param != "ours":
+        return request.getfixturevalue("airflow_python")(request.param)
+    return None

@@ -143,35 +143,37 @@ def test_worksheet_prints_the_files_that_it_wrote(tmp_path, capsys):
 def test_traps_names_each_file_that_it_cannot_read(tmp_path, capsys):
     assert cli.main(["traps", str(tmp_path / "absent.py"), str(tmp_path)]) == 2
     missing, folder = capsys.readouterr().err.splitlines()
-    assert "no file" in missing and "is a folder" in folder
+    assert "no file" in missing and "makes a DAG" in folder
 
 
+@pytest.mark.parametrize("reader", ["ours", "3.4"], indirect=True)
 @pytest.mark.parametrize(
     ("arguments", "status", "said"),
     [
         (["sound.py"], 0, "no traps"),
         (["ловушка.py", "sound.py"], 1, "1 trap"),
+        (["."], 1, "1 trap"),
         (["absent.py", "ловушка.py"], 2, "1 trap"),
         (["new.py", "sound.py", "--airflow", "2.11"], 2, "no traps"),
     ],
 )
-def test_traps_exits_with_the_worst_result(airflow_python, tmp_path, arguments, status, said):
+def test_traps_exits_with_the_worst_result(reader, tmp_path, arguments, status, said):
     rules = {"sound": "all_success", "ловушка": "all_done", "new": "all_done_min_one_success"}
     for name, rule in rules.items():
         (tmp_path / f"{name}.py").write_text(DAG_FILE.format(name=name, rule=rule), "utf-8")
-    command = [*COMMAND, "traps", *arguments, "--python", airflow_python("3.4")]
+    command = [*COMMAND, "traps", *arguments, *(["--python", reader] if reader else [])]
     plain = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
     assert done.returncode == status and said in done.stdout
     assert done.stderr.count("\n") == (status == 2)
 
 
-def test_an_interrupt_ends_every_reader_and_starts_no_other(airflow_python, tmp_path):
+def test_an_interrupt_ends_every_reader_and_starts_no_other(tmp_path):
     names = [f"slow_{n}.py" for n in range(12)]
     for name in names:
         code = "import os, time\nopen(f'{__file__}.{os.getpid()}.pid', 'w')\ntime.sleep(900)"
         (tmp_path / name).write_text(code)
-    command = [*COMMAND, "traps", *names, "--python", airflow_python("3.4")]
+    command = [*COMMAND, "traps", *names]
     heed = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
     with jupyter.running(command, tmp_path / "log", cwd=tmp_path, preexec_fn=heed) as process:
         while not list(tmp_path.glob("*.pid")):

@@ -1,6 +1,7 @@
 """Building DAGs, and what bad input is told."""
 
 from datetime import datetime, timedelta
+from enum import Enum
 
 import pytest
 
@@ -19,7 +20,10 @@ from trigger_lab import (
     Wait,
     chain,
     decide,
+    explore_rules,
+    lab,
     simulate,
+    to_airflow,
 )
 
 
@@ -96,6 +100,20 @@ TWO = chain_of(2)
         (lambda: build(lambda: Task("a") >> "b"), "Only tasks"),
         (lambda: build(lambda: Task("a") >> TWO.tasks[0]), "different DAGs"),
         (lambda: build(lambda: Task("a", trigger_rule="all_done"), fail_fast=True), "allows only"),
+        (lambda: chain("a", "b"), "task itself, not its id"),
+        (lambda: build(lambda: [Task("a")] >> [Task("b")]), "list to a list"),
+        (lambda: build(lambda: TaskGroup("g", tool_tip="x")), "mean 'tooltip'"),
+        (lambda: build(lambda: Task("a").expand(x="ab")), "a task or a list"),
+        (lambda: build(lambda: Task("a", dag="d")), "the DAG itself"),
+        (lambda: build(lambda: Task("a", retry_policy=print)), "not modelled"),
+        (lambda: lab(cycle), "call it first"),
+        (lambda: lab({"d": TWO}), r"dags\['d'\]"),
+        (lambda: lab(TWO, controls=TWO.tasks), "such as 'task_0'"),
+        (lambda: lab(TWO, controls=TWO.tasks[0]), "such as 'task_0'"),
+        (lambda: lab(TWO, explain=TWO.tasks[0]), "by its id"),
+        (lambda: lab(TWO, hide=TWO.tasks[0]), "by its id"),
+        (lambda: simulate(TWO, {TWO.tasks[0]: "failed"}), "by its id"),
+        (lambda: simulate(TWO).plot("timeline"), "view='timeline'"),
         (lambda: simulate(TWO, {"task1": "failed"}), "mean 'task_1'"),
         (lambda: simulate(TWO, {"task_1": "upstream_failed"}), "cannot choose"),
         (lambda: simulate(TWO, {"task_1": "fail"}), "mean 'failed'"),
@@ -123,6 +141,30 @@ TWO = chain_of(2)
 def test_bad_input_names_the_cause_and_the_way_out(act, message):
     with pytest.raises(LabError, match=message):
         act()
+
+
+def test_airflows_own_enums_and_arguments_are_taken():
+    words = Enum("Words", {"ALL_DONE": "all_done", "UP": "upstream", "BAD": "failed"}, type=str)
+    defaults = {"weight_rule": words.UP, "retries": 1, "retry_exponential_backoff": True}
+    with (
+        DAG("d", default_args=defaults) as dag,
+        TaskGroup("g", tooltip="x", default_args={"pool_slots": 2}),
+    ):
+        task = Task("a", trigger_rule=words.ALL_DONE, outlets=["x"]).expand(x=[1, 2], y=[1, 2, 3])
+    assert (task.trigger_rule, task.weight_rule) == ("all_done", "upstream")
+    assert (task.map_length, task.pool_slots) == (6, 2)
+    assert task.not_modelled == "uses retry_exponential_backoff"
+    assert "Words" not in to_airflow(dag) + simulate(dag, {"g.a": words.BAD}).why("g.a")
+    assert decide(words.ALL_DONE, [words.BAD]).verdict == "run"
+    assert explore_rules(words.ALL_DONE, rules=[words.ALL_DONE]).rule.value == "all_done"
+
+
+def test_work_after_a_teardown_is_the_only_leaf_of_its_group():
+    with DAG("d") as dag:
+        with TaskGroup("g") as group:
+            Task("work") >> Task("down").as_teardown() >> Task("more")
+        group >> Task("end")
+    assert list(dag.graph.pred["end"]) == ["g.more"]
 
 
 def test_old_rule_names_work_where_airflow_takes_them():

@@ -13,46 +13,37 @@ from trigger_lab.engine.plan import Plan
 
 ORDERS = """\
 # Written for Airflow 3.4.
-# First create its pool: airflow pools set db 2 ''
 
-from airflow.providers.standard.operators.python import (
-    BranchPythonOperator,
-    PythonOperator,
-)
-from airflow.sdk import DAG
+from airflow.sdk import DAG, task
 
+with DAG("orders", schedule=None) as dag:
+    @task.branch
+    def choose():
+        return "delta"
 
-def run_choose():
-    return "delta"
+    @task
+    def full():
+        pass
 
+    @task
+    def delta():
+        raise RuntimeError("This task fails on purpose.")
 
-def succeed():
-    pass
+    @task(trigger_rule="none_failed")
+    def report():
+        pass
 
-
-def fail():
-    raise RuntimeError("This task fails on purpose.")
-
-
-with DAG(dag_id="orders", schedule=None) as dag:
-    choose = BranchPythonOperator(task_id="choose", python_callable=run_choose)
-    full = PythonOperator(task_id="full", python_callable=succeed, pool="db")
-    delta = PythonOperator(task_id="delta", python_callable=fail)
-    report = PythonOperator(
-        task_id="report",
-        python_callable=succeed,
-        trigger_rule="none_failed",
-    )
-
-    choose >> [full, delta] >> report
+    choose() >> [full(), delta()] >> report()
 """
 
 
 def test_a_whole_file():
     with DAG("orders") as dag:
-        choose, paths = Branch("choose"), [Task("full", pool="db"), Task("delta")]
+        choose, paths = Branch("choose"), [Task("full"), Task("delta")]
         choose >> paths >> Task("report", trigger_rule="none_failed")
-    assert to_airflow(dag, {"choose": ["delta"], "delta": "failed"}, pools={"db": 2}) == ORDERS
+    assert to_airflow(dag, {"choose": ["delta"], "delta": "failed"}) == ORDERS
+    dag.get_task("full").pool = "db"
+    assert "airflow pools set db 2" in to_airflow(dag, pools={"db": 2})
 
 
 @pytest.mark.parametrize("version", ["3.4", "3.1", "2.11"])
@@ -66,9 +57,11 @@ def test_functions_use_only_names_that_exist(version):
 
 def test_odd_ids_get_variables_of_their_own():
     tree = ast.parse(to_airflow(*odd_ids()))
-    names = [line.targets[0].id for line in tree.body[-1].body if isinstance(line, ast.Assign)]
-    assert len(set(names)) == len(ODD_IDS) + 2
-    assert not {"dag", "DAG", "PythonOperator", "print", "time"} & set(names)
+    made = tree.body[-1].body
+    names = [line.name for line in made if isinstance(line, ast.FunctionDef)]
+    names += [line.targets[0].id for line in made if isinstance(line, ast.Assign)]
+    assert len(set(names)) == len(names) >= len(ODD_IDS) + 2
+    assert not {"dag", "DAG", "task", "print", "time"} & set(names)
 
 
 def test_each_version_has_its_own_spelling():

@@ -1,5 +1,6 @@
 """The ways to install agree with each other, and bootstrap.py installs only when it must."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -35,6 +36,15 @@ def test_environment_yml_agrees_with_pyproject():
     names = {package.replace("matplotlib-base", "matplotlib") for package in packages}
     assert names == {f"python{PROJECT['requires-python']}", "pip", *PROJECT["dependencies"]}
     assert from_pip == {"pip": ["--editable ."]}
+
+
+def test_every_dependency_is_imported():
+    """Airflow brings pendulum, so DAG files import it."""
+    files = [*ROOT.glob("trigger_lab/**/*.py"), *ROOT.glob("tests/**/*.py")]
+    text = "\n".join(path.read_text("utf-8") for path in files)
+    used = {name.lower() for name in re.findall(r"^ *(?:from|import) (\w+)", text, re.M)}
+    wanted = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["test"]]
+    assert {re.split("[<>=]", name)[0].replace("-", "_") for name in wanted} - used == {"pendulum"}
 
 
 @pytest.fixture

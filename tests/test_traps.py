@@ -1,8 +1,7 @@
 """The trap finder, against a brute force that shares nothing with it but `simulate`."""
 
-import ast
 import random
-import shutil
+import re
 import subprocess
 import sys
 from datetime import datetime
@@ -11,7 +10,7 @@ from itertools import product
 import networkx as nx
 import pytest
 
-from tests.lessons import FOLDER, cells
+from tests.lessons import FOLDER, cells, run_magic, run_notebook
 from trigger_lab import (
     DAG,
     Branch,
@@ -25,6 +24,7 @@ from trigger_lab import (
     TriggerRule,
     chain,
     decide,
+    load,
     simulate,
     traps,
 )
@@ -84,15 +84,8 @@ def shown(dag, run, airflow):
 def brute_force(dag, airflow):
     """Every ending of every task, each with every mix of short and long durations."""
     options, graph = {}, dag.graph
-    watching = [
-        name
-        for name, task in dag.task_dict.items()
-        if task.trigger_rule == "one_failed" and graph.pred[name] and not graph[name]
-        if all(t is task or t.is_setup or t.task_id in graph.pred[name] for t in dag.tasks)
-        if not isinstance(task, Empty)
-    ]
     for name, task in dag.task_dict.items():
-        picks = [[child] for child in graph[name] if child not in watching]
+        picks = [[child] for child in graph[name]]
         returns = [None]
         if isinstance(task, Branch):
             returns += picks + [[]] * (len(picks) == 1)
@@ -100,7 +93,7 @@ def brute_force(dag, airflow):
         endings = [("success", value) for value in returns] + [("failed", None)]
         endings += [("skipped", None)] * isinstance(task, Sensor)
         if not isinstance(task, Empty):
-            options[name] = [("failed", None)] if name in watching else endings
+            options[name] = endings
     found, ran = set(), set()
     for endings in product(*options.values()):
         colours = set()
@@ -178,7 +171,7 @@ def proper_join():
 
 def watched_chain():
     chain(*(tasks := [Task("a"), Task("b"), Task("cleanup", trigger_rule="all_done")]))
-    tasks >> Task("watcher", trigger_rule="one_failed")
+    tasks >> Task("watcher", trigger_rule="one_failed", outcome="failed")
 
 
 def setup_and_teardown():
@@ -199,7 +192,7 @@ def test_sound_shapes_raise_nothing(shape, airflow):
     found = traps(made(shape), airflow=airflow)
     assert found == []
     assert "Searched fully" in str(found)
-    assert ("taken for a watcher" in str(found)) == (shape is watched_chain)
+    assert ("is a watcher" in str(found)) == (shape is watched_chain)
 
 
 def cleanup_leaf():
@@ -222,6 +215,23 @@ def test_given_outcomes_stay_fixed():
 
 def test_a_watcher_that_is_said_to_succeed_hides_failures():
     assert traps(made(watched_chain), {"watcher": "success"})[0].kind == "hidden_failure"
+
+
+def test_a_watcher_need_not_be_below_every_task_nor_a_leaf():
+    def shape():
+        watcher = Task("watcher", trigger_rule="one_failed", outcome="failed")
+        Task("a") >> watcher >> Task("page", trigger_rule="none_failed")
+        Task("apart")
+
+    assert traps(made(shape)) == []
+
+
+def test_a_task_that_may_skip_is_tried_as_skipped():
+    def shape(may_skip):
+        return made(lambda: [Task("a", may_skip=may_skip), Task("load")] >> Task("report"))
+
+    assert traps(shape(False)) == []
+    assert "timing_decides" in [f.kind for f in traps(shape(True))]
 
 
 def test_a_skip_and_a_failure_race_for_the_leaf():
@@ -335,38 +345,29 @@ def test_a_notebook_gets_the_panel_and_a_still_copy():
     assert "<code>cleanup</code>" in bundle["text/html"]
 
 
-def lesson(python=None):
-    """The names that lesson 12 defines, and the value of each cell."""
-    names, shown = {}, []
-    for source in cells(FOLDER / "12_your_own_dag.ipynb", "code"):
-        *body, last = ast.parse(source.replace("PYTHON = None", f"PYTHON = {python!r}")).body
-        exec(ast.unparse(body), names)
-        shown.append((eval if isinstance(last, ast.Expr) else exec)(ast.unparse(last), names))
-    return names, shown
-
-
-def test_lesson_12_runs_without_airflow_and_states_what_is_found(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names, shown = lesson()
-    assert [item.error for item in shown if getattr(item, "error", None)] == []
-    first, mended, large = (item for item in shown if isinstance(item, Findings))
+def test_lesson_12_finds_what_it_says_and_its_solution_works_as_pasted():
+    shown, _ = run_notebook("12_your_own_dag")
+    first, large = (item for item in shown if isinstance(item, Findings))
     kinds = ["hidden_failure", "hidden_failure", "never_runs", "early_cleanup"]
-    assert [f.kind for f in first] == [f.kind for f in mended] == kinds
+    assert [f.kind for f in first] == kinds
     assert not large.full and [f.task_id for f in large if f.kind == "never_runs"] == ["fr.merge"]
-    dag = names["to_mend"]
-    dag.get_task("publish").trigger_rule = JOIN
-    assert [f.kind for f in traps(dag)] == ["hidden_failure", "early_cleanup"]
-    work = [dag.get_task(name) for name in ("fetch_prices", "load_all", "load_changes")]
-    work >> dag.get_task("drop_staging")
-    dag.tasks >> Task("watcher", dag=dag, trigger_rule="one_failed")
-    assert traps(dag) == []
+
+    def found(source):
+        run_magic(source.replace("%%dag", "%%dag mended"), names := {"AIRFLOW": "3.4"})
+        return [f.kind for f in traps(names["mended"])]
+
+    path = FOLDER / "12_your_own_dag.ipynb"
+    cell = next(source for source in cells(path, "code") if "--traps" in source)
+    [solution] = re.findall(r"```python\n(.*?)```", "".join(cells(path, "markdown")), re.S)
+    assert found(cell) == kinds
+    cell = cell.replace('"all_success"', repr(JOIN))
+    assert found(cell) == ["hidden_failure", "early_cleanup"]
+    assert found(f"{cell}\n{solution}") == []
+    assert found(f"{cell}\n{solution}".replace("raise RuntimeError", "print")) == ["hidden_failure"]
 
 
-@pytest.mark.parametrize("version", ["3.4", "2.11"])
-def test_lesson_12_finds_the_same_in_the_real_file(version, airflow_python, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(FOLDER / "examples", "examples")
-    names, _ = lesson(airflow_python(version))
-    assert names["mine"].airflow == version
-    assert set(names["mine"].graph.edges) == set(names["dag"].graph.edges)
-    assert claims(traps(names["mine"])) == claims(traps(names["dag"]))
+def test_lesson_12_finds_the_same_in_the_file(reader):
+    in_cell = run_notebook("12_your_own_dag")[1]["shop_sync"].dag
+    in_file = load(FOLDER / "examples/shop_sync.py", reader, 600)["shop_sync"]
+    assert set(in_file.graph.edges) == set(in_cell.graph.edges)
+    assert claims(traps(in_file)) == claims(traps(in_cell))

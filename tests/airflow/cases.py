@@ -28,7 +28,7 @@ from trigger_lab.engine.plan import Plan
 from trigger_lab.run import scenario_of
 
 ODD_IDS = (
-    *("class", "None", "dag", "time", "DAG", "print", "PythonOperator", "succeed", "ti", "item"),
+    *("class", "None", "dag", "time", "DAG", "print", "PythonOperator", "task", "ti", "item"),
     *("a.b", "a-b", "a_b", "1st", "загрузка", "数据", "ﬁn", "fin", "x²", "-", "multi.time.x"),
 )
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from trigger_lab.airflow_io.load import Readers, dags_of
 from trigger_lab.airflow_io.process import SETTINGS
 
 VERSIONS = ("3.4", "2.11")
@@ -38,3 +39,10 @@ def ask(python, action, folder, repeats=1):
         done = subprocess.run(command, env=env, cwd=home, capture_output=True, timeout=1200)
         assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
         return json.loads(answer.read_bytes())
+
+
+def load_each(paths, python=None, airflow=None):
+    """Read files in one subprocess. Gives a function from a path to its DAGs, which may raise."""
+    with Readers(python, 600, airflow) as readers:
+        reports = {path: readers.report(path) for path in paths}
+    return lambda path: dags_of(reports[path], path.name)

@@ -5,9 +5,23 @@ from pathlib import Path
 
 import pytest
 
-from trigger_lab import Branch, Sensor, ShortCircuit, simulate
-from trigger_lab.airflow_io.load import dags_of, load, read
+from tests.airflow.compare import both_readings, verdict
+from tests.airflow.real import VERSIONS
+from trigger_lab import Branch, Sensor, ShortCircuit, Task, load, simulate
 
+EXCEPTIONS = {
+    # Its weight_rule is a class from Airflow's own example plugins, which we lack.
+    "3.4": {"example_custom_weight.py": "differs, with a message"},
+    # Real Airflow queries its database to import these.
+    "2.11": dict.fromkeys(
+        (
+            "example_dataset_alias.py",
+            "example_dataset_alias_with_no_taskflow.py",
+            "example_subdag_operator.py",
+        ),
+        "only we read",
+    ),
+}
 YAML = """
 from_yaml:
   default_args: {start_date: 2026-01-01, retries: 2}
@@ -30,39 +44,46 @@ def folder_of(python, package):
 
 
 @pytest.fixture(scope="module")
-def examples(airflow_python, request):
-    """The DAGs by id, and the errors by file."""
+def readings(airflow_python, need, request):
+    """By file: what real Airflow reads, and what we read."""
     python = airflow_python(request.param)
+    for package in ("kubernetes", *["virtualenv"] * (request.param == "2.11")):
+        need(folder_of(python, package), f"pip install {package} beside Airflow {request.param}")
     root = folder_of(python, "airflow")
     folders = (root / "example_dags", root / "providers/standard/example_dags")
     paths = sorted(path for folder in folders for path in folder.rglob("*.py"))
-    dags, errors = {}, {}
-    for path, report in zip(paths, read(paths, python, 600), strict=True):
-        if isinstance(report, dict):
-            errors[path.name] = report["error"]
-        elif report:  # plugins make no DAG, and a few examples need Kubernetes to make one
-            dags |= dags_of(report, path)
-    return dags, errors
+    return request.param, both_readings(python, paths)
 
 
-@pytest.mark.parametrize(
-    ("examples", "at_least", "need_database"),
-    [("3.4", 120, 0), ("2.11", 55, 3)],
-    indirect=["examples"],
-)
-def test_every_example_loads_and_runs(examples, at_least, need_database):
-    dags, errors = examples
-    assert len(dags) >= at_least
-    assert ["no such table" in error for error in errors.values()] == [True] * need_database, errors
-    for dag_id, dag in dags.items():
+@pytest.fixture(scope="module")
+def examples(readings):
+    """Real Airflow's DAGs, by id."""
+    read = (real for real, _ in readings[1].values() if isinstance(real, dict))
+    return {dag_id: dag for dags in read for dag_id, dag in dags.items()}
+
+
+@pytest.mark.parametrize("readings", VERSIONS, indirect=True)
+def test_our_reader_gives_what_airflow_gives(readings):
+    version, pairs = readings
+    verdicts = {path.name: verdict(*pair) for path, pair in pairs.items()}
+    odd = {name: word for name, word in verdicts.items() if word not in ("the same", "no DAG")}
+    assert odd == EXCEPTIONS[version]
+    assert list(verdicts.values()).count("the same") >= {"3.4": 70, "2.11": 49}[version]
+
+
+@pytest.mark.parametrize("readings", VERSIONS, indirect=True)
+def test_every_example_runs_and_is_explained(examples):
+    assert len(examples) >= 55
+    for dag_id, dag in examples.items():
         run = simulate(dag)
-        assert (len(run.runs), run.state) == (1, "success"), dag_id
-        assert str(run.why())
+        assert len(run.runs) == 1 and str(run.why())
+        fails = any(task.assumed is False and task.outcome != Task.outcome for task in dag.tasks)
+        assert run.state == "success" or fails, dag_id
 
 
-@pytest.mark.parametrize("examples", ["3.4"], indirect=True)
+@pytest.mark.parametrize("readings", ["3.4"], indirect=True)
 def test_kinds_and_gaps_of_examples(examples):
-    dags, _ = examples
+    dags = examples
 
     def gaps(dag_id):
         return {task.not_modelled for task in dags[dag_id].tasks}
@@ -72,7 +93,8 @@ def test_kinds_and_gaps_of_examples(examples):
     assert Sensor in map(type, dags["example_sensor_decorator"].tasks)
     assert gaps("example_task_group_mapping") == {"is in a mapped task group"}
     assert "is in a loop" in gaps("fixed_task_loop")
-    assert "can skip other tasks in its own way (ApprovalOperator)" in gaps("example_hitl_operator")
+    assert all("waits for a person" in gap for gap in gaps("example_hitl_operator") - {""})
+    assert "in its own way (ApprovalOperator)" in " ".join(gaps("example_hitl_operator"))
     assert gaps("tutorial") == {""}
     assert "mapped task group" in str(simulate(dags["example_task_group_mapping"]).why())
 

@@ -1,4 +1,4 @@
-"""load(), on the files and mistakes of everyday work."""
+"""load(), in both readers, on the files and mistakes of everyday work."""
 
 import os
 import subprocess
@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 import trigger_lab
-from tests.airflow.real import VERSIONS, environment, write
+from tests.airflow.real import VERSIONS, environment, load_each, write
 from trigger_lab import Branch, LabError, simulate
-from trigger_lab.airflow_io.load import dags_of, load, read
+from trigger_lab.airflow_io.load import load
 
 HEAD = """from datetime import datetime, timedelta
 from airflow import DAG
@@ -32,6 +32,28 @@ FILES = {
     "provide_context": PLAIN + "    work('c', provide_context=True)\n",
     "no_dag": HEAD + "@dag\ndef never_called():\n    work('a')\n",
     "cycle": PLAIN + "    c = work('c')\n    c >> work('d') >> c\n",
+    "twice": PLAIN + "    work('c')\n    work('a')\n",
+    "after_setup": PLAIN
+    + "    c = work('c', trigger_rule='all_done')\n    work('s').as_setup() >> c\n",
+    "lists": PLAIN + "    [work('c')] >> [work('d')]\n",
+    "misspelt": PLAIN + "    work('c', depend_on_past=True)\n",
+    "no_rule": PLAIN + "    work('c', trigger_rule='none_skiped')\n",
+    "stops_fast": HEAD
+    + """import airflow
+name = "fail_fast" if airflow.__version__ >= "3" else "fail_stop"
+with DAG("stops", schedule=None, **{name: True}):
+    work("tidy", trigger_rule="all_done")
+""",
+    "marks": HEAD
+    + """from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+with DAG("marks", schedule=None, max_consecutive_failed_dag_runs=3):
+    TriggerDagRunOperator(task_id="waits", trigger_dag_id="x", wait_for_completion=True)
+    TriggerDagRunOperator(task_id="fires", trigger_dag_id="x")
+    work("first", depends_on_past=True, ignore_first_depends_on_past=True)
+    work("past", depends_on_past=True, wait_for_past_depends_before_skipping=True)
+    work("usual", depends_on_past=True, outlets=[])
+    PythonOperator.partial(task_id="pools", python_callable=print).expand_kwargs([{"pool": "a"}])
+""",
     "several": HEAD
     + """
 @dag(schedule=None)
@@ -71,35 +93,52 @@ def version(request):
 
 
 @pytest.fixture(scope="module")
-def loaded(airflow_python, version, tmp_path_factory):
+def loaded(reader, tmp_path_factory):
     paths = write(tmp_path_factory.mktemp("dags"), FILES)
-    reports = dict(zip(paths, read([*paths.values()], airflow_python(version), 600), strict=True))
-    return lambda name: dags_of(reports[name], paths[name])
+    dags_in = load_each(paths.values(), reader)
+    return lambda name: dags_in(paths[name])
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
         ("syntax", "syntax.py, line 2: SyntaxError: expected ':'"),
-        ("missing_module", r"missing_module.py, line 3: .*'no_such_module'\nInstall it"),
+        ("missing_module", r"missing_module.py.*no_such_module.*Install"),
         ("bad_sibling", "syntax.py, line 2: SyntaxError"),
         ("exits", "exits.py, line 2: SystemExit: 3"),
-        ("variable", r"variable.py, line 2: .*\n.*AIRFLOW_VAR_"),
+        ("variable", r"variable.py.*AIRFLOW_VAR_"),
         ("no_dag", "no_dag.py makes no DAG .* call its @dag function"),
-        ("cycle", "has a cycle: [cd] >> [cd] >> [cd]"),
+        ("cycle", r"cycle.py, line \d+: plain has a cycle: [cd] >> [cd] >> [cd]"),
+        ("twice", r"twice.py, line 6 \(from line 10\): .*'a'"),
+        ("after_setup", "after_setup.py, line 6.*: .*c directly follows the setup s"),
+        ("stops_fast", "stops_fast.py, line 6.*(tidy|Fail)"),
+        ("lists", "lists.py, line 9: .*cannot wire a list to a list"),
+        ("misspelt", "misspelt.py, line 6.*depend_on_past"),
+        ("no_rule", "no_rule.py, line 6.*none_skiped"),
     ],
 )
 def test_a_broken_file_names_the_cause(loaded, name, message):
-    with pytest.raises(LabError, match=message):
+    with pytest.raises(LabError, match=f"(?s){message}"):
         loaded(name)
 
 
-def test_provide_context_is_refused_by_airflow_3_only(loaded, version):
-    if version == "2.11":
+def test_provide_context_is_refused_by_airflow_3_only(loaded):
+    if loaded("marks")["marks"].airflow == "2.11":
         assert list(loaded("provide_context")["plain"].task_dict) == ["a", "b", "c"]
     else:
-        with pytest.raises(LabError, match=r"line 6: .*\nRemove provide_context=True"):
+        with pytest.raises(LabError, match=r"line 6.*\nRemove provide_context=True"):
             loaded("provide_context")
+
+
+def test_what_is_passed_over_is_marked(loaded):
+    dag = loaded("marks")["marks"]
+    assert dag.caveats == ("Not modelled: the DAG uses max_consecutive_failed_dag_runs.",)
+    assert {task.task_id: task.not_modelled for task in dag.tasks if task.not_modelled} == {
+        "waits": "waits for the run of another DAG",
+        "first": "uses ignore_first_depends_on_past",
+        "past": "uses wait_for_past_depends_before_skipping",
+        "pools": "maps over its pool",
+    }
 
 
 def test_finds_dags_that_no_variable_holds(loaded):
@@ -129,9 +168,7 @@ def test_makes_one_ordinary_run_and_names_what_it_drops(loaded):
     }
 
 
-def test_an_untidy_file_loads_and_nothing_is_written(
-    airflow_python, version, tmp_path, monkeypatch
-):
+def test_an_untidy_file_loads_and_nothing_is_written(reader, tmp_path, monkeypatch):
     folder, home = tmp_path / "мои dags 100% 数据", tmp_path / "airflow"
     folder.mkdir()
     home.mkdir()
@@ -145,7 +182,7 @@ def test_an_untidy_file_loads_and_nothing_is_written(
     monkeypatch.setenv("AIRFLOW__LOGGING__BASE_LOG_FOLDER", str(home / "logs"))
     monkeypatch.chdir(folder)
     before = set(tmp_path.rglob("*"))
-    dag = load("my dag.py", airflow_python(version), 600)["plain"]
+    dag = load("my dag.py", reader, 600)["plain"]
     assert (list(dag.task_dict), list(dag.graph.edges)) == (["a", "b", "загрузка"], [("a", "b")])
     assert set(tmp_path.rglob("*")) == before
 
@@ -183,7 +220,7 @@ def test_wrong_arguments(tmp_path):
     file = write(tmp_path, {"plain": PLAIN})["plain"]
     for arguments, message in [
         ([tmp_path / "gone.py"], "There is no file"),
-        ([tmp_path], "is a folder"),
+        ([file, None, 60, "3"], "Unknown Airflow version"),
         ([None], "as paths"),
         ([file, tmp_path], "is not a program"),
         ([file, sys.executable, "soon"], "timeout must be seconds"),
@@ -192,13 +229,13 @@ def test_wrong_arguments(tmp_path):
             load(*arguments)
 
 
-def test_a_file_that_kills_its_interpreter(airflow_python, tmp_path):
+def test_a_file_that_kills_its_interpreter(reader, tmp_path):
     file = write(tmp_path, {"dies": "import os\nos._exit(7)"})["dies"]
     with pytest.raises(LabError, match="exit code 7 before it had read dies"):
-        load(file, airflow_python("2.11"), 600)
+        load(file, reader, 600)
 
 
-def test_the_time_limit_ends_the_whole_tree(airflow_python, tmp_path):
+def test_the_time_limit_ends_the_whole_tree(reader, tmp_path):
     text = """import os, pathlib, subprocess, sys
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
 pathlib.Path(__file__).with_name("pids").write_text(f"{os.getpid()} {child.pid}")
@@ -207,7 +244,7 @@ child.wait()
     file, pids = write(tmp_path, {"hangs": text})["hangs"], tmp_path / "pids"
     for limit in (4, 16, 64):  # until the limit is long enough for this machine to reach the file
         with pytest.raises(LabError, match=f"hangs.py was still importing after {limit} s"):
-            load(file, airflow_python("2.11"), limit)
+            load(file, reader, limit)
         if pids.exists():
             break
     left = [p for p in psutil.process_iter() if str(p.pid) in pids.read_text().split()]

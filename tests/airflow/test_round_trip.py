@@ -5,15 +5,15 @@ from dataclasses import replace
 import pytest
 
 from tests.airflow.cases import lessons, scenarios
-from tests.airflow.real import VERSIONS, ask, write
+from tests.airflow.real import VERSIONS, ask, load_each, write
 from trigger_lab.airflow_io.convert import CALENDAR
 from trigger_lab.airflow_io.export import export
-from trigger_lab.airflow_io.load import dags_of, read
 from trigger_lab.dag.arguments import INERT
-from trigger_lab.dag.outcomes import steps, with_duration
-from trigger_lab.dag.tasks import HOOKS, TASK_ARGUMENTS
+from trigger_lab.dag.outcomes import Wait, step_for, steps, with_duration
+from trigger_lab.dag.tasks import HOOKS, TASK_ARGUMENTS, LatestOnly
 from trigger_lab.engine.plan import Plan
 from trigger_lab.run import play
+from trigger_lab.why.words import what_it_does
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
 # dag.test() runs one task at a time and knows no pools, so none of these depends on either.
@@ -50,7 +50,7 @@ def facts(dag, version):
                 # Airflow renames old rules, and wait_for_downstream turns depends_on_past on.
                 | {"trigger_rule": version.rule(task.trigger_rule)}
                 | {"depends_on_past": task.looks_back},
-                task.expands_over or task.map_length,
+                task.expands_over or task.is_mapped,
             )
             for task in dag.tasks
         },
@@ -66,15 +66,46 @@ def test_exports_import_without_warnings(airflow_python, version, cases, tmp_pat
     assert found == {name: [] for name in paths}
 
 
+def behaviour(plan, task):
+    """What each try of each instance does in each run. A file cannot act out the first two."""
+    script = plan.scripts[task.task_id]
+    if getattr(task, "deferrable", False) or isinstance(task, LatestOnly):
+        return None
+    found = []
+    for run in range(len(plan.dates)):
+        for item in range(plan.length(task, run) if task.is_mapped else 1):
+            for number in range(1, min(task.retries, 5) + 2):
+                step = step_for(script, run, item, number)
+                if getattr(step, "worker_dies", False):
+                    return None
+                found.append(what_it_does(task, _timeless(step)))
+    return found
+
+
+def _timeless(step):
+    if isinstance(step, Wait):
+        return replace(step, then=_timeless(step.then))
+    return replace(step, duration=None, returns=None if step.returns is True else step.returns)
+
+
+@pytest.mark.parametrize("by_airflow", [False, True], ids=["ours", "real"])
 @pytest.mark.parametrize("cases", [scenarios, lessons])
 @pytest.mark.filterwarnings("ignore:The key .* in default_args")
-def test_load_gives_back_the_exported_dag(airflow_python, version, cases, tmp_path):
+def test_reading_gives_back_the_exported_dag_and_outcomes(
+    request, by_airflow, version, cases, tmp_path
+):
+    python = request.getfixturevalue("airflow_python")(version) if by_airflow else None
     plans = {name: Plan(scenario) for name, scenario in cases(version).items()}
     paths = write(tmp_path, {name: export(plan) for name, plan in plans.items()})
-    reports = read(list(paths.values()), airflow_python(version), 600)
+    dags_in = load_each(paths.values(), python)
     assert plans
-    for (name, plan), report in zip(plans.items(), reports, strict=True):
-        [dag] = dags_of(report, paths[name]).values()
+    for name, plan in plans.items():
+        [dag] = dags_in(paths[name]).values()
+        world = {"dag": dag, "outcomes": {}, "today": None, "runs": max(len(plan.dates), 1)}
+        again = Plan(replace(plan.scenario, **world))
+        for task in plan.dag.tasks if plan.dates else ():
+            if (meant := behaviour(plan, task)) is not None:
+                assert behaviour(again, dag.get_task(task.task_id)) == meant, (name, task)
         for task_id, script in plan.scripts.items():  # an outcome that a hook raises adds the hook
             for hook in {getattr(step, "raised_in", None) for step in steps(script)} & set(HOOKS):
                 setattr(plan.tasks[task_id], hook, print)

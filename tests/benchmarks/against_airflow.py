@@ -13,6 +13,21 @@ from tests.shapes import mixed
 from trigger_lab import DAG, Branch, Task, load, simulate, to_airflow
 
 REPEATS = 5
+AT_WORK = """import pendulum
+from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+from airflow.sdk import dag, task
+
+@dag(schedule="@daily", start_date=pendulum.datetime(2026, 1, 1, tz="UTC"))
+def at_work():
+    @task
+    def check(rows):
+        print(rows)
+
+    for n in range(5):
+        check(SQLExecuteQueryOperator(task_id=f"query_{n}", sql="select 1").output)
+
+at_work()
+"""
 
 
 def ten_tasks():
@@ -27,7 +42,7 @@ def ratio(first, second):
     """Medians of interleaved runs, after one of each to warm up."""
     pairs = [(timeit(first, number=1), timeit(second, number=1)) for _ in range(REPEATS + 1)]
     a, b = map(median, zip(*pairs[1:], strict=True))
-    return f"{a:.2f} s, {b:.2f} s ({b / a:.2f}x)"
+    return f"{a:.3f} s, {b:.2f} s ({b / a:.1f}x)"
 
 
 def measure():
@@ -43,13 +58,21 @@ def measure():
         run = partial(subprocess.run, env=environment(home, folder), capture_output=True)
         importing = partial(run, [python, "-c", "import airflow"], check=True)
         yield "import airflow", f"{median(repeat(importing, number=1)):.2f} s"
-        for size in (10, 500):
+        for size in (10, 50, 500):
             [path] = write(folder, {f"size_{size}": to_airflow(mixed(size))}).values()
             bare = partial(run, [python, path], check=True)
-            yield f"bare import; load, {size} tasks", ratio(bare, partial(load, path, python))
+            yield f"load; Airflow's import, {size} tasks", ratio(partial(load, path), bare)
+            real = partial(load, path, python)
+            yield f"load with python=; Airflow's import, {size} tasks", ratio(real, bare)
+        [path] = write(folder, {"at_work": AT_WORK}).values()
+        bare = partial(run, [python, path], check=True)
+        yield (
+            "load; Airflow's import, with pendulum and a provider",
+            ratio(partial(load, path), bare),
+        )
         for size, files in ((10, 1), (10, 8), (50, 1), (500, 1)):
             paths = write(folder, {f"file_{n}": to_airflow(mixed(size)) for n in range(files)})
-            command = [sys.executable, "-m", "trigger_lab", "traps", "--python", python]
+            command = [sys.executable, "-m", "trigger_lab", "traps"]
             work = partial(run, [*command, *paths.values()])
             assert b"found" in work().stdout
             yield f"trigger-lab traps, {files} x {size} tasks", f"{timeit(work, number=1):.2f} s"

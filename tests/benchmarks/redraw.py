@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from tests.browser.jupyter import jupyter
+from tests.shapes import mixed
+from trigger_lab import to_airflow
 
 ROUNDS, SVG = 25, "svg[aria-label]"
 SETUP = f"""
@@ -110,9 +112,45 @@ def cases(size):
         )
 
 
+SHIFT_ENTER = """([cell, picture]) => {
+  const before = cell.querySelector(picture);
+  window.took = new Promise(resolve => addEventListener("keydown", event => {
+    if (event.key !== "Enter") return;
+    new MutationObserver((_, watch) => {
+      const now = cell.querySelector(picture);
+      if (!now || now === before) return;
+      watch.disconnect();
+      now.getBoundingClientRect();
+      resolve(performance.now() - event.timeStamp);
+    }).observe(cell, {childList: true, subtree: true});
+  }, true));
+}"""
+
+
+def dag_cell(server):
+    """From Shift+Enter on a ten-task %%dag cell to its picture, beside the 8-task baseline."""
+    source = f"%%dag\n{to_airflow(mixed(10))}"
+    page = server.new(SETUP + BASELINE, "baseline(8)", source, "", scale=2)
+    area, cell = page.locator(".jp-Cell-outputArea").nth(1), page.locator(".jp-Cell").nth(2)
+    base, ours = [], []
+    for change in outcome_changes():
+        area.scroll_into_view_if_needed()
+        page.wait_for_timeout(300)
+        base.append(page.evaluate(CHANGE, [area.element_handle(), *change, "img"]))
+        cell.locator(".cm-line").last.click()
+        page.wait_for_timeout(300)
+        page.evaluate(SHIFT_ENTER, [cell.element_handle(), SVG])
+        page.keyboard.press("Shift+Enter")
+        ours.append(page.evaluate("window.took"))
+    server.close(page)
+    figure = f"{median(ours):.0f} ms ({median(ours) / median(base):.2f} baseline redraws)"
+    return "a %%dag cell of 10 tasks", figure
+
+
 def measure():
     rows = []
     with tempfile.TemporaryDirectory() as folder, jupyter(folder) as server:
+        rows.append(dag_cell(server))
         for size in (8, 50):
             names, cells, walks, pictures = zip(*cases(size), strict=True)
             page = server.new(SETUP + BASELINE, *cells, scale=2)

@@ -191,7 +191,7 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
             hint = f"This may be the cause: {plain(lacking)}"
         raise LabError(f"{report['where']}: {error}\n{hint}".strip())
     if not report["dags"]:
-        way_out = "It needs `with DAG(...)`, or a call of its @dag function at the top level."
+        way_out = "Make one with `with DAG(...)`, or call its @dag function at the top level."
         cause = plain(" ".join(report["caveats"][:3]) or lacking)
         raise LabError(f"{name} makes no DAG when it is imported. {way_out} {cause}".strip())
     ids = [spec["dag_id"] for spec in report["dags"]]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
+from itertools import dropwhile, takewhile
 from types import FrameType
 from typing import Any, ClassVar
 
@@ -34,13 +36,21 @@ class Repository:
         return PathFinder.find_spec(name, cls.folders) if path is None else None
 
 
-def place(file: str, line: int | None) -> str:
-    return f"{os.path.basename(file)}, line {line}"
+def place(stack: Iterable[tuple[str, int | None]]) -> str:
+    """Given files and lines, the innermost first: the user's line, and their call that led to it."""
+    theirs = takewhile(lambda at: is_users(at[0]), dropwhile(lambda at: not is_users(at[0]), stack))
+    lines = [f"{os.path.basename(file)}, line {line}" for file, line in theirs]
+    if not lines or lines[0] == lines[-1]:
+        return "".join(lines[:1])
+    return f"{lines[0]} (from {lines[-1].removeprefix(lines[0].rpartition(', ')[0] + ', ')})"
 
 
 def here() -> str:
     """The line of the user's own code that is running now."""
-    frame: FrameType | None = sys._getframe()
-    while frame and not is_users(frame.f_code.co_filename):
-        frame = frame.f_back
-    return place(frame.f_code.co_filename, frame.f_lineno) if frame else ""
+
+    def stack(frame: FrameType | None) -> Iterator[tuple[str, int | None]]:
+        while frame:
+            yield frame.f_code.co_filename, frame.f_lineno
+            frame = frame.f_back
+
+    return place(stack(sys._getframe(1)))

@@ -35,13 +35,18 @@ class RealAirflow:
 
     def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[Any]:
         """The file's DAGs. Airflow's registry also has those that no variable holds."""
+        vars(import_module("airflow.settings"))["DAGS_FOLDER"] = job["modules"][0]
         self.registry.autoregistered_dags.clear()
         self.registry.current_autoregister_module_name = module.__name__
         exec(compile(source, job["path"], "exec", dont_inherit=True), vars(module))
         found = [dag for dag, _ in self.registry.autoregistered_dags] + list(vars(module).values())
         dags = list({id(dag): dag for dag in found if isinstance(dag, self.kind)}.values())
         for dag in dags:
-            dag.validate()
+            try:
+                dag.validate()
+            except Exception as error:  # our own check of the rules can name the task and the line
+                if "trigger rule" not in str(error).lower():
+                    raise
         return dags
 
     def facts(self) -> dict[str, Any]:
@@ -87,7 +92,7 @@ def report(airflow: Any, job: dict[str, Any]) -> dict[str, Any]:
 
 def move_in(job: dict[str, Any]) -> None:
     """Work in a new folder of links: relative paths can be read, and new files are not kept."""
-    os.environ["AIRFLOW_HOME"] = job["home"]
+    os.environ.update(AIRFLOW_HOME=job["home"], AIRFLOW__CORE__DAGS_FOLDER=job["modules"][0])
     places.Repository.folders = job["modules"]
     invalidate_caches()
     if not os.path.isdir(job["home"]):
@@ -114,11 +119,11 @@ def failure(error: BaseException, path: str) -> dict[str, Any]:
     """The error, and the last line of the user's own code on the way to it."""
     from traceback import walk_tb
 
-    text = " ".join(str(error).strip().splitlines()[:2])[:400]
+    text = " ".join(str(error).strip().splitlines()[:2])
+    text = text if len(text) < 400 else f"{text[:200]} ... {text[-150:]}"
     first = error.__cause__ if type(error).__name__ == "LabError" and error.__cause__ else error
     lines = [(frame.f_code.co_filename, line) for frame, line in walk_tb(first.__traceback__)]
     if isinstance(error, SyntaxError):
-        lines, text = [*lines, (error.filename or "<", error.lineno or 0)], error.msg
-    own = [places.place(file, line) for file, line in lines if line and places.is_users(file)]
-    where = own[-1] if own else os.path.basename(path)
+        lines, text = [*lines, ("<", 0), (error.filename or "<", error.lineno or 0)], error.msg
+    where = places.place(lines[::-1]) or os.path.basename(path)
     return {"where": where, "type": type(error).__name__, "error": text}

@@ -96,6 +96,8 @@ def look_up(module: str, name: str) -> Any:
     if name == "dag" and module.endswith((".models", ".definitions")):
         return None  # the module of that name
     name = "EmptyOperator" if name == "DummyOperator" else name
+    if name in ("AIRFLOW_HOME", "DAGS_FOLDER"):
+        return os.environ.get(name) or os.environ["AIRFLOW__CORE__DAGS_FOLDER"]
     if name in NAMES:
         return NAMES[name]
     if name in TABLE or name in MIXINS:
@@ -117,6 +119,11 @@ class Part(Missing):
     def _part(self, name: str) -> Any:
         found = look_up(self._path, name)
         return super()._part(name) if found is None else found
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._path.endswith("conf.get") and args[:2] == ("core", "dags_folder"):
+            return look_up("airflow.settings", "DAGS_FOLDER")
+        return super().__call__(*args, **kwargs)
 
 
 class Module(ModuleType):

@@ -1,0 +1,102 @@
+"""load() on a repository, in both readers."""
+
+import pytest
+
+from trigger_lab import LabError, load
+
+
+def dag_file(dag_id, top="", task_id="'a'"):
+    return f"""from airflow import DAG
+from airflow.operators.empty import EmptyOperator
+{top}
+with DAG({dag_id!r}, schedule=None):
+    EmptyOperator(task_id={task_id})
+"""
+
+
+def repository(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    return root
+
+
+IMPORTS = """import json, beside, in_plugins, in_include, by_path
+from common.names import SHARED
+from include.tables import TABLE
+from company import ROOT
+NAME = json.load(open("include/t.json"))["name"]"""
+PARTS = "'.'.join([beside.X, in_plugins.X, in_include.X, by_path.X, SHARED, TABLE, ROOT, NAME])"
+FILES = {
+    "dags/team/orders.py": dag_file("orders", IMPORTS, PARTS),
+    "dags/team/beside.py": "X = 'a'",
+    "plugins/in_plugins.py": "X = 'b'",
+    "include/in_include.py": "X = 'c'",
+    "elsewhere/by_path.py": "X = 'd'",
+    "dags/common/names.py": "SHARED = 'e'  # of every airflow dag",
+    "include/tables.py": "TABLE = 'f'",
+    "company/__init__.py": "ROOT = 'g'",
+    "include/t.json": '{"name": "h"}',
+    "dags/.airflowignore": "# old ones\r\nattic/  \r\n\r\n*_draft.py\r\n",
+    "dags/attic/old.py": dag_file("old"),
+    "dags/new_draft.py": dag_file("draft"),
+    "dags/script.py": "raise SystemExit('it names neither of the two words')",
+    "dags/broken.py": dag_file("broken", "1 / 0"),
+    "dags/second.py": dag_file("second"),
+    "dags/third.py": dag_file("third", "import second"),
+    "dags/twin.py": "\n" + dag_file("second"),
+    "tests/test_dags.py": dag_file("in_a_test"),
+}
+
+
+def test_a_whole_repository(reader, tmp_path, monkeypatch):
+    monkeypatch.chdir(repository(tmp_path, FILES) / "elsewhere")
+    monkeypatch.setenv("PYTHONPATH", ".")
+    before = set(tmp_path.rglob("*"))
+    with pytest.warns(UserWarning, match="Left out") as caught:
+        dags = load("..", reader, 600)
+    assert sorted(dags) == ["orders", "second", "third"]
+    assert list(dags["orders"].task_dict) == ["a.b.c.d.e.f.g.h"]
+    broken, twin = dags.errors.values()
+    assert broken.startswith("broken.py, line 3: ZeroDivisionError") and "second too" in twin
+    assert len(caught) == 2 and set(tmp_path.rglob("*")) == before
+    with pytest.raises(LabError, match="Did you mean 'orders'") as wrong:
+        dags["order"]
+    assert isinstance(wrong.value, KeyError)
+
+
+@pytest.mark.parametrize(
+    ("airflow", "left"),
+    [("2.11", ["kept"]), ("3.4", ["gold_sales", "kept", "test_1"]), (None, ["kept"])],
+)
+def test_airflow_2_reads_the_ignore_file_as_regular_expressions(tmp_path, airflow, left):
+    files = {f"{name}.py": dag_file(name) for name in ("gold_sales", "kept", "test_1")}
+    repository(tmp_path, files | {".airflowignore": "\ufeffold\ntest_\\d+\n"})
+    assert sorted(load(tmp_path, airflow=airflow)) == left
+
+
+def test_a_file_that_hangs_or_dies_stops_no_other(tmp_path):
+    tops = {"a": "", "b": "while True: pass", "c": "import os; os._exit(3)", "d": ""}
+    repository(tmp_path, {f"{name}.py": dag_file(name, top) for name, top in tops.items()})
+    with pytest.warns(UserWarning, match="Left out"):
+        dags = load(tmp_path, timeout=4)
+    hangs, dies = dags.errors.values()
+    assert list(dags) == ["a", "d"] and "still importing" in hangs and "exit code 3" in dies
+
+
+def test_a_folder_hides_no_missing_package(tmp_path):
+    top = "import docker\nfrom docker.types import Mount\ndocker.from_env()"
+    repository(tmp_path, {"dags/a.py": dag_file("a", top), "docker/Dockerfile": ""})
+    assert load(tmp_path)["a"].caveats == ()
+
+
+def test_a_folder_with_no_dag(tmp_path):
+    with pytest.raises(LabError, match=r"No file in .* makes a DAG"):
+        load(repository(tmp_path, {"a.py": "# airflow dag"}))
+
+
+def test_what_a_real_airflow_lacks_does_not_stop_it(airflow_python, tmp_path):
+    top = "from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook"
+    repository(tmp_path, {"a.py": dag_file("a", top)})
+    with pytest.warns(UserWarning, match="line 3: your Airflow stopped .* own reader took over"):
+        assert load(tmp_path / "a.py", airflow_python("3.4"), 600)["a"].airflow == "3.4"

@@ -1,0 +1,154 @@
+"""Our own reader, on files that need packages, Variables or connections that are not there."""
+
+import json
+import textwrap
+
+import pytest
+
+from trigger_lab import Branch, LabError, Sensor, simulate, traps
+from trigger_lab.airflow_io.load import read_cell
+from trigger_lab.airflow_io.stand_in import operators
+
+HEAD = """import json, os
+from datetime import timedelta
+from airflow import DAG
+from airflow.decorators import task
+from airflow.hooks.base import BaseHook
+from airflow.models import Variable
+from airflow.operators.bash import BashOperator
+import company.tools
+from company.ops import AuditOperator, ReadySensor, make_tasks
+def work(name, command="x", **more): return BashOperator(task_id=name, bash_command=command, **more)
+with DAG("d"):
+    first = work("first")
+"""
+FIRST_LINE = HEAD.count("\n") + 1
+
+
+def read(code):
+    return read_cell(HEAD + textwrap.indent(code, "    "))["d"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "work('a', Variable.get('bucket'))",
+        "work('a', f\"cp {Variable.get('bucket')}/x \" + Variable.get('b', default_var='y'))",
+        "work('a', json.loads(Variable.get('settings'))['path'].strip())",
+        "work('a', os.path.join(os.environ['NOT_SET_HERE'], 'x'))",
+        "work('a', open(f\"{Variable.get('folder')}/x\").read())",
+        "work('a', BaseHook.get_connection('db').password, env={'n': int(Variable.get('n'))})",
+        "work('a', company.tools.COMMAND, on_failure_callback=company.tools.page)",
+        "import boto3; work('a', boto3.client('s3').meta)",
+    ],
+)
+def test_an_unknown_that_only_feeds_a_task_needs_no_word(code):
+    dag = read(code)
+    assert (list(dag.task_dict), dag.caveats) == (["first", "a"], ())
+
+
+@pytest.mark.parametrize(
+    ("code", "made", "words"),
+    [
+        (
+            "for t in Variable.get('tables', deserialize_json=True): work(t)",
+            1,
+            "AIRFLOW_VAR_TABLES",
+        ),
+        (
+            "for t in json.loads(Variable.get('t', '[\"a\", \"b\"]')): work(t)",
+            2,
+            "default was used",
+        ),
+        ("for k, v in Variable.get('t').items(): work(f'x_{k}')", 1, "loops over"),
+        ("for n in range(int(Variable.get('n', default_var=3))): work(f'x{n}')", 3, "loops over"),
+        ("for t in company.tools.TABLES: work(f'load_{t}')", 1, "Install `company`"),
+        ("if Variable.get('env') == 'prod': work('a')", 1, "this tests"),
+        ("if Variable.get('env', default_var='dev') == 'prod': work('a')", 0, "this tests"),
+        ("if Variable.get('env', default_var=None) is not None: work('a')", 0, "this tests"),
+        ("if str(Variable.get('on', 'no')).lower() in ('yes', 'true'): work('a')", 0, "this tests"),
+        ("while company.tools.more: pass", 0, "this tests"),
+        ("work(f\"load_{Variable.get('env')}\")", 1, "this task's id"),
+        ("work('load_%s' % Variable.get('env', default_var='dev'))", 1, "this task's id"),
+        ("work({'dev': 'a'}[os.environ['NOT_SET_HERE']])", 1, "Set it in the environment"),
+        ("work('a', retries=int(Variable.get('n')))", 1, "the `retries` of `a`"),
+        ("work('a', retry_delay=timedelta(minutes=company.tools.N))", 1, "`retry_delay`"),
+        ("work('a', **company.tools.ARGUMENTS)", 1, "these keys"),
+        ("for x in BaseHook.get_connection('db').extra_dejson['t']: work(x)", 1, "python="),
+        ("make_tasks(first)", 0, "tasks may be made"),
+        ("first >> make_tasks(group_id='dbt') >> work('last')", 2, "make_tasks"),
+        ("AuditOperator(task_id='a', table=first.output)", 1, "taken for an ordinary task"),
+        ("task(print).expand(x=company.tools.TABLES)", 1, "this list"),
+        ("task.quantum(print)()", 1, "@task.quantum"),
+    ],
+)
+def test_where_the_graph_could_depend_on_one_it_says_so_with_the_line(code, made, words):
+    dag = read(code)
+    assert len(dag.tasks) == 1 + made
+    assert all(f"line {FIRST_LINE}" in caveat.partition(": ")[0] for caveat in dag.caveats)
+    assert words in " ".join(dag.caveats)
+    assert f"line {FIRST_LINE}" in simulate(dag).why("first")
+    assert "in what could be read" in str(traps(dag)).partition("\n")[0]
+
+
+def test_a_variable_in_the_environment_is_known(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_TABLES", json.dumps(["a", "b"]))
+    dag = read("for t in Variable.get('tables', deserialize_json=True): work(t)")
+    assert (list(dag.task_dict), dag.caveats) == (["first", "a", "b"], ())
+
+
+def test_what_is_missing_keeps_the_graph_connected_and_its_kind():
+    dag = read(
+        "class Mine(ReadySensor): ...\n"
+        "first >> make_tasks(group_id='dbt') >> Mine(task_id='ready', soft_fail=True)"
+    )
+    assert list(dag.graph.edges) == [("first", "dbt"), ("dbt", "ready")]
+    assert type(dag.get_task("ready")) is Sensor and dag.get_task("ready").soft_fail
+
+
+def test_a_provider_is_known_from_the_table():
+    dag = read(
+        "from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor\n"
+        "from airflow.providers.common.sql.operators.sql import BranchSQLOperator\n"
+        "key = S3KeySensor(task_id='key', bucket_key=first.output, deferrable=True)\n"
+        "BranchSQLOperator(task_id='pick', sql='x', a_newer_argument=key.output)"
+    )
+    assert [type(task) for task in dag.tasks[1:]] == [Sensor, Branch]
+    assert (list(dag.graph.edges), dag.caveats) == ([("first", "key")], ())
+
+
+def test_every_class_of_the_table_can_be_made():
+    made = [operators.operator(name) for name in operators.TABLE]
+    assert len(made) > 1400 and all(issubclass(kind, operators.BaseOperator) for kind in made)
+
+
+def test_a_missing_factory_is_named_where_no_dag_is_made():
+    with pytest.raises(LabError, match=r"makes no DAG.*line 2.*Install dagfactory"):
+        read_cell("import dagfactory\ndagfactory.load_yaml_dags(globals())")
+
+
+@pytest.mark.parametrize(
+    ("text", "asked", "version"),
+    [
+        ("from airflow.sdk import DAG\nd = DAG('d')", None, "3.4"),
+        ("from airflow import DAG\nd = DAG('d')", None, "2.11"),
+        ("from airflow import DAG\nd = DAG('d', fail_fast=True)", None, "3.4"),
+        ("import airflow.providers.standard, airflow\nd = airflow.DAG('d')", None, "3.4"),
+        ("from airflow import DAG\nd = DAG('d')", "3.1", "3.1"),
+        ("from airflow.sdk import DAG\nd = DAG('d')", "2.11", "2.11"),
+        (
+            "from airflow.providers.standard.operators.empty import *\nimport airflow.models\n"
+            "d = airflow.models.DAG('d', schedule_interval=None)\n"
+            "EmptyOperator(task_id='a', dag=d)",
+            None,
+            "2.11",
+        ),
+    ],
+)
+def test_the_imports_choose_the_version_unless_the_user_does(text, asked, version):
+    assert read_cell(text, asked)["d"].airflow == version
+
+
+def test_what_airflow_3_dropped_is_refused_there():
+    with pytest.raises(LabError, match=r"line 2: Airflow 3 .*Write `schedule`"):
+        read_cell("from airflow.sdk import DAG\nd = DAG('d', schedule_interval=None)")
