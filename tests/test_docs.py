@@ -3,17 +3,30 @@
 import re
 from pathlib import Path
 
-from tests.lessons import cells
+from tests.lessons import cells, run_magic
 
 ROOT = Path(__file__).parents[1]
 
 
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
 def test_the_examples_run():
-    for page in ("README.md", "docs/api.md"):
-        names = {}
-        for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
-            exec(code, names)
-        assert names["run"].states["report"] == "upstream_failed"
+    [cell], names = examples("README.md"), {}
+    assert run_magic(cell, names).run.states["report"] == "upstream_failed"
+    for code in examples("docs/api.md"):
+        exec(code, names)
+    assert names["run"].states["report"] == "upstream_failed"
+
+
+def test_the_examples_of_loading_and_exporting_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags/orders.py").write_text(examples("README.md")[0].partition("\n")[2])
+    for code in examples("docs/your-own-dag.md"):
+        exec(code, globals())
+    assert "def delta():" in (tmp_path / "orders.py").read_text()
 
 
 def test_local_links_exist():

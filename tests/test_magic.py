@@ -69,7 +69,7 @@ def test_it_answers_an_exercise():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (cell() + "        1 / 0", "the cell, line 6: ZeroDivisionError"),
+        (cell() + "        1 / 0", "Cell, line 6: ZeroDivisionError"),
         (cell("--id on"), "Did you mean 'one'"),
         (cell("2.11"), "no name for a variable"),
         (cell("--airflow 3"), "Unknown Airflow version"),

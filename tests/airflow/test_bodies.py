@@ -173,7 +173,7 @@ def test_a_returned_literal_sets_the_number_of_instances(dags):
 def test_the_lab_says_which_is_which(dags):
     screen = lab(dags["watcher"]).screen.value
     assert "Read from the code: <code>alert</code> fails." in screen
-    assert "never runs: each of <code>extract</code> and <code>load</code> succeeds." in screen
+    assert "Assumed: each of <code>extract</code> and <code>load</code> succeeds." in screen
     assert "<code>load</code> succeeds" not in lab(dags["watcher"], {"load": "failed"}).screen.value
 
 

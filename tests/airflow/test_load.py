@@ -108,7 +108,7 @@ def loaded(reader, tmp_path_factory):
         ("exits", "exits.py, line 2: SystemExit: 3"),
         ("variable", r"variable.py.*AIRFLOW_VAR_"),
         ("no_dag", "no_dag.py makes no DAG .* call its @dag function"),
-        ("cycle", r"cycle.py, line \d+: plain has a cycle: [cd] >> [cd] >> [cd]"),
+        ("cycle", r"cycle.py, line \d+.*: plain has a cycle: [cd] >> [cd] >> [cd]"),
         ("twice", r"twice.py, line 6 \(from line 10\): .*'a'"),
         ("after_setup", "after_setup.py, line 6.*: .*c directly follows the setup s"),
         ("stops_fast", "stops_fast.py, line 6.*(tidy|Fail)"),

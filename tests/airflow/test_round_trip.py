@@ -71,6 +71,9 @@ def behaviour(plan, task):
     script = plan.scripts[task.task_id]
     if getattr(task, "deferrable", False) or isinstance(task, LatestOnly):
         return None
+    sources = (step for name in task.expands_over for step in steps(plan.scripts[name]))
+    if any(step.ending != "success" for step in sources):  # then no list is written
+        return None
     found = []
     for run in range(len(plan.dates)):
         for item in range(plan.length(task, run) if task.is_mapped else 1):

@@ -35,6 +35,22 @@ def press(within, name):
     within.get_by_role("button", name=name, exact=True).first.click()
 
 
+def test_a_pasted_dag_gets_a_live_lab(server):
+    page = server.open("sandbox.ipynb")
+    cell = page.locator(".jp-CodeCell .cm-content").nth(1)
+    cell.click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text("%%dag mine\n" + (FOLDER / "examples/shop_sync.py").read_text())
+    page.keyboard.press("Shift+Enter")
+    sees(panel(page), "publish: skipped")
+    pick(panel(page), "if choose runs", "picks load_all and load_changes")
+    sees(panel(page), "publish: success")
+    expect(panel(page)).to_contain_text("Assumed: each of")
+    run_all(page)
+    expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+    server.close(page)
+
+
 def test_dropdowns_redraw_one_lab_and_not_the_other(server):
     page = server.new(ORDERS, "lab(dag)", "lab(dag)", "explore_rules()")
     first, second, explorer = (panel(page, n) for n in range(3))

@@ -22,7 +22,7 @@ from .process import Reader, Stopped, environment
 
 PathLike = str | os.PathLike[str]
 Report = dict[str, Any]
-CELL = "the cell"
+CELL = "Cell"
 # What a real Airflow may lack, though our own reader can do without it.
 LACKS = {
     "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
@@ -215,7 +215,7 @@ def read_cell(text: str, airflow: str | None = None, timeout: float = 60) -> Dag
         request = job(Path.cwd() / CELL, text=textwrap.dedent(text), airflow=readers.airflow)
         report = readers.ask(None, request)
     dags = Dags()
-    dags.update(dags_of(report, CELL.capitalize()))
+    dags.update(dags_of(report, "The cell"))
     return dags
 
 

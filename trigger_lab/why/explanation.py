@@ -10,7 +10,7 @@ from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
 from .words import counted, html, listing, names, plain, what_it_does
 
-MOST_CAVEATS = 3
+MOST_CAVEATS = 5
 
 
 class Explanation(str):
@@ -58,7 +58,7 @@ def caveats(plan: Plan) -> Iterator[str]:
     """Where a loaded DAG may differ from the real one."""
     yield from plan.dag.caveats[:MOST_CAVEATS]
     if (more := len(plan.dag.caveats) - MOST_CAVEATS) > 0:
-        yield f"The DAG's `caveats` list {more} more such places."
+        yield f"And {counted(more, 'such place')} more: the DAG's `caveats` has them all."
 
 
 def assumptions(plan: Plan) -> list[str]:
@@ -68,7 +68,7 @@ def assumptions(plan: Plan) -> list[str]:
     lines = []
     for title, assumed in (
         ("Read from the code", False),
-        ("Assumed, as the code never runs", True),
+        ("Assumed", True),
     ):
         alike: dict[str, list[str]] = {}
         for task in (task for task in free if task.assumed is assumed):

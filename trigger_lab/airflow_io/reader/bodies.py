@@ -239,6 +239,13 @@ def is_condition(hook: Any) -> bool:
     return type(hook) is FunctionType and hook.__module__.endswith(("condition", "decorators"))
 
 
+@cache
+def class_may_skip(kind: type) -> bool:
+    """Any method counts, since `execute` can call any other."""
+    methods = (value for base in kind.__mro__ for value in vars(base).values())
+    return any(Body(function).may_skip(set()) for function in users_functions(methods))
+
+
 def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
     """The steps of a task's function, its hooks and its overridden methods, and if any can skip."""
     kind, names = task.operator_class, ("python_callable", "pre_execute", "post_execute")
@@ -256,10 +263,8 @@ def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
                     *(keywords if type(keywords) is dict else ()),
                 }
             bodies[name] = Body(function, given)
-    # An overridden method can call any other of its class.
-    others = [f for base in kind.__mro__ for f in users_functions(iter(vars(base).values()))]
-    own = [*bodies.values(), *map(Body, others)]
     steps = {name: body.steps() for name, body in bodies.items()}
     unread = {name: [["unknown"]] for name in names if functions[name] is not None}
-    may_skip = is_condition(functions["pre_execute"]) or any(body.may_skip(set()) for body in own)
+    may_skip = is_condition(functions["pre_execute"]) or class_may_skip(kind)
+    may_skip = may_skip or any(body.may_skip(set()) for body in bodies.values())
     return {"steps": unread | steps, "may_skip": may_skip}

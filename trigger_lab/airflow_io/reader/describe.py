@@ -148,5 +148,5 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
         "edges": [
             [*key[1:], at] for key, at in MADE_AT.items() if key[0] == dag.dag_id and key[2:]
         ],
-        "caveats": list(getattr(dag, "caveats", ())),
+        "caveats": list(getattr(dag, "caveats", {}).values()),
     }

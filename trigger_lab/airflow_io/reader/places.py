@@ -37,7 +37,7 @@ class Repository:
 
 
 def place(stack: Iterable[tuple[str, int | None]]) -> str:
-    """Given files and lines, the innermost first: the user's line, and their call that led to it."""
+    """From files and lines, the innermost first: the user's line, and their call above it."""
     theirs = takewhile(lambda at: is_users(at[0]), dropwhile(lambda at: not is_users(at[0]), stack))
     lines = [f"{os.path.basename(file)}, line {line}" for file, line in theirs]
     if not lines or lines[0] == lines[-1]:

@@ -52,7 +52,7 @@ class DAG(Graph):
     auto_register = True
 
     def __init__(self, dag_id: str, description: str | None = None, **arguments: Any) -> None:
-        self.caveats: dict[str, None] = {}
+        self.caveats: dict[tuple[str, str], str] = {}
         self.dag_id = key("dag_id", settled_id(dag_id, "the DAG's id", self))
         self.task_dict, self.groups = {}, {}
         self.task_group_dict: dict[str, TaskGroup] = {}

@@ -110,5 +110,5 @@ class StandIn:
 
     def facts(self) -> dict[str, Any]:
         version = FILE.chosen or ("3.4" if FILE.is_3 else "2.11")
-        doubts = {"caveats": list(FILE.caveats), "missing": list(FILE.missing)}
+        doubts = {"caveats": list(FILE.caveats.values()), "missing": list(FILE.missing)}
         return {"version": version, "may_make_dags": FILE.may_make_dags, **doubts}

@@ -40,7 +40,7 @@ def guessed(path: str) -> Any:
 
         def _id_for(self, given: str, group: Any) -> str:
             text = f"`{path}` is unknown here, and is taken for {words}. {way_out(path)}"
-            if not any(text in caveat for caveat in (self.dag or FILE).caveats):
+            if not any(text in caveat for caveat in (self.dag or FILE).caveats.values()):
                 FILE.doubt(text, self.dag)
             return str(super()._id_for(given, group))
 

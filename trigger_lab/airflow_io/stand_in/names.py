@@ -31,7 +31,8 @@ class Variable:
             return json.loads(os.environ[setting]) if deserialize_json else os.environ[setting]
         FILE.missing[f"The Variable {key} is unknown here: set {setting}."] = None
         guess = guess_of(more.get("default_var", default))
-        return Unknown(f"the Variable `{key}`", f"Set {setting} in the environment.", guess)
+        way_out = f"Set {setting} in the environment (in a notebook, with `%env`)."
+        return Unknown(f"the Variable `{key}`", way_out, guess)
 
     setdefault = get
 

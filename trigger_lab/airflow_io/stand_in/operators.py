@@ -177,7 +177,7 @@ class BaseOperator(Node, metaclass=OperatorType):
             self._follow(value)
 
     def __getattr__(self, name: str) -> Any:
-        return None if name in self.takes else _unknown_attribute(type(self), name)
+        return None if name in self.takes or name in READ else _unknown_attribute(type(self), name)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.task_id}>"

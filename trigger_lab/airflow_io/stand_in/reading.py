@@ -30,7 +30,7 @@ class Reading:
     def begin(self, chosen: str | None) -> None:
         self.chosen = chosen
         self.needs_3 = self.needs_2 = self.looks_like_3 = self.may_make_dags = False
-        self.caveats: dict[str, None] = {}  # of the whole file
+        self.caveats: dict[tuple[str, str], str] = {}  # of the whole file
         self.missing: dict[str, None] = {}  # each thing that we lack, with the way to supply it
         self.texts: dict[str, Any] = {}  # the unknown values that have been made into text
         self.dags: list[Any] = []
@@ -57,10 +57,10 @@ class Reading:
         if word in GONE and self.is_3:
             raise LabError(f"Airflow 3 does not take `{word}` for {owner}. {GONE[word]}")
 
-    def doubt(self, text: str, dag: Any = None) -> None:
+    def doubt(self, text: str, dag: Any = None, about: str = "") -> None:
         """Say that the graph may be wrong from this line on: in the open DAG, or else in any."""
-        dag = dag or where()[0]
-        (dag.caveats if dag else self.caveats)[f"{here()}: {text}"] = None
+        dag, line = dag or where()[0], here()
+        (dag.caveats if dag else self.caveats).setdefault((line, about or text), f"{line}: {text}")
 
 
 FILE = Reading()

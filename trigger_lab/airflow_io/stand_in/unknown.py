@@ -39,7 +39,8 @@ class Unknown(str):
 
     def _doubt(self, what: str, dag: Any = None) -> None:
         used = "" if self._guess is NO_GUESS else ", so its default was used"
-        FILE.doubt(f"{what} {self._origin}, which is unknown here{used}. {self._way_out}", dag)
+        text = f"{what} {self._origin}, which is unknown here{used}. {self._way_out}"
+        FILE.doubt(text, dag, self._origin)
 
     def _then(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Unknown:
         """The result of a call that was given this value. With guesses for all, it is made."""
