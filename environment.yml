@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11
+  - croniter>=6
   - ipython>=8.12
   - ipywidgets>=8.1.5
   - jupyterlab>=4.2

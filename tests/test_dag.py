@@ -13,6 +13,7 @@ from trigger_lab import (
     LabError,
     Outcome,
     PerItem,
+    PerTry,
     Sensor,
     Task,
     TaskGroup,
@@ -123,7 +124,7 @@ TWO = chain_of(2)
         (lambda: simulate(TWO, ["task_0"]), "must be a dict"),
         (lambda: simulate(TWO, airflow=3.4), "these strings: '3.4'"),
         (lambda: simulate(TWO, runs=10**9), "runs must be"),
-        (lambda: simulate(TWO, today=datetime(2200, 1, 1)), "runs due must be"),
+        (lambda: simulate(TWO, airflow="2.11", today=datetime(2200, 1, 1)), "runs due must be"),
         (lambda: simulate(chain_of(100), runs=5000), "task instances"),
         (lambda: simulate(TWO).why("task"), "Unknown task"),
         (lambda: simulate(build(lambda: Branch("b") >> Task("x")), {"b": "x"}), "in a list"),
@@ -170,3 +171,24 @@ def test_work_after_a_teardown_is_the_only_leaf_of_its_group():
 def test_old_rule_names_work_where_airflow_takes_them():
     assert decide("dummy", ["running"], "1.10").verdict == "run"
     assert decide("none_failed_or_skipped", ["skipped"], "2.11").verdict == "skipped"
+
+
+def test_an_empty_group_passes_an_edge_on_only_on_airflow_3():
+    with DAG("d") as dag:
+        Task("a", outcome="failed") >> TaskGroup("empty") >> Task("b")
+    assert [simulate(dag, {}, v).states["b"] for v in ("3.4", "2.11")] == [
+        "upstream_failed",
+        "success",
+    ]
+
+
+def test_what_is_too_large_is_refused_before_it_is_simulated():
+    with DAG("d") as dag:
+        for n in range(301):
+            Task(f"t{n}").expand(range(1000))
+    with pytest.raises(LabError, match="shorter lists"):
+        simulate(dag)
+    with pytest.raises(LabError, match="fewer retries"):
+        simulate(build(lambda: Task("a", retries=1000).expand(range(1000))), {"a": "failed"})
+    with pytest.raises(LabError, match="PerTry inside PerItem"):
+        simulate(dag, {"t0": PerTry(PerItem("failed"), PerItem())})

@@ -1,11 +1,12 @@
 """What holds for any DAG, tried on seeded random ones that mix every feature."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
 
-from tests.conformance.mixed_scenarios import make_scenario
+from tests.conformance.feature_scenarios import add_features
 from tests.conformance.predict import build
 from trigger_lab import simulate
 from trigger_lab.dag.outcomes import with_duration
@@ -14,7 +15,7 @@ from trigger_lab.pictures.of_run import DRAWINGS
 
 
 def random_run(number):
-    scenario, rng = make_scenario("properties", number), random.Random(number)
+    scenario, rng = add_features("properties", number), random.Random(number)
     dag, outcomes = build(scenario)
     dag.max_active_tasks = rng.choice([1, 2, 16])
     dag.dagrun_timeout = rng.choice([None, None, None, 25])
@@ -25,10 +26,30 @@ def random_run(number):
     run = simulate(dag, outcomes, rng.choice(["3.4", "3.1", "2.11"]), parallelism=3, **world)
     first = run.runs[0]
     if first.states and rng.random() < 0.3:
-        run = rng.choice([first.clear, first.mark_success])(rng.choice(list(first.states)))
+        run = rng.choice([first.clear, first.mark_success, first.mark_failed])(
+            rng.choice(list(first.states))
+        )
     return run
 
 
+HOLE = re.compile(r"  |\b(and|but|as|of|while|by|then)( [.,]|\.)|[,:] *[.,]|``|\bNone\b|\(\)")
+SAYS = {"succeeded": "success", "failed": "failed", "was skipped": "skipped"}
+SAYS |= {"is upstream_failed": "upstream_failed", "is running": "running"}
+
+
+def contradictions(run, name):
+    """Tasks that the answer's first line gives another state than they have, without a word."""
+    why = run.why(name)
+    claims = re.findall(rf"(?:and|but|as) `([^`]+)` ({'|'.join(SAYS)})", why.lines[0])
+    for other, verb in claims if "previous run" not in why else ():
+        changed = any(e.cause in CHANGES for e in run.history(other)) if other in run.states else 0
+        if run.states.get(other, SAYS[verb]) != SAYS[verb] and not (
+            changed and "Since then" in why
+        ):
+            yield other
+
+
+CHANGES = (Cause.CLEARED, Cause.MARKED, Cause.FORCED_SKIP, Cause.FAIL_FAST, Cause.DAGRUN_TIMEOUT)
 each_seed = pytest.mark.parametrize("seeds", [range(n, n + 50) for n in range(0, 300, 50)])
 
 
@@ -58,9 +79,12 @@ def test_every_state_has_a_cause_a_sentence_and_a_picture(seeds):
             assert event.cause is not Cause.CREATED and all(e.time <= event.time for e in event.by)
         for time in whole.trace.moments():
             for run in whole.at(time).runs:
-                assert run.why().startswith("The run"), seed
+                assert run.why().startswith("The run") and not HOLE.search(run.why()), seed
                 for name, state in run.states.items():
-                    first = run.why(name).splitlines()[0]
+                    why = run.why(name)
+                    assert not HOLE.search(why), (seed, why)
+                    assert not list(contradictions(run, name)), (seed, why)
+                    first = why.splitlines()[0]
                     words = {"none": "no state", "success": "succe"}.get(state, state)
                     assert first.startswith(name) and words in first, (seed, time, first)
         for draw in DRAWINGS.values():
@@ -70,7 +94,7 @@ def test_every_state_has_a_cause_a_sentence_and_a_picture(seeds):
 @each_seed
 def test_a_state_that_other_durations_change_is_flagged(seeds):
     for seed in seeds:
-        scenario, rng = make_scenario("timing", seed), random.Random(seed)
+        scenario, rng = add_features("timing", seed), random.Random(seed)
         for task in scenario["tasks"]:
             task["args"].pop("execution_timeout", None)  # a timeout is about duration by design
         dag, outcomes = build(scenario | {"runs": 1})

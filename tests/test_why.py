@@ -1,9 +1,22 @@
 """The sentences."""
 
 from datetime import datetime
+from functools import partial
 
 from tests.shapes import chain_of
-from trigger_lab import DAG, Branch, Outcome, PerRun, Sensor, Task, Wait, simulate
+from trigger_lab import (
+    DAG,
+    Branch,
+    Outcome,
+    PerItem,
+    PerRun,
+    Sensor,
+    ShortCircuit,
+    Task,
+    TaskGroup,
+    Wait,
+    simulate,
+)
 
 
 def branching(rule="all_success"):
@@ -69,3 +82,50 @@ def test_timing_is_named_with_the_other_state():
 def test_what_a_branch_returns_stays_text():
     why = simulate(branching(), {"choose": ["<b>$x$"]}).why("choose")
     assert "<b>$x$" in why and "&lt;b&gt;$x$" in why._repr_html_()
+
+
+def two(first=None, second=None, **arguments):
+    with DAG("d", **arguments) as dag:
+        (first or partial(Task, "a"))() >> (second or partial(Task, "b"))()
+    return dag
+
+
+def test_a_task_that_was_not_cleared_with_its_parent():
+    run = simulate(two(), {"a": "failed"}).clear("a", downstream=False, outcome="success")
+    assert "Since then a succeeded, but b was not cleared" in run.why("b")
+
+
+def test_a_stored_skip_applies_again():
+    run = simulate(two(partial(ShortCircuit, "a")), {"a": False}).clear("b")
+    assert "the stored decision of a applies again" in run.why("b")
+
+
+def test_a_mark_that_reopens_no_run():
+    run = simulate(two(), {"b": "failed"}).mark_success("b")
+    assert run.state == "failed" and "did not look at the run again" in run.why()
+
+
+def test_soft_fail_does_not_cover_an_execution_timeout():
+    dag = two(partial(Sensor, "a", soft_fail=True, execution_timeout=90))
+    assert "not an execution_timeout" in simulate(dag, {"a": Wait()}).why("a")
+
+
+def test_a_sibling_that_failed_stops_nothing_without_fail_fast():
+    with DAG("d") as dag:
+        Task("a", outcome="failed"), Task("b", duration=60)
+    assert "unless the DAG has fail_stop=True" in simulate(dag, {}, "2.11").why("b")
+
+
+def test_after_a_wait_it_names_who_had_the_slot_and_why():
+    with DAG("d", default_args={"pool": "db"}) as dag:
+        Task("light"), Task("heavy", priority_weight=5)
+    why = simulate(dag, pools={"db": 1}).why("light")
+    assert "while heavy had the slots" in why and "weight is 5 against 1" in why
+
+
+def test_on_2_11_one_failed_counts_every_item_of_a_group():
+    with DAG("d") as dag, TaskGroup("g").expand([1, 2]):
+        Task("a") >> Task("alert", trigger_rule="one_failed")
+    outcomes = {"g.a": PerItem("success", "failed")}
+    assert simulate(dag, outcomes).states["g.alert[0]"] == "skipped"
+    assert "counts every item, so g.a[1] too" in simulate(dag, outcomes, "2.11").why("g.alert[0]")

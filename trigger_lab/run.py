@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .airflow_io.convert import from_airflow
 from .airflow_io.export import export
 from .dag.dag import DAG
-from .dag.errors import LabError
+from .dag.errors import LabError, NotModelled
 from .engine.plan import Plan
 from .engine.scenario import Repair, Scenario
 from .engine.scheduler import Scheduler
@@ -50,6 +50,10 @@ class Run(Snapshot):
         """What follows if you mark this task successful in this run."""
         return self._repaired(Repair("mark_success", task_id, self.index))
 
+    def mark_failed(self, task_id: str) -> Run:
+        """What follows if you mark this task failed in this run."""
+        return self._repaired(Repair("mark_failed", task_id, self.index))
+
     def _repaired(self, repair: Repair) -> Run:
         scenario = self.plan.scenario
         return play(replace(scenario, repairs=(*scenario.repairs, repair)))
@@ -63,6 +67,8 @@ def scenario_of(
         dag = from_airflow(dag)
     if not isinstance(dag, DAG):
         way_out = "Make one with `with DAG('name') as dag:`, a %%dag cell or load()."
+        if isinstance(dag, list | tuple) and len(dag) > 1:
+            raise NotModelled("Several DAGs on one scheduler are not modelled. Give one of them.")
         if callable(dag):
             way_out = "If it is a function that makes the DAG, call it first, with ()."
         elif isinstance(dag, Mapping):
@@ -97,6 +103,7 @@ def simulate(
     pools: Mapping[str, int] | None = None,
     parallelism: int = 32,
     today: date | None = None,
+    manual: Sequence[date] = (),
 ) -> Run:
     """Run the DAG as Airflow's scheduler would, and return the last DAG run.
 
@@ -104,12 +111,14 @@ def simulate(
         "success" (the default), "failed" or "skipped"; a list of task ids for a Branch;
         True or False for a ShortCircuit; or Outcome, Wait, PerTry, PerRun or PerItem.
     airflow: "3.4" (the default), "3.1", "2.11" or "1.10". A loaded DAG brings its own default.
-    runs: how many daily runs are due at once. Or give `today`, and the DAG's dates decide.
+    runs: how many runs are due at once.
+    today: when the DAG is switched on. Its schedule, dates and catchup then decide the runs.
+    manual: with `today`, the logical dates of runs that someone starts by hand.
     pools: the slots of each pool, such as {"db": 2}. A pool that is not listed does not exist.
     parallelism: how many tasks the whole of Airflow runs at once.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
-    return play(scenario_of(dag, outcomes, airflow, **world))
+    return play(scenario_of(dag, outcomes, airflow, manual=manual, **world))
 
 
 def to_airflow(

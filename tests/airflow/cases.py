@@ -129,7 +129,8 @@ def scenarios(airflow):
         case.__name__: scenario_of(*case(), airflow)
         for case in (odd_ids, groups, mapped, setups, sensors, arguments, no_tasks)
     }
-    for spec in json.loads((RECORDINGS / "designed.json").read_bytes()):
+    files = (RECORDINGS / f"{name}.json" for name in ("designed", "features"))
+    for spec in (spec for file in files for spec in json.loads(file.read_bytes())):
         refused = [v for v, seen in spec["observed"].items() if "import_error" in seen]
         if not any(version.startswith(airflow) for version in refused):
             world = {"runs": spec["runs"], "pools": spec["pools"]}

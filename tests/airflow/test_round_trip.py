@@ -6,7 +6,6 @@ import pytest
 
 from tests.airflow.cases import lessons, scenarios
 from tests.airflow.real import VERSIONS, ask, load_each, write
-from trigger_lab.airflow_io.convert import CALENDAR
 from trigger_lab.airflow_io.export import export
 from trigger_lab.dag.arguments import INERT
 from trigger_lab.dag.outcomes import Wait, step_for, steps, with_duration
@@ -22,6 +21,7 @@ SAMPLE = (
     *("run_state_watcher_failure", "branch_joins", "short_circuit_ignore_rules_false"),
     *("retry_special_exceptions", "teardown_after_setup_fails", "hooks_raise", "mapped_empty_list"),
 )
+CALENDAR = {"schedule", "start_date", "end_date", "catchup", "is_paused_upon_creation"}
 # Files that do warn, to show that we would hear it.
 OUTDATED = {
     "2.11": "from airflow.operators.dummy import DummyOperator",
@@ -51,6 +51,7 @@ def facts(dag, version):
                 | {"trigger_rule": version.rule(task.trigger_rule)}
                 | {"depends_on_past": task.looks_back},
                 task.expands_over or task.is_mapped,
+                task.mapped_group,
             )
             for task in dag.tasks
         },

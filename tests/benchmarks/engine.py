@@ -6,7 +6,7 @@ import tracemalloc
 from functools import partial
 
 from tests.shapes import chain_of, fan, layered, mixed
-from trigger_lab import lab, simulate, to_airflow, traps
+from trigger_lab import DAG, Task, TaskGroup, lab, simulate, to_airflow, traps
 
 
 def seconds(work, repeat=5):
@@ -26,7 +26,44 @@ def growth(label, small, large):
     return label, f"{a * 1e3:.0f} to {b * 1e3:.0f} ms ({b / a:.1f}x), memory {d / c:.1f}x"
 
 
+def queued_runs(size):
+    with DAG("queued", max_active_runs=size) as dag:
+        Task("a", pool="one") >> Task("b", pool="one")
+    return lambda: simulate(dag, runs=size, pools={"one": 1}).why()
+
+
+def map_below_map(size):
+    with DAG("maps") as dag:
+        Task("a").expand(range(size)) >> Task("b").expand(range(size))
+    return lambda: simulate(dag).why()
+
+
+def setups_in_a_row(size):
+    with DAG("setups") as dag:
+        last = Task("first")
+        for n in range(size):
+            setup = Task(f"setup_{n}")
+            last = last >> setup >> Task(f"work_{n}") >> Task(f"down_{n}").as_teardown(setups=setup)
+    return lambda: simulate(dag).why()
+
+
+def mapped_group(size):
+    with DAG("group") as dag, TaskGroup("g").expand(range(size)):
+        Task("a") >> Task("b") >> Task("c", trigger_rule="one_success")
+    return lambda: simulate(dag).why()
+
+
+def odd_shapes():
+    for shape in (queued_runs, map_below_map, setups_in_a_row, mapped_group):
+        small, large = (min(timeit.repeat(shape(size), number=1, repeat=3)) for size in (100, 1000))
+        yield (
+            f"{shape.__name__}, 100 to 1,000",
+            f"{small * 1e3:.0f} to {large * 1e3:.0f} ms ({large / small:.1f}x)",
+        )
+
+
 def measure():
+    yield from odd_shapes()
     rows = []
     for size, repeat in ((10, 50), (50, 50), (500, 5)):
         dag, outcomes = mixed(size), {"task_0": "failed", "task_1": "skipped"}

@@ -22,11 +22,23 @@ def comparable(result, ignored=()):
     if "import_error" in result:
         return "refused"
 
+    # 3.1 can leave the unexpanded instance behind as removed. We show only the items.
+    runs = [
+        {
+            **run,
+            **{
+                key: {k: v for k, v in run[key].items() if run["states"][k] != "removed"}
+                for key in ("states", "tries")
+            },
+        }
+        for run in result.get("runs", [])
+    ]
+
     def kept(table):
         return {k: v for k, v in table.items() if k.split("[")[0] not in ignored}
 
     if ignored:
-        return [kept(run["states"]) for run in result["runs"]]
+        return [kept(run["states"]) for run in runs]
     facts = [
         [x for x in fact["value"] if x not in ("execute_end", "poke")]
         if fact["what"] == "calls"
@@ -34,7 +46,7 @@ def comparable(result, ignored=()):
         for fact in result.get("facts", [])
         if fact["what"] != "pokes"
     ]
-    return result.get("runs"), facts
+    return runs, facts
 
 
 def varied(scenario, version):

@@ -8,6 +8,7 @@ import json
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from tests.conformance.record import calendar_arguments
 from trigger_lab import (
     DAG,
     Branch,
@@ -19,12 +20,14 @@ from trigger_lab import (
     PerItem,
     PerRun,
     PerTry,
+    Repair,
     Sensor,
     ShortCircuit,
     Task,
+    TaskGroup,
     Wait,
-    simulate,
 )
+from trigger_lab.run import play, scenario_of
 
 KINDS = {
     "task": Task,
@@ -69,6 +72,10 @@ def one_try(task, step, item=None):
 
     if task["kind"] != "sensor" or ending(outcome).raised_in == "pre_execute":
         return ending(outcome)
+    if task["args"].get("deferrable"):
+        after = step.get("true_after")
+        pokes = after and 1 + after  # it pokes every second, in build()
+        return Wait(pokes=pokes, then=ending(outcome))
     until = step.get("true_after_task")
     true_at = None if until else step.get("true_at_poke", 1)
     raises_at = None if outcome == "succeed" else step.get("outcome_at_poke", 1)
@@ -79,36 +86,89 @@ def one_try(task, step, item=None):
     return Wait(until, pokes=raises_at, then=ending(outcome))
 
 
+def for_item(step, index):
+    items = step.get("items") or [{}]
+    return step | items[min(index, len(items) - 1)]
+
+
 def script(task, scenario):
     def tries(of, run):
         does = [[{}]] if of["kind"] in ("empty", "latest_only") else of.get("does", [[{}]])
         return does[min(run, len(does) - 1)]
 
     def in_run(run):
-        if task["kind"] != "mapped":
+        mapped = scenario["groups"][task["group"]] if "group" in task else task
+        if not mapped.keys() & {"expand", "expand_over"}:
             return PerTry(*(one_try(task, step) for step in tries(task, run)))
-        source = next(t for t in scenario["tasks"] if t["task_id"] == task["expand_over"])
-        good = (step for step in tries(source, run) if step.get("outcome", "succeed") == "succeed")
-        items = next(good, {}).get("returns") or []
-        return PerItem(*(PerTry(*(one_try(task, s, i) for s in tries(task, run))) for i in items))
+        items = listed(mapped, run)
+        said = items if "group" not in task else [None] * len(items)
+        by_item = [[for_item(step, n) for step in tries(task, run)] for n in range(len(items))]
+        return PerItem(
+            *(
+                PerTry(*(one_try(task, s, i) for s in steps))
+                for steps, i in zip(by_item, said, strict=True)
+            )
+        )
+
+    def listed(mapped, run):
+        """The items, each of which can name its own outcome."""
+        if "expand" in mapped:
+            return [None] * mapped["expand"]
+        source = next(t for t in scenario["tasks"] if t["task_id"] == mapped["expand_over"])
+        if source.keys() & {"expand", "expand_over"}:
+            return ["succeed"] * len(listed(source, run))
+        mended = [
+            r["then"]
+            for r in scenario.get("repairs", [])
+            if r["task_id"] == source["task_id"] and "then" in r
+        ]
+        good = (s for s in tries(source, run) + mended if s.get("outcome", "succeed") == "succeed")
+        return next(good, {}).get("returns") or []
 
     return PerRun(*map(in_run, range(scenario["runs"])))
 
 
-def build(scenario):
-    """The scenario as a DAG and its outcomes."""
-    arguments = {"start_date": FIRST_DAY, "catchup": True} | with_dates(scenario["dag"])
-    with DAG(scenario["id"], **arguments) as dag:
+def midnight(now):
+    return now.replace(hour=0, minute=0)
+
+
+def build(scenario, now=FIRST_DAY):
+    """The scenario as a DAG and its outcomes. A calendar's dates count from the day of `now`."""
+    arguments = {"start_date": FIRST_DAY, "catchup": True}
+    if "calendar" in scenario:
+        arguments = calendar_arguments(scenario["calendar"], midnight(now).isoformat())
+    with DAG(scenario["id"], **arguments, **with_dates(scenario["dag"])) as dag:
+        groups = {
+            name: TaskGroup(name, prefix_group_id=False) for name in scenario.get("groups", ())
+        }
+
+        def over(spec):
+            return range(spec["expand"]) if "expand" in spec else dag.get_task(spec["expand_over"])
+
         for spec in scenario["tasks"]:
-            task = KINDS[spec["kind"]](spec["task_id"], **with_dates(spec["args"]))
+            given = with_dates(spec["args"]) | {"task_group": groups.get(spec.get("group"))}
+            task = KINDS[spec["kind"]](spec["task_id"], **given)
             if task.is_teardown:
                 task.as_teardown()
             if "hooks" in spec:
                 task.on_success_callback = print
+            if spec["args"].get("deferrable"):
+                task.poke_interval = 1
             [dag.get_task(parent) for parent in spec["upstream"]] >> task
-            if "expand_over" in spec:
-                task.expand(dag.get_task(spec["expand_over"]))
+            if spec.keys() & {"expand", "expand_over"}:
+                task.expand(over(spec))
+        for name, group in groups.items():
+            group.expand(over(scenario["groups"][name]))
     return dag, {task["task_id"]: script(task, scenario) for task in scenario["tasks"]}
+
+
+def repairs(scenario):
+    tasks = {task["task_id"]: task for task in scenario["tasks"]}
+    for each in scenario.get("repairs", []):
+        then = each.get("then") and one_try(tasks[each["task_id"].partition("[")[0]], each["then"])
+        yield Repair(
+            each["action"], each["task_id"], each.get("run", 0), each.get("downstream", True), then
+        )
 
 
 def diary(last, scenario, names):
@@ -170,16 +230,23 @@ def as_recorded(last):
     }
 
 
-def predict(scenario, airflow):
+def predict(scenario, airflow, now=None):
+    """`now` is when a scenario with a calendar was recorded."""
+    now = datetime.fromisoformat(now) if now else FIRST_DAY + timedelta(hours=12)
+    world = {"runs": scenario["runs"], "pools": scenario["pools"], "repairs": (*repairs(scenario),)}
+    if "calendar" in scenario:
+        hours = scenario["calendar"].get("manual", [])
+        world |= {"today": now, "manual": [midnight(now) + timedelta(hours=n) for n in hours]}
     try:
-        dag, outcomes = build(scenario)
-        whole = simulate(dag, outcomes, airflow, runs=scenario["runs"], pools=scenario["pools"])
+        whole = play(scenario_of(*build(scenario, now), airflow, **world))
     except NotModelled as error:
         return {"not_modelled": str(error)}
     except LabError as error:
         return {"import_error": str(error)}
     last = whole.at(SNAPSHOT)
     answer = as_recorded(last)
+    for run, told in zip(last.runs if "calendar" in scenario else (), answer["runs"], strict=False):
+        told["logical_date"] = f"{run.dag_run.logical_date:%Y-%m-%dT%H:%M}"
     if "measure" in scenario:
         asked = [question for question in scenario["measure"] if question["what"] != "pokes"]
         answer["facts"] = [{**q, "value": measure(last, scenario, **q)} for q in asked]

@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -29,8 +30,8 @@ def cases(*names):
     return pytest.mark.parametrize(("scenario", "version", "airflow"), found, ids=ids)
 
 
-def answer(scenario, airflow):
-    return json.loads(json.dumps(predict(scenario, airflow)))
+def answer(scenario, airflow, now=None):
+    return json.loads(json.dumps(predict(scenario, airflow, now)))
 
 
 def test_decide_gives_every_row_of_the_rule_table():
@@ -52,6 +53,24 @@ def test_decide_gives_every_row_of_the_teardown_table():
 @cases("designed")
 def test_designed_scenario_ends_as_recorded(scenario, version, airflow):
     assert comparable(answer(scenario, airflow)) in map(comparable, variants(scenario, version))
+
+
+@cases("features")
+def test_mapping_repairs_deferral_and_calendars_end_as_recorded(scenario, version, airflow):
+    for recorded in variants(scenario, version):
+        ours = answer(scenario, airflow, switched_on(scenario, recorded))
+        races = ours["may_vary"] if scenario["id"] == "map_over_partly_failed" else ()
+        assert comparable(ours, races) == comparable(recorded, races)
+
+
+def switched_on(scenario, recorded):
+    """On 3.x a timedelta that does not catch up dates its run from when the file was parsed."""
+    calendar, now = scenario.get("calendar", {}), recorded.get("now")
+    if isinstance(calendar.get("schedule"), int) and not calendar.get("catchup"):
+        date = recorded["runs"][-1]["logical_date"]
+        if datetime.fromisoformat(now) - datetime.fromisoformat(date) < timedelta(minutes=10):
+            return date
+    return now
 
 
 @cases("random")

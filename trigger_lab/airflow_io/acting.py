@@ -24,6 +24,10 @@ class Acting:
     def __init__(self, plan: Plan, source: Source) -> None:
         self.plan, self.source = plan, source
         self.days = [f"{date:%Y-%m-%d}" for date in plan.dates] or [""]
+        self.day_test = TESTS["day"]
+        if len(set(self.days)) < len(self.days):
+            self.days = [f"{date:%Y-%m-%dT%H:%M}" for date in plan.dates]
+            self.day_test = "ts[:16] == {}"
         tasks = plan.tasks.values()
         tries = [step for script in plan.scripts.values() for step in steps(script)]
         self.awaited = {step.until for step in tries if isinstance(step, Wait)}
@@ -50,7 +54,9 @@ class Acting:
             skip = self.raises(Outcome(SKIPPED))
             body = ["if False:  # say when there is nothing to do", *indented([skip]), *body]
         code = re.sub(r'"(\\.|[^"])*"', "", "\n".join(body))
-        return [name for name in ("ti", "ds", "dag_run") if re.search(rf"\b{name}\b", code)], body
+        return [
+            name for name in ("ti", "ds", "ts", "dag_run") if re.search(rf"\b{name}\b", code)
+        ], body
 
     def lines(self, task: Task, script: Script, run: int) -> list[str]:
         """The body that acts out a script: an `if` for each run, try or item that differs."""
@@ -59,7 +65,7 @@ class Acting:
         if isinstance(script, Outcome):
             return self.work(task, script, run)
         if isinstance(script, PerRun):
-            tests = [idiom(TESTS["day"], day) for day in self.days]
+            tests = [idiom(self.day_test, day) for day in self.days]
             parts = [
                 self.lines(task, script[min(n, len(script) - 1)], n) for n in range(len(tests))
             ]
@@ -89,9 +95,8 @@ class Acting:
         elif isinstance(task, ShortCircuit | Sensor):
             lines.append(f"return {step.returns is not False}")
         elif by_run := self.lengths.get(task.task_id):
-            lines.append(
-                f"return {'item' if task.is_mapped else items(by_run[min(run, len(by_run) - 1)])}"
-            )
+            length = by_run[min(run, len(by_run) - 1)]
+            lines.append(f"return {True if task.is_mapped else items(length)}")
         return lines
 
     def raises(self, step: Outcome) -> str:

@@ -1,23 +1,24 @@
 """Turn a reader's description of a real DAG into a DAG of the simulator."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from math import inf, prod
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..dag import tasks
 from ..dag.arguments import NOT_MODELLED
-from ..dag.dag import DAG
+from ..dag.dag import DAG, OtherSchedule
 from ..dag.errors import LabError, Refused
-from ..dag.outcomes import MAX_MAP_LENGTH
+from ..dag.mapping import MAX_MAP_LENGTH, USUAL_MAP_LENGTH
 from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.versions import get_version, nearest
 from .outcomes import Code
 from .reader.describe import describe
 
 Spec = dict[str, Any]
-# The calendar is left out, so that a loaded DAG always makes one ordinary run.
-CALENDAR = {"schedule", "start_date", "end_date", "catchup", "is_paused_upon_creation"}
 OURS = {"duration", "outcome", "may_skip"}
 # An operator's own arguments, which may be unknown without changing the graph.
 OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion"]
@@ -70,18 +71,22 @@ def _build(spec: Spec, release: str) -> DAG:
     given = given | {"fail_fast": given.get("fail_fast") or given.get("fail_stop", False)}
     dag = DAG(spec["dag_id"], default_args=ignored)
     dag.airflow = nearest(release)
+    given = _calendar(dag, spec["schedule"], given)
     gaps = _set_all(dag, given) + dag.gaps(given)
     dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
-    codes = {task["task_id"]: Code(task, given) for task in spec["tasks"]}
+    codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
     absent = _absent(spec["tasks"])
     for task in spec["tasks"]:
         _add_task(dag, task, spec["groups"], task["task_id"] in absent)
     # Children in the order they were made, since a branch picks its first by default.
     dag.add_edges([(p, task["task_id"]) for task in spec["tasks"] for p in task["parents"]])
     mapped = {task["task_id"]: task["expansion"] for task in spec["tasks"] if task["expansion"]}
+    for task in dag.tasks:
+        if task.mapped_group:
+            mapped[task.task_id] = spec["groups"][task.mapped_group]["expansion"]
     for name in dag.validate():  # parents first, since a list's length comes from above
         _set_outcome(dag.task_dict[name], codes, mapped.get(name))
-    shared = {k: v for k, v in defaults.items() if k not in CALENDAR}
+    shared = {k: v for k, v in defaults.items() if not k.endswith("_date")}
     used = {k: v for k, v in shared.items() if any(t.given().get(k, inf) == v for t in dag.tasks)}
     dag.default_args = used | ignored
     dag.pools = {t.pool: DEFAULT_POOL_SLOTS for t in dag.tasks if t.pool != tasks.Task.pool}
@@ -94,11 +99,29 @@ def _build(spec: Spec, release: str) -> DAG:
     return dag
 
 
+def _calendar(dag: DAG, schedule: Spec, given: Spec) -> Spec:
+    """Set the schedule and its time zone. Gives the other arguments."""
+    value = schedule["value"]
+    if isinstance(value, int | float):
+        value = timedelta(seconds=value)
+    dag.schedule = OtherSchedule(*value) if isinstance(value, list) else value
+    with suppress(ValueError, ZoneInfoNotFoundError):  # a fixed offset has no name
+        dag.timezone = UTC if schedule["timezone"] == "UTC" else ZoneInfo(schedule["timezone"])
+    is_default = given.get("catchup") == get_version(dag.airflow).catchup_by_default
+    return {
+        k: v for k, v in given.items() if k != "schedule" and not (k == "catchup" and is_default)
+    }
+
+
 def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
     """Set the arguments that we model. Returns words for each value that we cannot take."""
     gaps = []
     for name, value in arguments.items():
-        if name in owner.CHECKS and name not in CALENDAR and value != getattr(owner, name):
+        if name.endswith("_date"):
+            value = datetime.fromisoformat(value)
+            if isinstance(owner, tasks.Task) and value == getattr(owner.dag, name):
+                continue
+        if name in owner.CHECKS and value != getattr(owner, name):
             try:
                 setattr(owner, name, value)
             except LabError:
@@ -127,6 +150,8 @@ def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
     gaps += ["is absent from some runs by its start_date or end_date"] if is_absent else []
     for group_id in spec["groups"]:
         dag.groups.setdefault(group_id, []).append(task.task_id)
+        if groups[group_id]["expansion"] and not task.mapped_group:
+            task.mapped_group = group_id
     if gaps:
         task.not_modelled = " and ".join(dict.fromkeys(gaps))
     try:
@@ -148,9 +173,10 @@ def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
         yield "waits for the run of another DAG"
     if arguments.get("deferrable") and not isinstance(task, tasks.Sensor):
         yield "gives up its slot while it defers"
-    for group in (groups[name] for name in spec["groups"]):
-        if group["expansion"] or group["is_loop"]:
-            yield "is in a loop" if group["is_loop"] else "is in a mapped task group"
+    if any(groups[name]["is_loop"] for name in spec["groups"]):
+        yield "is in a loop"
+    if sum(bool(groups[name]["expansion"]) for name in spec["groups"]) > 1:
+        yield "is in a mapped group inside another"
     for name in spec["expansion"]["sets"] if spec["expansion"] else ():
         if name in task.CHECKS:
             yield f"maps over its {name}"
@@ -168,7 +194,7 @@ def _set_outcome(task: tasks.Task, codes: dict[str, Code], expansion: Spec | Non
         task.expands_over = tuple(expansion["sources"])
         for run in range(max([1, *(codes[source].runs for source in task.expands_over)])):
             known = [_length(each, run, length_of) for each in expansion["lists"]]
-            lengths.append(prod(tasks.USUAL_MAP_LENGTH if n is None else n for n in known))
+            lengths.append(prod(USUAL_MAP_LENGTH if n is None else n for n in known))
             code.is_sure &= None not in known
         if max(lengths) > MAX_MAP_LENGTH:
             too_many = f"has more than {MAX_MAP_LENGTH:,} instances"

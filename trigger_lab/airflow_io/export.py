@@ -3,21 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import UTC, timedelta
 from itertools import pairwise
 from shlex import quote
 from typing import Any
 
+import networkx as nx
+
 from ..dag.arguments import INERT
+from ..dag.dag import OtherSchedule
 from ..dag.errors import NotModelled
 from ..dag.outcomes import Outcome, steps
 from ..dag.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..dag.trigger_rule import R
-from ..engine.plan import FIRST_DAY, Plan
+from ..engine.calendar import FIRST_DAY
+from ..engine.plan import Plan
 from ..engine.scenario import Scenario
-from ..why.words import plain
+from ..why.words import day, plain
 from .acting import Acting, items
-from .source import Code, Source, call, indented
+from .source import Code, Source, call, indented, literal
 
 DECORATORS = {
     Branch: "task.branch",
@@ -56,7 +60,10 @@ class Exporter:
         self.sdk = "airflow.sdk" if self.version.has_task_sdk else ""
         self.notes = [f"Written for Airflow {self.version.name}."]
         self.steps = wiring(plan)
-        self.uses = Counter(name for line in self.steps for step in line for name in step)
+        groups = {task.mapped_group for task in plan.dag.tasks} - {""}
+        self.inner_steps = {group: wiring(plan, group) for group in groups}
+        lines = [*self.steps, *(line for inner in self.inner_steps.values() for line in inner)]
+        self.uses = Counter(name for line in lines for step in line for name in step)
         self.uses.update(name for task in plan.dag.tasks for name in task.expands_over)
         self.inline = self.called_where_wired()
         self.variable: dict[str, str] = {}  # what stands for each task in the wiring
@@ -103,15 +110,31 @@ class Exporter:
 
     def header(self) -> str:
         dag, dates = self.dag, self.plan.dates
-        arguments: dict[str, Any] = {"": dag.dag_id, "schedule": dag.schedule}
-        if len(dates) > 1:  # a closed range, so that Airflow makes just these runs
-            arguments |= {"schedule": dag.schedule or "@daily", "start_date": dates[0]}
-            arguments |= {"end_date": dates[-1], "catchup": True}
+        schedule = None if isinstance(dag.schedule, OtherSchedule) else dag.schedule
+        if schedule != dag.schedule:
+            self.notes.append(f"Left out: the schedule {dag.schedule}.")
+        arguments: dict[str, Any] = {"": dag.dag_id, "schedule": schedule}
+        arguments |= {k: v for k, v in dag.given().items() if v is not None and k != "schedule"}
+        if len(dates) > 1 and not self.plan.scenario.today:
+            # A closed range, so that Airflow makes just these runs.
+            repeats = self.plan.calendar.timetable() is not None
+            arguments |= {"schedule": (schedule if repeats else None) or "@daily"}
+            arguments |= {"start_date": dates[0], "end_date": dates[-1], "catchup": True}
             if any(isinstance(task, LatestOnly) for task in dag.tasks):
                 self.notes.append("Move the dates to end today: only today's run is the latest.")
-        elif dag.schedule is not None:
-            arguments |= {"start_date": FIRST_DAY, "catchup": False}
-        arguments |= {k: v for k, v in dag.given().items() if v is not None}
+        elif schedule is not None or self.plan.scenario.today:
+            arguments["schedule"] = (
+                self.plan.calendar.schedule if schedule is None and not dag.airflow else schedule
+            )
+            arguments.setdefault("start_date", FIRST_DAY)
+            if not (self.plan.scenario.today or dag.airflow):
+                arguments.setdefault("catchup", False)
+        if dag.timezone is not UTC and "start_date" in arguments:  # a cron is read in that zone
+            local = arguments["start_date"].replace(tzinfo=UTC).astimezone(dag.timezone)
+            zone = f"{self.source.use('zoneinfo', 'ZoneInfo')}({literal(str(dag.timezone))})"
+            arguments["start_date"] = Code(f"{literal(local)[:-1]}, tzinfo={zone})")
+        for date in sorted(self.plan.calendar.manual):
+            self.notes.append(f"Trigger a run by hand, with the logical date {day(date)}.")
         if arguments.pop("fail_fast", False):
             arguments[self.version.fail_fast_name] = True
         # A misspelt key is kept: to find it is the lesson.
@@ -133,20 +156,80 @@ class Exporter:
         # As written, unless a task would come before the list that it maps over.
         at = plan.position
         late = any(at[s] > at[n] for n, task in plan.tasks.items() for s in task.expands_over)
-        for name in plan.order if late else plan.tasks:
+        order = plan.order if late else list(plan.tasks)
+        mapped = {task.mapped_group for task in plan.dag.tasks} - {""}
+        if mapped:  # a function makes all tasks of such a group in one go
+            order = self.in_blocks()
+        for name, following in pairwise([*order, ""]):
             for depth, group in enumerate(lineage[name], 1):
                 if inside[depth - 1 : depth] == [group]:
                     continue
-                inside[depth - 1 :], head = [group], "    " * depth + "with "
-                arguments = {"": own.get(group, group)}
+                inside[depth - 1 :], indent = [group], "    " * depth
                 options = {"prefix_group_id": False} if group in bare else {}
+                if group in mapped:
+                    lines += self.group_function(
+                        group, own.get(group, group), options, name, indent
+                    )
+                    continue
                 kind = self.source.use(self.sdk or "airflow.utils.task_group", "TaskGroup")
-                new = call(head + kind, arguments | options, f" as {self.name[group]}:")
-                lines += ["", f"{head}{self.name[group]}:" if group in made else new]
+                new = call(
+                    f"{indent}with {kind}",
+                    {"": own.get(group, group)} | options,
+                    f" as {self.name[group]}:",
+                )
+                lines += ["", f"{indent}with {self.name[group]}:" if group in made else new]
                 made.add(group)
             inside = list(lineage[name])
-            lines += self.task(plan.tasks[name], own.get(name, name), len(inside) + 1)
+            task = plan.tasks[name]
+            lines += self.task(task, own.get(name, name), len(inside) + 1)
+            if task.mapped_group and task.mapped_group not in lineage.get(following, ()):
+                lines += self.group_end(task, "    " * (inside.index(task.mapped_group) + 1))
         return lines
+
+    def in_blocks(self) -> list[str]:
+        """The tasks, each after the lists that it needs, and a mapped group's side by side."""
+        tasks, blocks = self.plan.tasks, dict[str, list[str]]()
+        for name in self.plan.order:
+            blocks.setdefault(tasks[name].mapped_group or name, []).append(name)
+        needs = nx.DiGraph(
+            (tasks[s].mapped_group or s, block)
+            for block, names in blocks.items()
+            for s in tasks[names[0]].expands_over
+        )
+        needs.add_nodes_from(blocks)
+        place = {block: index for index, block in enumerate(blocks)}
+        return [
+            name
+            for block in nx.lexicographical_topological_sort(needs, place.get)
+            for name in blocks[block]
+        ]
+
+    def group_function(
+        self, group: str, group_id: str, options: dict[str, Any], first: str, indent: str
+    ) -> list[str]:
+        decorator = self.source.use(self.sdk or "airflow.decorators", "task_group")
+        arguments = ({} if self.name[group] == group_id else {"group_id": group_id}) | options
+        head = call(f"{indent}@{decorator}", arguments) if arguments else f"{indent}@{decorator}"
+        return [
+            "",
+            head,
+            f"{indent}def {self.name[group]}({', '.join(self.lists(self.plan.tasks[first]))}):",
+        ]
+
+    def group_end(self, task: Task, indent: str) -> list[str]:
+        """The edges inside a mapped group, and its expansion, which gives out the tasks to wire."""
+        group, members = task.mapped_group, self.dag.groups[task.mapped_group]
+        inner = [f"{indent}{self.wired(line)}" for line in self.inner_steps[group]]
+        outside = {name for line in self.steps for step in line for name in step}
+        outside |= {name for other in self.dag.tasks for name in other.expands_over}
+        rim = ", ".join(self.variable[name] for name in members if name in outside)
+        made = call(f"{self.name[group]}.expand", self.lists(task))
+        return [
+            *inner,
+            *[f"{indent}    return {rim}"] * bool(rim),
+            "",
+            f"{indent}{rim + ' = ' if rim else ''}{made}",
+        ]
 
     def arguments(self, task: Task) -> dict[str, Any]:
         """What the task's decorator or operator is given, less what default_args gives it."""
@@ -192,7 +275,7 @@ class Exporter:
         for mark, given in marks.items():
             self.source.use(module, mark.partition(".")[0])
             lines.append(call(f"{indent}@{mark}", given) if given else f"{indent}@{mark}")
-        lists = self.lists(task) if task.is_mapped else {}
+        lists = self.lists(task) if task.is_mapped and not task.mapped_group else {}
         filled, body = self.acting.function(task) if self.with_bodies else ([], [])
         head = f"{indent}def {function}({', '.join([*lists, *filled])}):"
         lines += [head + ("" if body else " ..."), *(f"{indent}    {line}" for line in body), ""]
@@ -223,7 +306,7 @@ class Exporter:
             )
         root = "airflow.providers.standard" if self.sdk else "airflow"
         name, tail = self.source.use(f"{root}.{module}", operator), ""
-        if task.is_mapped:
+        if task.is_mapped and not task.mapped_group:
             each = f"{self.lists(task)['item']}.map(lambda _: {{}})"
             rows = each if task.expands_over else f"[{{}}] * {self.plan.length(task, 0)}"
             name, tail = f"{name}.partial", f".expand_kwargs({rows})"
@@ -242,13 +325,26 @@ class Exporter:
         return "    " + " >> ".join(lists)
 
 
-def wiring(plan: Plan) -> list[list[list[str]]]:
-    """Lines of steps. Tasks with the same parents share a step, and steps that follow on a line."""
+def wiring(plan: Plan, group: str = "") -> list[list[list[str]]]:
+    """Lines of steps. Tasks with the same parents share a step, and steps that follow on a line.
+
+    They hold the edges inside the mapped group that is given, or else all others.
+    """
     together: dict[frozenset[str], list[str]] = {}
     for name in plan.order:
-        # Mapping over a result has made that edge.
-        mapped_over = () if isinstance(plan.tasks[name], Empty) else plan.tasks[name].expands_over
-        if parents := frozenset(plan.parents[name]).difference(mapped_over):
+        task, inner = plan.tasks[name], plan.inner_parents.get(name, [])
+        # Mapping over a result has made that edge, to a task or to the roots of a group.
+        made = (
+            ()
+            if inner or (isinstance(task, Empty) and not task.mapped_group)
+            else task.expands_over
+        )
+        outer = frozenset(plan.parents[name]).difference(made, inner)
+        if (
+            parents := (frozenset(inner) if task.mapped_group == group else frozenset())
+            if group
+            else outer
+        ):
             together.setdefault(parents, []).append(name)
     lines: list[list[list[str]]] = []
     ending_in: dict[frozenset[str], list[list[str]]] = {}

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import time, timedelta
 from typing import Any
 
 from ..dag.arguments import LONGEST
+from ..dag.dag import DAG
 from ..dag.outcomes import SUCCEEDS, Each, Outcome, PerItem, PerRun, PerTry, Script, Wait, steps
 from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
@@ -33,7 +34,7 @@ def every(block: Steps) -> Iterator[list[Any]]:
 class Code:
     """The code of one loaded task. `is_sure` turns false where its outcome is a guess."""
 
-    def __init__(self, spec: dict[str, Any], dag: dict[str, Any]) -> None:
+    def __init__(self, spec: dict[str, Any], dag: DAG) -> None:
         self.classes, self.arguments = spec["classes"], spec["arguments"]
         self.functions: dict[str, Steps] = spec["code"]["steps"]
         self.may_skip, self.is_sure = spec["code"]["may_skip"], True
@@ -45,9 +46,8 @@ class Code:
             self.body = [["return", self.arguments.get("bash_command")]]
         self.sleeps = any(step[0] == "sleep" for step in every(self.body))
         self.days: list[str] = []
-        if "@daily" in dag.values() and dag.get("catchup") and "start_date" in dag:
-            first = date.fromisoformat(dag["start_date"][:10])
-            self.days = [str(first + timedelta(n)) for n in range(MOST_RUNS)]
+        if dag.schedule == "@daily" and dag.start_date and dag.start_date.time() == time():
+            self.days = [str(dag.start_date.date() + timedelta(n)) for n in range(MOST_RUNS)]
         named = [self.days.index(day) for day in self.tested("day") if day in self.days]
         self.runs = max(named, default=-1) + 2  # enough to reach a day that is not named
 

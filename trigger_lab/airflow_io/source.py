@@ -10,8 +10,8 @@ from datetime import date, timedelta
 from typing import Any
 
 WIDTH = 88
-RESERVED = r"dag|task|setup|teardown|count_pokes|time|datetime|timedelta|DAG|TaskGroup|Variable"
-RESERVED += r"|[A-Z]\w+(Operator|Sensor|Exception)"
+RESERVED = r"dag|task|task_group|setup|teardown|count_pokes|time|datetime|timedelta|ZoneInfo"
+RESERVED += r"|DAG|TaskGroup|Variable|[A-Z]\w+(Operator|Sensor|Exception)"
 
 
 class Code(str):

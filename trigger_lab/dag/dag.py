@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Iterable
-from datetime import datetime
-from typing import Any
+from datetime import UTC, datetime, tzinfo
+from typing import Any, NamedTuple
 
 import networkx as nx
 
@@ -27,6 +27,15 @@ from .trigger_rule import R, known_rule
 from .wiring import Graph
 
 
+class OtherSchedule(NamedTuple):
+    """A loaded DAG's assets or timetable, of which we keep only the name of the class."""
+
+    kind: str
+
+    def __str__(self) -> str:
+        return "on assets" if self.kind in ("list", "tuple") else self.kind
+
+
 class DAG(Arguments, Graph):
     """A DAG, in Airflow's spelling. Make its tasks inside `with DAG("orders") as dag:`.
 
@@ -34,7 +43,18 @@ class DAG(Arguments, Graph):
     state, such as `tags`, are accepted and dropped.
     """
 
-    OWN = ("dag_id", "default_args", "task_dict", "groups", "graph", "airflow", "pools", "caveats")
+    OWN = (
+        "dag_id",
+        "default_args",
+        "task_dict",
+        "groups",
+        "graph",
+        "airflow",
+        "pools",
+        "caveats",
+        "bridges",
+        "timezone",
+    )
     fail_fast: bool = argument(flag, False)
     catchup: bool | None = argument(flag)
     is_paused_upon_creation: bool = argument(flag, False)
@@ -44,6 +64,7 @@ class DAG(Arguments, Graph):
     end_date: datetime | None = argument(moment)
     schedule = on_success_callback = on_failure_callback = argument()
     dagrun_timeout: float | None = argument(seconds)
+    timezone: tzinfo = UTC  # that of start_date, in which a cron schedule is read
     airflow: str | None = None  # the version that a loaded DAG came from
     caveats: tuple[str, ...] = ()  # of a loaded DAG: where the real one may differ from this
 
@@ -61,6 +82,7 @@ class DAG(Arguments, Graph):
         dates = {k: v for k, v in self.default_args.items() if k in ("start_date", "end_date")}
         for name, value in (dates | arguments).items():
             self._set(name, value)
+        self.timezone = getattr((dates | arguments).get("start_date"), "tzinfo", None) or UTC
         for name in self.default_args.keys() - TASK_ARGUMENTS - INERT - NOT_MODELLED.keys():
             warnings.warn(
                 f"The key {name!r} in default_args is ignored. Airflow ignores a key that it does "
@@ -107,7 +129,9 @@ class DAG(Arguments, Graph):
 
     def add_edges(self, edges: Iterable[tuple[str, str]]) -> None:
         """Add edges, each from a parent's id to a child's."""
-        self.editable_graph().add_edges_from(edges)
+        self.editable_graph().add_edges_from(edges := list(edges))
+        if self.bridges:
+            self.bridges = self.bridges.difference(edges)
 
     def editable_graph(self) -> nx.DiGraph:
         """The networkx graph of task ids, made this DAG's own if a copy shares it."""

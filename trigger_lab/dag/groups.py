@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from .arguments import key
-from .errors import LabError, unknown
-from .wiring import OPEN, Block, Graph, Node, put_below
+from .errors import LabError, NotModelled, unknown
+from .mapping import expansion
+from .wiring import OPEN, Block, Graph, Node, nodes, put_below
 
 LOOKS = ("tooltip", "ui_color", "ui_fgcolor", "group_display_name", "doc_md")
 
@@ -82,11 +83,37 @@ class TaskGroup(Node, Block):
         )
         self.lineage: list[str] = [*(parent.lineage if parent else []), self.group_id]
         self._above: list[Any] = []
+        self._expansion: tuple[int, list[Any]] | None = None
         self.dag.claim(self.group_id)
         self.dag.groups[self.group_id] = []
 
     def __repr__(self) -> str:
         return f"<TaskGroup {self.group_id}>"
+
+    def __exit__(self, error_type: type | None, error: object, traceback: object) -> None:
+        super().__exit__(error_type, error, traceback)
+        if error_type is None:
+            self._map_members()
+
+    def expand(self, over: Any = None, **lists: Any) -> Self:
+        """Give each task of the group an instance for each item, as `Task.expand` does for one.
+
+        Inside the group, an instance looks only at the parents that have its own index.
+        """
+        self._expansion = expansion(over, lists)
+        self._map_members()
+        return self
+
+    def _map_members(self) -> None:
+        if self._expansion is None:
+            return
+        length, sources = self._expansion
+        for task in (self.dag.task_dict[name] for name in self.dag.groups[self.group_id]):
+            if task.is_mapped and task.mapped_group != self.group_id:
+                raise NotModelled(f"{task.task_id} is mapped inside a mapped group. Map only one.")
+            task.mapped_group, task.map_length = self.group_id, length
+            task.expands_over = tuple(source.task_id for source in sources)
+        self.set_upstream(sources)
 
     def child_id(self, label: str) -> str:
         """The id of a task or group that is made with this label inside the group."""
@@ -113,7 +140,17 @@ class TaskGroup(Node, Block):
 
     def set_downstream(self, other: Node | Sequence[Node]) -> None:
         """Make `other` follow the group's last tasks or, if it has none, what the group follows."""
-        put_below(self.ends(), other)
+        ends = self.ends()
+        around = (
+            []
+            if self.leaves
+            else [(a.task_id, b.task_id) for a in ends for node in nodes(other) for b in node.roots]
+        )
+        new = {
+            (parent, child) for parent, child in around if child not in self.dag.children(parent)
+        }
+        put_below(ends, other)
+        self.dag.bridges |= new
 
     def ends(self) -> list[Any]:
         """Where an edge out of the group starts on Airflow 3. An empty group passes it upwards."""

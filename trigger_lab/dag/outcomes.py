@@ -9,7 +9,6 @@ from .errors import LabError, unknown
 from .states import FAILED, SKIPPED, SUCCESS, State
 
 ENDINGS = (SUCCESS, FAILED, SKIPPED)
-MAX_MAP_LENGTH = 1024  # Airflow's default too
 
 
 @dataclass(frozen=True)
@@ -147,6 +146,13 @@ def map_length(script: Script, run: int, default: int) -> int:
     while isinstance(script, PerRun | PerTry):
         script = script[min(run, len(script) - 1) if isinstance(script, PerRun) else 0]
     return len(script) if isinstance(script, PerItem) else default
+
+
+def fails_to_the_end(script: Script) -> bool:
+    """Whether some instance uses up all its retries."""
+    if isinstance(script, Each):
+        return any(map(fails_to_the_end, script[-1:] if isinstance(script, PerTry) else script))
+    return isinstance(script, Outcome) and script.ending is FAILED and script.retry
 
 
 def with_duration(script: Script, duration: float) -> Script:

@@ -9,11 +9,10 @@ from typing import Any, Self
 from .arguments import Arguments, argument, flag, key, moment, one_of, pool_name, seconds, whole
 from .errors import LabError
 from .groups import TaskGroup, outside, where
-from .outcomes import MAX_MAP_LENGTH, SUCCEEDS, Each, PerItem, Script, Wait, steps, to_script
+from .mapping import MAX_MAP_LENGTH, expansion
+from .outcomes import SUCCEEDS, Each, PerItem, PerTry, Script, Wait, steps, to_script
 from .trigger_rule import R, known_rule
 from .wiring import Graph, Node, nodes
-
-USUAL_MAP_LENGTH = 3  # of a list that a task returns
 
 
 def _rule_name(name: str, value: Any) -> str:
@@ -31,7 +30,16 @@ class Task(Arguments, Node):
     may_skip: its code can raise AirflowSkipException, so `traps` tries that too.
     """
 
-    OWN = ("task_id", "dag", "expands_over", "map_length", "not_modelled", "assumed", "place")
+    OWN = (
+        "task_id",
+        "dag",
+        "expands_over",
+        "map_length",
+        "mapped_group",
+        "not_modelled",
+        "assumed",
+        "place",
+    )
     trigger_rule: str = argument(_rule_name, R.ALL_SUCCESS)
     retries: int = argument(whole(0, 1000), 0)
     retry_delay: float = argument(seconds, 300)
@@ -53,6 +61,7 @@ class Task(Arguments, Node):
     may_skip: bool = argument(flag, False)
     expands_over: tuple[str, ...] = ()
     map_length: int | None = None  # None: not mapped
+    mapped_group = ""  # the id of the group whose items it shares, if it is mapped through one
     not_modelled = ""  # what the task does that the simulator leaves out
     assumed: bool | None = None  # of a loaded task: whether its outcome is a guess, or was read
     place = ""  # of a loaded task: the file and line that made it
@@ -124,20 +133,13 @@ class Task(Arguments, Node):
     ) -> Self:
         """Map this task over a list, or over the list that the task `over` returns.
 
-        A returned list has three items, unless a `PerItem` outcome says otherwise. Lists that
-        are given by name, as in Airflow, make an instance for each combination of their items.
+        A returned list has three items, unless a `PerItem` outcome says otherwise. A mapped
+        task gives one for each item that succeeds. Lists that are given by name, as in Airflow,
+        make an instance for each combination of their items.
         """
-        length = 1
-        for items in [*lists.values(), *([] if lists and over is None else [over])]:
-            if isinstance(items, Task):
-                items >> self
-                self.expands_over += (items.task_id,)
-                length *= USUAL_MAP_LENGTH
-            elif isinstance(items, list | tuple | range | dict):
-                length *= len(items)
-            else:
-                raise LabError(f"expand() takes a task or a list, not {items!r}.")
-        self.map_length = whole(0, MAX_MAP_LENGTH)("The list's length", length)
+        self.map_length, sources = expansion(over, lists)
+        self.set_upstream(sources)
+        self.expands_over += tuple(source.task_id for source in sources)
         return self
 
     def check_script(self, script: Script) -> None:
@@ -146,6 +148,11 @@ class Task(Arguments, Node):
             if not self.is_mapped:
                 raise LabError(f"{self.task_id} is not mapped, so PerItem needs its expand().")
             whole(0, MAX_MAP_LENGTH)(f"The length of {self.task_id}", len(script))
+        if isinstance(script, PerTry) and PerItem() in script[1:] and script[0] != PerItem():
+            raise LabError(
+                f"The first try of {self.task_id} has made its items, so a later one cannot be "
+                "PerItem(). Put PerTry inside PerItem."
+            )
         if isinstance(script, Each):
             for part in script:
                 self.check_script(part)

@@ -42,6 +42,7 @@ class Graph(Block):
     default_args: dict[str, Any]
     task_dict: dict[str, Any]
     groups: dict[str, list[str]]  # the ids of all tasks inside each, however deep
+    bridges: frozenset[tuple[str, str]] = frozenset()  # the edges that pass an empty group
 
     def parents(self, task_id: str) -> Collection[str]:
         """The ids of a task's direct parents."""

@@ -92,7 +92,8 @@ def choose(
         far = task.ignore_downstream_trigger_rules
         below = nx.descendants(graph, task.task_id) if far else children
         return False, frozenset(name for name in below if not plan.tasks[name].is_teardown)
-    if ti.run.logical_date == plan.latest and step.returns is None:
+    is_latest = ti.run.is_manual or ti.run.logical_date >= plan.calendar.latest
+    if is_latest and step.returns is None:
         return True, frozenset()
     far = plan.version.skips_reach_all_descendants
     return False, frozenset(nx.descendants(graph, task.task_id) if far else children)
@@ -123,7 +124,8 @@ def sense(plan: Plan, ti: TaskInstance, wait: Wait, now: float) -> End:
     after, limit = poke * interval, task.execution_timeout
     if task.deferrable:
         after = min(after, max(0, deadline - since))
-    if limit and after >= limit and (task.mode == "poke" or task.deferrable):
+    is_cut = version.execution_timeout_ends_deferral if task.deferrable else task.mode == "poke"
+    if limit and after >= limit and is_cut:
         calls, pokes = (*BEFORE, "on_kill"), ceil(limit / interval)
         return End(limit, FAILED, Cause.EXECUTION_TIMEOUT, calls, pokes=pokes)
     if poke in (scripted, true_at) and after == poke * interval:
@@ -147,10 +149,14 @@ def soften(plan: Plan, task: Sensor, end: End) -> End:
         soft = task.soft_fail and (
             not task.deferrable or plan.version.deferred_timeout_honours_soft_fail
         )
+        soft |= (
+            task.never_fail and task.deferrable and plan.version.deferred_timeout_honours_never_fail
+        )
     elif end.state is SKIPPED:
         soft = task.soft_fail and "execute" in end.calls
     else:
-        error = task.never_fail and end.cause is Cause.CODE
+        has_deferred = task.deferrable and end.pokes > 1
+        error = task.never_fail and end.cause is Cause.CODE and not has_deferred
         soft = in_poke and (error or (fatal and (task.soft_fail or task.never_fail)))
     if not soft:
         return end

@@ -3,11 +3,15 @@
 import heapq
 from collections.abc import Iterator
 from math import inf
+from typing import Any
 
 from ..dag.states import HOLDS_SLOT, SCHEDULED, State
 from .plan import Plan
 from .slots import Limit, Line
 from .trace import TaskInstance
+
+# A line's rank and ticket, the line, and the limit that has just let it go.
+Entry = tuple[Any, int, Line[TaskInstance], Limit | None]
 
 
 class Capacity:
@@ -17,7 +21,8 @@ class Capacity:
         self.plan, self.arrivals = plan, 0
         self.limits: dict[tuple[object, ...], Limit] = {}
         self.lines: dict[tuple[object, ...], Line[TaskInstance]] = {}
-        self.occupied: dict[Line[TaskInstance], None] = {}
+        self.ready: list[Entry] = []  # a heap of the lines that are worth asking
+        self.blocking: dict[Limit, None] = {}  # the limits that have lines parked
 
     def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
         limit = self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))
@@ -54,23 +59,42 @@ class Capacity:
         rank = (-self.plan.weight[name], ti.run.index, ti.map_index, self.plan.position[name])
         self.arrivals += 1
         heapq.heappush(line.waiting, (rank, self.arrivals, ti))
-        self.occupied[line] = None
+        self._enter(self.ready, line)
+
+    def _enter(self, heap: list[Entry], line: Line[TaskInstance], at: Limit | None = None) -> None:
+        line.ticket = self.arrivals = self.arrivals + 1
+        heapq.heappush(heap, (line.waiting[0][:2], line.ticket, line, at))
+
+    def _recall(self, limit: Limit) -> None:
+        """If this limit has room, let the first line that it holds back ask again."""
+        while limit.parked and limit.size is not None and limit.used < limit.size:
+            _, ticket, line, _ = heapq.heappop(limit.parked)
+            if ticket == line.ticket:
+                self._enter(self.ready, line, limit)
+                return
 
     def admit(self, now: float) -> Iterator[TaskInstance]:
         """Yield each task that fits. The caller must take its slots before asking for the next."""
-        fronts = [(line.waiting[0], line) for line in self.occupied]
-        heapq.heapify(fronts)
-        while fronts:
-            (_, _, ti), line = heapq.heappop(fronts)
-            wanted = ti.state is SCHEDULED  # it may have been skipped while it waited
-            if wanted and (limit := line.obstacle()):
-                if not line.held_by or line.held_by[-1][1] is not limit:
-                    line.held_by.append((now, limit))
-                continue
-            heapq.heappop(line.waiting)
-            if wanted:
-                yield ti
-            if line.waiting:
-                heapq.heappush(fronts, (line.waiting[0], line))
+        for limit in self.blocking:
+            self._recall(limit)
+        blocked = []
+        while self.ready:
+            _, ticket, line, recalled_by = heapq.heappop(self.ready)
+            if ticket != line.ticket:
+                pass
+            elif (ti := line.waiting[0][2]).state is SCHEDULED and (obstacle := line.obstacle()):
+                blocked.append((line, obstacle))
             else:
-                del self.occupied[line]
+                heapq.heappop(line.waiting)
+                if ti.state is SCHEDULED:  # it may have been skipped while it waited
+                    yield ti
+                if line.waiting:
+                    self._enter(self.ready, line)
+            if recalled_by:
+                self._recall(recalled_by)
+        for line, limit in blocked:
+            if not line.held_by or line.held_by[-1][1] is not limit:
+                line.held_by.append((now, limit))
+            self._enter(limit.parked, line)
+            self.blocking[limit] = None
+        self.blocking = {limit: None for limit in self.blocking if limit.parked}

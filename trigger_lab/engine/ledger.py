@@ -21,6 +21,7 @@ class Ledger:
         self.alarms: list[tuple[float, int, TaskInstance | DagRun, Callable[[], None]]] = []
         self.alarms_set = 0
         self.to_judge: dict[TaskInstance, None] = {}  # dicts, as sets that keep their order
+        self.concerned: dict[str, None] = {}  # the children that the last count() matters to
         self.to_close: dict[DagRun, None] = {}
         self.patient = {
             name
@@ -66,8 +67,17 @@ class Ledger:
             if ti.task_id in self.patient:
                 run.patient += sign
         for child in self.plan.children[ti.task_id]:
-            counts = run.parent_counts[child]
-            counts[state] = counts.get(state, 0) + sign
+            tables = [run.parent_counts[child]]
+            if (
+                child in run.outer_counts
+                and self.plan.tasks[child].mapped_group != ti.task.mapped_group
+            ):
+                tables.append(run.outer_counts[child])
+            for counts in tables:
+                counts[state] = counts.get(state, 0) + sign
+                # A rule asks only which states occur, so most changes concern no child.
+                if counts[state] == (sign > 0):
+                    self.concerned[child] = None
 
     def set_state(
         self,
@@ -92,6 +102,7 @@ class Ledger:
         else:
             run.in_flight[ti] = None
         if state in FINAL or old in FINAL:
+            self.concerned.clear()
             self.count(ti, old, -1)
             self.count(ti, state, +1)
             self._wake_dependants(ti)
@@ -102,16 +113,22 @@ class Ledger:
             raise LabError(f"This needs over {MAX_EVENTS:,} events. Use fewer runs or retries.")
         plan, run, name = self.plan, ti.run, ti.task_id
         self.to_close[run] = None
-        self.wake(run, plan.children[name])
+        # A stored skip, a list and an item of the same group count beside the rule.
+        one_by_one = ti.skips or ti.map_index < 0 or name in plan.inner_parents or ti.task.is_setup
+        for child in plan.children[name]:
+            if child in self.concerned:
+                self.wake(run, [child])
+            elif one_by_one:
+                self.wake(run, [child], ti)
         if name in plan.also_wakes:
             self.wake(run, plan.also_wakes[name])
         if run.index + 1 < len(self.trace.runs):
             lookers = [n for n in (name, *plan.parents[name]) if plan.tasks[n].looks_back]
             self.wake(self.trace.runs[run.index + 1], lookers)
 
-    def wake(self, run: DagRun, names: Iterable[str]) -> None:
-        """Have the next pass look at these tasks."""
-        for name in names:
-            for ti in run.instances.get(name, ()):
-                if ti.state not in FINAL:
-                    self.to_judge[ti] = None
+    def wake(self, run: DagRun, names: Iterable[str], beside: TaskInstance | None = None) -> None:
+        """Have the next pass look at these tasks: in a mapped group, at the item `beside`."""
+        is_item = beside and beside.map_index >= 0
+        for ti in run.beside(beside, names) if beside and is_item else run.tis(names):
+            if ti.state not in FINAL:
+                self.to_judge[ti] = None

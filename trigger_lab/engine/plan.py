@@ -1,24 +1,22 @@
 """What can be known about a scenario before it runs: checked inputs and facts of the graph."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
-from datetime import datetime, timedelta
+from math import prod
 from typing import Any
 
-import networkx as nx
-
-from ..dag.arguments import moment, pool_name, whole
+from ..dag.arguments import pool_name, whole
 from ..dag.errors import LabError, NotModelled
-from ..dag.outcomes import map_length
+from ..dag.outcomes import fails_to_the_end, map_length
 from ..dag.tasks import Sensor, Task
 from ..dag.trigger_rule import R
+from .calendar import Calendar
 from .scenario import Scenario
 from .versions import get_version
 
-MAX_RUNS, MAX_INSTANCES, MAX_EDGES = 5_000, 300_000, 3_000_000
+MAX_INSTANCES, MAX_EDGES, MAX_TRIES = 300_000, 3_000_000, 600_000
 DEFAULT_POOL_SLOTS = 128
-DAY, FIRST_DAY = timedelta(days=1), datetime(2026, 1, 1)
 
 
 class Plan:
@@ -27,6 +25,9 @@ class Plan:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.dag = scenario, scenario.dag
         self.version = get_version(scenario.airflow)
+        if self.dag.bridges and not self.version.empty_group_passes_edges_on:
+            self.dag = self.dag.copy()
+            self.dag.editable_graph().remove_edges_from(self.dag.bridges)
         self.order = self.dag.validate()
         self.tasks, self.graph = self.dag.task_dict, self.dag.graph
         self.parents = {name: list(pred) for name, pred in self.graph.pred.items()}
@@ -43,12 +44,15 @@ class Plan:
             for name, size in scenario.pools.items()
         }
         whole(1)("parallelism", scenario.parallelism)
-        self.dates, self.latest = self._dates()
+        self.calendar = Calendar(scenario, self.version)
+        self.dates = self.calendar.dates
         self._refuse_excess()
         self._refuse_unsupported()
         self.leaves = self._leaves()
         self.weight = self._weights()
+        self.also_wakes: dict[str, list[str]] = defaultdict(list)  # besides a task's children
         self._find_setups()
+        self._find_groups()
 
     def changed(self, settings: Mapping[str, Any]) -> "Plan":
         """The plan with other settings. If they are all outcomes, the graph's facts still hold."""
@@ -61,42 +65,26 @@ class Plan:
         twin._refuse_excess()
         return twin
 
-    def _dates(self) -> tuple[list[datetime], datetime]:
-        """The logical dates of the runs to create, and that of the newest interval due."""
-        dag, scenario, tasks = self.dag, self.scenario, self.tasks.values()
-        starts = [task.start_date for task in tasks if task.start_date]
-        ends = [task.end_date for task in tasks if task.end_date]
-        first = dag.start_date or min(starts, default=FIRST_DAY)
-        count = whole(1, MAX_RUNS)("runs", scenario.runs)
-        dated = scenario.today or (count > 1 and (starts or ends or dag.end_date))
-        if dated and dag.schedule not in (None, "@daily", DAY):
-            raise NotModelled("Dates are modelled on a daily schedule only. Use '@daily'.")
-        if scenario.today:
-            days = (moment("today", scenario.today) - first).days
-            count = days + (not self.version.run_starts_at_interval_end)
-        latest = first + (count - 1) * DAY
-        all_end = [max(ends)] if ends and len(ends) == len(tasks) else []
-        last = min([latest, *all_end, *([dag.end_date] if dag.end_date else [])])
-        if dag.catchup is False:
-            first = max(first, latest)
-        count = 0 if dag.is_paused_upon_creation else (last - first).days + 1
-        whole(0, MAX_RUNS)("The number of runs due", max(count, 0))
-        return [first + day * DAY for day in range(count)], latest
-
     def _refuse_excess(self) -> None:
         runs, tasks = len(self.dates), self.tasks.values()
-        mapped = [task for task in tasks if task.is_mapped]
-        size = runs * len(tasks) + sum(self.length(t, run) for t in mapped for run in range(runs))
-        if size > MAX_INSTANCES or runs * sum(map(len, self.parents.values())) > MAX_EDGES:
+        items = {t: sum(self.length(t, run) for run in range(runs)) for t in tasks if t.is_mapped}
+        instances = runs * len(tasks) + sum(items.values())
+        if instances > MAX_INSTANCES or runs * sum(map(len, self.parents.values())) > MAX_EDGES:
             raise LabError(
                 f"All runs together may have {MAX_INSTANCES:,} task instances and {MAX_EDGES:,} "
-                "edges. Ask for fewer runs."
+                f"edges. {'Ask for fewer runs' if runs > 1 else 'Map over shorter lists'}."
             )
+        failing = (t for t in tasks if t.retries and fails_to_the_end(self.scripts[t.task_id]))
+        if instances + sum(t.retries * items.get(t, runs) for t in failing) > MAX_TRIES:
+            raise LabError(f"The tasks may make {MAX_TRIES:,} tries in all. Use fewer retries.")
 
     def _refuse_unsupported(self) -> None:
         tasks = self.tasks.values()
-        if any(task.expands_over and self.rule[task.task_id] is R.ALWAYS for task in tasks):
-            raise NotModelled("A task that maps over another's output cannot use the rule always.")
+        needy = (task for task in tasks if task.expands_over or task.mapped_group)
+        if any(self.rule[task.task_id] is R.ALWAYS for task in needy):
+            raise NotModelled(
+                "A task that maps over a result, or is in a mapped group, cannot use always."
+            )
         if self.version.covers_only:
             modern = ("is_setup", "is_teardown", "deferrable", "ignore_downstream_trigger_rules")
             used = [name for task in tasks for name in task.given() if name in modern]
@@ -108,8 +96,18 @@ class Plan:
             raise LabError("Airflow refuses a sensor with both soft_fail and never_fail. Keep one.")
 
     def length(self, task: Task, run: int) -> int:
-        """How many instances a mapped task has in that run."""
-        return map_length(self.scripts[task.task_id], run, task.map_length or 0)
+        """How many instances a mapped task has in that run, if all above it goes well."""
+        names = self.dag.groups[task.mapped_group] if task.mapped_group else [task.task_id]
+        if any(self.tasks[source].is_mapped for source in task.expands_over):
+            return self.length_from(task, lambda source: self.length(source, run))
+        said = [map_length(self.scripts[name], run, -1) for name in names]
+        return 0 if 0 in said else (task.map_length or 0) if max(said) < 0 else max(said)
+
+    def length_from(self, task: Task, count: Callable[[Task], int]) -> int:
+        """The length of a task that maps over mapped ones, given how many items each gives."""
+        mapped = [self.tasks[name] for name in task.expands_over if self.tasks[name].is_mapped]
+        others = (task.map_length or 0) // (prod(source.map_length or 0 for source in mapped) or 1)
+        return max(others, 1) * prod(map(count, mapped))
 
     def looks_back_at(self, name: str) -> list[str]:
         """The tasks of the previous run that can hold this one back."""
@@ -163,14 +161,15 @@ class Plan:
         self.own_setups: dict[str, list[str]] = defaultdict(list)  # the parents that TEARDOWN asks
         self.indirect_setups: dict[str, list[str]] = defaultdict(list)
         self.teardown_scope: dict[str, list[str]] = defaultdict(list)
-        self.also_wakes: dict[str, list[str]] = defaultdict(list)
+        depth = {name: index for index, name in enumerate(self.order)}
         for setup in (name for name in self.order if self.tasks[name].is_setup):
             for name in self.children[setup]:
                 if self.rule[name] is R.ALL_DONE_SETUP_SUCCESS:
                     self.own_setups[name].append(setup)
-            below = nx.descendants(self.graph, setup)
             teardowns = [name for name in self.children[setup] if self.tasks[name].is_teardown]
-            scopes = {name: below & nx.ancestors(self.graph, name) for name in teardowns}
+            last = max((depth[name] for name in teardowns), default=len(depth))
+            below = reach(setup, self.children, lambda name, last=last: depth[name] <= last)  # type: ignore[misc]
+            scopes = {name: reach(name, self.parents, below.__contains__) for name in teardowns}
             scope = set().union(*scopes.values()) if teardowns else below
             for name in sorted(scope.difference(self.children[setup])):
                 if not self.tasks[name].is_teardown and self.rule[name] is not R.ALWAYS:
@@ -180,3 +179,28 @@ class Plan:
                 for name in sorted(scopes[teardown].difference(self.parents[teardown])):
                     self.teardown_scope[teardown].append(name)
                     self.also_wakes[name].append(teardown)
+
+    def _find_groups(self) -> None:
+        """Split the parents of each task in a mapped group into those inside it and outside."""
+        self.inner_parents: dict[str, list[str]] = {}
+        self.outer_parents: dict[str, list[str]] = {}
+        members = [task for task in self.tasks.values() if task.mapped_group]
+        groups = self.dag.groups.items() if members else ()
+        self.innermost = {name: group for group, names in groups for name in names}
+        for task in members:
+            name, parents = task.task_id, self.parents[task.task_id]
+            inner = [p for p in parents if self.tasks[p].mapped_group == task.mapped_group]
+            self.inner_parents[name] = inner
+            self.outer_parents[name] = [parent for parent in parents if parent not in inner]
+            for source in set(task.expands_over).difference(parents):
+                self.also_wakes[source].append(name)
+
+
+def reach(start: str, steps: Mapping[str, list[str]], allowed: Callable[[str], bool]) -> set[str]:
+    """The tasks that can be reached from this one through allowed tasks alone."""
+    found, todo = set[str](), [start]
+    while todo:
+        new = [name for name in steps[todo.pop()] if name not in found and allowed(name)]
+        found.update(new)
+        todo += new
+    return found

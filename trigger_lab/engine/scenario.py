@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
@@ -17,9 +17,9 @@ from .versions import NEWEST
 class Repair(NamedTuple):
     """Something a person does once nothing else moves: `Repair("clear", "load", run=1)`.
 
-    action: "clear" or "mark_success".
+    action: "clear", "mark_success" or "mark_failed".
     run: which DAG run, counted from 0.
-    downstream: whether the tasks below are cleared too.
+    downstream: whether a clear takes the tasks below along.
     outcome: what the task's code does from then on.
     """
 
@@ -41,6 +41,7 @@ class Scenario:
     pools: Mapping[str, int] = field(default_factory=dict)
     parallelism: int = 32
     today: date | None = None
+    manual: Sequence[date] = ()
     repairs: tuple[Repair, ...] = ()
 
     def script(self, task_id: str) -> Script:
@@ -77,7 +78,7 @@ class Scenario:
         key = key.removeprefix(":")  # ":runs" gets past a task that is called "runs"
         if key in DAG.CHECKS:
             return "dag", "", key
-        if key in (fields := ("airflow", "runs", "parallelism", "today", "repairs")):
+        if key in (fields := ("airflow", "runs", "parallelism", "today", "manual", "repairs")):
             return "scenario", "", key
         raise unknown("task or setting", owner or key, [*self.dag.task_dict, *DAG.CHECKS, *fields])
 

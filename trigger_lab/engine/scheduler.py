@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ..dag.states import BAD, FAILED, FINAL, NONE, RUNNING, SCHEDULABLE, SCHEDULED, SKIPPED, State
+from ..dag.states import (
+    BAD,
+    FAILED,
+    FINAL,
+    NONE,
+    RUNNING,
+    SCHEDULABLE,
+    SCHEDULED,
+    SKIPPED,
+    SUCCESS,
+    State,
+)
 from ..dag.tasks import Empty
 from . import gates
 from .capacity import Capacity
@@ -16,6 +27,12 @@ from .trace import Cause, DagRun, Event, TaskInstance, Trace
 from .worker import Worker
 
 REPAIR_AFTER = 60
+
+
+def has_returned(ti: TaskInstance) -> bool:
+    """False for a task that is only marked successful: its code has left no list."""
+    ends = (event for event in reversed(ti.events) if event.cause is not Cause.MARKED)
+    return ti.state is not SUCCESS or next(ends).state is SUCCESS
 
 
 class Scheduler:
@@ -34,8 +51,8 @@ class Scheduler:
         self.loop()
         for action in self.plan.scenario.repairs:
             self.ledger.now += REPAIR_AFTER
-            run = repair(self.worker, action)
-            if run not in self.active and run not in self.requeued:
+            run, is_cleared = repair(self.worker, action)
+            if is_cleared and run not in self.active and run not in self.requeued:
                 self.ledger.set_run_state(run, State.QUEUED, Cause.WAITS_FOR_RUN_SLOT)
                 self.requeued.append(run)
             self.loop()
@@ -81,11 +98,13 @@ class Scheduler:
     def create_run(self) -> DagRun:
         """The next run, with an instance of each task whose dates include it."""
         plan = self.plan
-        run = DagRun(len(self.runs), date := plan.dates[len(self.runs)])
+        date = plan.dates[len(self.runs)]
+        run = DagRun(len(self.runs), date, plan.calendar.label(date), date in plan.calendar.manual)
+        run.outer_counts = {name: {} for name in plan.outer_parents}
         run.parent_counts = {name: {} for name in plan.tasks}
         self.runs.append(run)
         for name, task in plan.tasks.items():
-            if (task.start_date or date) <= date <= (task.end_date or date):
+            if plan.calendar.includes(task, date):
                 literal = task.is_mapped and not task.expands_over
                 for index in range(plan.length(task, run.index) if literal else 0) or [-1]:
                     self.ledger.add(TaskInstance(task, run, index))
@@ -100,8 +119,14 @@ class Scheduler:
     def judge_tasks(self) -> None:
         """One pass. All tasks see the states of its start, so a skip travels one edge a pass."""
         due, self.ledger.to_judge = self.ledger.to_judge, {}
+        shared: gates.Shared = {}
         rulings = [
-            (ti, gates.judge(self.plan, ti, self.runs[ti.run.index - 1] if ti.run.index else None))
+            (
+                ti,
+                gates.judge(
+                    self.plan, ti, self.runs[ti.run.index - 1] if ti.run.index else None, shared
+                ),
+            )
             for ti in due
             if ti.state not in FINAL and ti.run.state is RUNNING
         ]
@@ -115,32 +140,48 @@ class Scheduler:
             elif ti.state not in SCHEDULABLE or ti.alarm >= 0:
                 continue
             elif verdict is RUN:
-                for instance in self.expand(ti):
-                    self.schedule(instance, ruling)
+                if ti.task.is_mapped and ti.map_index < 0:
+                    self.expand(ti, ruling)
+                else:
+                    self.schedule(ti, ruling)
             elif verdict is WAIT and (ti.events[-1].cause, ti.events[-1].detail) != (cause, detail):
                 self.ledger.set_state(ti, ti.state, cause, by, detail)
 
-    def expand(self, ti: TaskInstance) -> list[TaskInstance]:
+    def expand(self, ti: TaskInstance, ruling: Ruling) -> None:
         """Replace a mapped task by one instance for each item of its list."""
         task, run, ledger = ti.task, ti.run, self.ledger
-        if not task.is_mapped or ti.map_index >= 0:
-            return [ti]
         sources = run.newest(task.expands_over)
-        early = tuple(event for event in sources if event.state not in FINAL)
+        early = tuple(e for e in sources if e.state not in FINAL or not has_returned(e.ti))
         if lost := gates.list_to_map(ti):  # its source got a verdict in this very pass
             ledger.set_state(ti, State(lost.verdict), *lost[1:])
         elif early or any(name not in run.instances for name in task.expands_over):
             ledger.set_state(ti, State.UPSTREAM_FAILED, Cause.NO_LIST, early)
-        elif not (length := self.plan.length(task, run.index)):
+        elif not (length := self.length(ti)):
             ledger.set_state(ti, SKIPPED, Cause.EMPTY_LIST)
         else:
-            ledger.count(ti, NONE, -1)
+            is_skipped = ruling.cause is Cause.SAW_NO_ITEM
+            skips_items = is_skipped and self.plan.version.join_in_group_is_skipped
+            if is_skipped and not skips_items:  # it lingers beside its items, and children see it
+                ledger.set_state(ti, SKIPPED, Cause.SAW_NO_ITEM)
+            else:
+                ledger.count(ti, NONE, -1)
             ledger.to_judge.pop(ti, None)
             run.unexpanded[task.task_id], run.instances[task.task_id] = ti, []
             for index in range(length):
                 ledger.add(TaskInstance(task, run, index))
-            return run.instances[task.task_id]
-        return []
+            if skips_items:
+                for item in run.instances[task.task_id]:
+                    ledger.set_state(item, SKIPPED, Cause.SAW_NO_ITEM)
+            ledger.wake(run, [task.task_id, *self.plan.children[task.task_id]])
+
+    def length(self, ti: TaskInstance) -> int:
+        """A mapped task gives the tasks that map over it an item for each of its successes."""
+        plan, run = self.plan, ti.run
+        if not any(plan.tasks[name].is_mapped for name in ti.task.expands_over):
+            return plan.length(ti.task, run.index)
+        return plan.length_from(
+            ti.task, lambda source: sum(e.state is SUCCESS for e in run.newest([source.task_id]))
+        )
 
     def schedule(self, ti: TaskInstance, ruling: Ruling) -> None:
         """Put a task in line for a slot. An empty one needs none."""

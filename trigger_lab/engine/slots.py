@@ -1,7 +1,7 @@
 """A limited number of slots, and a line of tasks that wait for them."""
 
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..dag.states import HOLDS_SLOT, State
 
@@ -17,6 +17,7 @@ class Limit:
     pool: str = ""
     held_in: tuple[State, ...] = HOLDS_SLOT  # the states in which a task takes slots
     used: int = 0
+    parked: list[Any] = field(default_factory=list)  # a heap of the lines that it holds back
 
 
 @dataclass(eq=False, slots=True)
@@ -26,6 +27,7 @@ class Line(Generic[Waiter]):
     needs: dict[Limit, int]
     waiting: list[tuple[tuple[int, ...], int, Waiter]] = field(default_factory=list)
     held_by: list[tuple[float, Limit]] = field(default_factory=list)
+    ticket: int = 0  # only the newest entry for it in a heap counts
 
     def obstacle(self) -> Limit | None:
         """The first limit that has no room for one more task of this line."""

@@ -18,8 +18,10 @@ from ..dag.states import BAD, FAILED, FINAL, GOOD, NONE, SKIPPED, SUCCESS, UPSTR
 from ..dag.tasks import Empty, Sensor, Task
 from ..dag.trigger_rule import R
 from .attempts import End, attempt
+from .gates import parents_of
 from .plan import Plan
 from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, first_match
+from .skips import reaches
 from .trace import Cause, DagRun, TaskInstance, Trace
 
 Need = tuple[TaskInstance, State | None]  # None: any final state
@@ -115,7 +117,9 @@ class Doubt:
         self.plan, self.run, self.shaky = plan, run, shaky
         self.order = run.tis(plan.order)
         self.ends: dict[TaskInstance, set[State]] = {}
-        if not (shaky or any(ti.skips or self.is_torn(ti) for ti in self.order)):
+        # Outside a mapped group, the items of a task have the same parents.
+        samples = (ti for ti in self.order if ti.map_index < 1 or ti.task.mapped_group)
+        if not (shaky or any(ti.skips for ti in self.order) or any(map(self.is_torn, samples))):
             return
         self.end = cache(partial(own_end, plan))
         self.position = {ti: index for index, ti in enumerate(self.order)}
@@ -135,16 +139,17 @@ class Doubt:
             # Its rule, against its list: another parent can end first, or the list is lost.
             sources = self.run.tis(ti.task.expands_over)
             return any(len(names) > 1 or source.state is not SUCCESS for source in sources)
-        states = {parent.state for parent in self.run.tis(names)} if not ti.try_number else ()
+        states = {parent.state for parent in parents_of(self.plan, ti)} if not ti.try_number else ()
         return SKIPPED in states and any(state in states for state in BAD)
 
     def visit(self, ti: TaskInstance) -> None:
         """Find a task's ways from those of the tasks above it, and note if they end apart."""
         plan, name, version = self.plan, ti.task_id, self.plan.version
-        parents = self.run.tis(plan.parents[name])
+        parents = [parent for parent in parents_of(plan, ti) if parent in self.seen]
         # A task needs the list that it maps over in the same way as it needs its setups.
-        setups = self.run.tis([*plan.indirect_setups.get(name, ()), *ti.task.expands_over])
-        forced = self.forcers.get(name, [])
+        lists = [source for source in self.run.tis(ti.task.expands_over) if source.map_index < 0]
+        setups = self.run.beside(ti, plan.indirect_setups.get(name, ())) + lists
+        forced = [way for way in self.forcers.get(name, []) if reaches(plan, way.needs[0][0], ti)]
         ways = [*self.by_setups(ti, setups), *self.by_rule(ti, parents, setups)]
         may_stall = name in self.shaky
         doubtful = may_stall or any(len(self.seen[p]) > 1 for p in parents + setups)
@@ -195,7 +200,7 @@ class Doubt:
         self, ti: TaskInstance, parents: list[TaskInstance], setups: list[TaskInstance]
     ) -> Iterator[Way]:
         rule = self.plan.rule[ti.task_id]
-        own = self.run.tis(self.plan.own_setups.get(ti.task_id, ()))
+        own = self.run.beside(ti, self.plan.own_setups.get(ti.task_id, ()))
         for clause, needs in self.matches(self.plan.version.rules[rule], parents):
             for final in [c for c, _ in self.matches(TEARDOWN, own)] if own else [clause]:
                 if final.verdict is not RUN:

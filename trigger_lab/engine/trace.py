@@ -36,6 +36,7 @@ class Cause(Word):
     # Mapping
     NO_LIST = auto()
     EMPTY_LIST = auto()
+    SAW_NO_ITEM = auto()
     # How a try ended; the detail is the try's End
     CODE = auto()
     EMPTY = auto()
@@ -122,27 +123,33 @@ class DagRun:
 
     index: int
     logical_date: datetime
+    ds: str  # that date as text
+    is_manual: bool = False
     state: State = NONE
     events: list[RunEvent] = field(default_factory=list)
     instances: dict[str, list[TaskInstance]] = field(default_factory=dict)
     unexpanded: dict[str, TaskInstance] = field(default_factory=dict)
     # The scheduler's working notes
     parent_counts: dict[str, dict[State, int]] = field(default_factory=dict)
+    outer_counts: dict[str, dict[State, int]] = field(default_factory=dict)  # in a mapped group
     unfinished: int = 0
     patient: int = 0  # unfinished tasks that switch Airflow's deadlock check off
     in_flight: dict[TaskInstance, None] = field(default_factory=dict)
     code_ended: set[str] = field(default_factory=set)
-    skipped_by: dict[str, list[TaskInstance]] = field(default_factory=dict)
+    skipped_by: dict[tuple[str, int | None], list[TaskInstance]] = field(default_factory=dict)
     alarm: int = -1
-
-    @property
-    def ds(self) -> str:
-        """The logical date, as Airflow's templates give it."""
-        return f"{self.logical_date:%Y-%m-%d}"
 
     def tis(self, names: Iterable[str]) -> list[TaskInstance]:
         """The instances of these tasks."""
         return [ti for name in names for ti in self.instances.get(name, ())]
+
+    def beside(self, ti: TaskInstance, names: Iterable[str]) -> list[TaskInstance]:
+        """The instances of these tasks that count for `ti`. In its own group, one item does."""
+        group, index, found = ti.task.mapped_group, ti.map_index, list[TaskInstance]()
+        for tis in (self.instances[name] for name in names if name in self.instances):
+            is_split = group and tis[0].task.mapped_group == group and tis[0].map_index >= 0
+            found += (tis[index : index + 1] if index >= 0 else []) if is_split else tis
+        return found
 
     def newest(self, names: Iterable[str]) -> list[Event]:
         """The newest event of each instance of these tasks."""

@@ -36,10 +36,20 @@ class Version:
     marked_task_can_finish: bool = False
     skips_reach_all_descendants: bool = False  # those of soft_fail and LatestOnly
     skip_is_remembered: bool = True
+    # Mapping
+    branch_skips_items: bool = True  # a plain task's decision reaches a mapped child's items
+    short_circuit_skips_items: bool = True
+    short_circuit_reaches_far_in_group: bool = True
+    early_rules_see_own_item: bool = True
+    join_in_group_waits_for_items: bool = True
+    join_in_group_is_skipped: bool = False
     # Stopping a run
     fail_fast_overwrites_upstream_failed: bool = False
     fail_fast_races_rule: bool = False
     timeout_skips_unstarted: bool = True
+    # Repairs
+    marking_twice_is_refused: bool = True
+    clear_alone_takes_setups: bool = True
     # Tries and hooks
     try_counts_before_retry: bool = True
     post_execute_after_skipping: bool = False
@@ -49,13 +59,17 @@ class Version:
     reschedule_clock_spans_tries: bool = False
     deferred_timeout_is_retried: bool = False
     deferred_timeout_honours_soft_fail: bool = True
+    deferred_timeout_honours_never_fail: bool = True
+    execution_timeout_ends_deferral: bool = False
     # Scheduling
     teardown_waits_for_scope: bool = True
     max_active_tasks_per_run: bool = True
     deferred_counts_as_active: bool = True
     run_starts_at_interval_end: bool = False
+    catchup_by_default: bool = False
     # Spelling in a DAG file
     has_task_sdk: bool = True
+    empty_group_passes_edges_on: bool = True
     exceptions_module: str = "airflow.sdk.exceptions"
     fail_fast_name: str = "fail_fast"
     # Set where only part of the version is modelled
@@ -92,6 +106,13 @@ V3_1 = replace(
     V3_4,
     name="3.1",
     skip_spares_started=False,
+    branch_skips_items=False,
+    short_circuit_skips_items=False,
+    short_circuit_reaches_far_in_group=False,
+    early_rules_see_own_item=False,
+    join_in_group_waits_for_items=False,
+    clear_alone_takes_setups=False,
+    deferred_timeout_honours_never_fail=False,
     fail_fast_overwrites_upstream_failed=True,
     timeout_skips_unstarted=False,
     try_counts_before_retry=False,
@@ -113,6 +134,13 @@ V2_11 = replace(
     deferred_timeout_honours_soft_fail=True,
     max_active_tasks_per_run=False,
     run_starts_at_interval_end=True,
+    catchup_by_default=True,
+    marking_twice_is_refused=False,
+    short_circuit_skips_items=True,
+    join_in_group_is_skipped=True,
+    clear_alone_takes_setups=True,
+    execution_timeout_ends_deferral=True,
+    empty_group_passes_edges_on=False,
     has_task_sdk=False,
     fail_fast_name="fail_stop",
 )

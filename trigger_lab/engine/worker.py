@@ -6,6 +6,7 @@ from typing import cast
 from ..dag.outcomes import Outcome, Script, Wait, step_for
 from ..dag.states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
 from ..dag.tasks import Sensor
+from . import skips
 from .attempts import End, attempt, poke_interval
 from .capacity import Capacity
 from .ledger import Ledger
@@ -111,14 +112,15 @@ class Worker:
 
     def _force_skips(self, by: Event, names: frozenset[str]) -> None:
         """A branch or short circuit writes skipped onto tasks without asking their rules."""
-        run, version = by.ti.run, self.plan.version
-        by.ti.skips = names
-        if version.skip_is_remembered:
-            for child in names.intersection(self.plan.children[by.ti.task_id]):
-                run.skipped_by.setdefault(child, []).append(by.ti)
+        skipper, run, version = by.ti, by.ti.run, self.plan.version
+        skipper.skips = names
+        for name in names if version.skip_is_remembered else ():
+            for index in skips.remembered(self.plan, skipper, name):
+                run.skipped_by.setdefault((name, index), []).append(skipper)
+                self.ledger.wake(run, [name], skipper)
         spared = (RUNNING, SUCCESS, FAILED, SKIPPED) if version.skip_spares_started else (SKIPPED,)
         for ti in run.tis(sorted(names, key=self.plan.position.__getitem__)):
-            if ti.state not in spared:
+            if ti.state not in spared and skips.written(self.plan, skipper, ti):
                 self.ledger.set_state(ti, SKIPPED, Cause.FORCED_SKIP, (by,))
 
     def _fail_fast(self, by: Event) -> None:

@@ -85,6 +85,7 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
         return "does not exist" if value is None else f"has {counted(value, 'slot')}"
     if argument == "repairs":
         verbs = {"clear": "clear {} in run {}", "mark_success": "mark {} successful in run {}"}
+        verbs["mark_failed"] = "mark {} failed in run {}"
         done = [verbs[r.action].format(r.task_id, r.run + 1) for r in value]
         return " and ".join(done) or "do nothing"
     if isinstance(value, int | float) and argument.endswith(TIMES):

@@ -1,6 +1,6 @@
 """The live panel for a DAG."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from math import inf
 from typing import Any
@@ -185,6 +185,7 @@ def lab(
     pools: Mapping[str, int] | None = None,
     parallelism: int = 32,
     today: date | None = None,
+    manual: Sequence[date] = (),
 ) -> Lab:
     """The live panel for a DAG. It takes what `simulate` takes, and leaves your DAG unchanged.
 
@@ -194,5 +195,11 @@ def lab(
     at, view: open this many seconds in, and on "graph", "timeline", "grid", "code" or "text".
     hide: the tasks whose states stay behind "?" until asked for, or True for all.
     """
-    world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
+    world: dict[str, Any] = {
+        "runs": runs,
+        "pools": pools,
+        "parallelism": parallelism,
+        "today": today,
+    }
+    world["manual"] = manual
     return Lab(scenario_of(dag, outcomes, airflow, **world), controls, explain, at, view, hide)

@@ -38,9 +38,10 @@ def draw_grid(view: Snapshot, hidden: Collection[str] = ()) -> Picture:
         states = [run.state if run.state is not State.NONE else NOT_CREATED]
         states = [HIDDEN] if hidden else states
         states += [HIDDEN if name in hidden else state_of(run, name) for name in tasks]
-        date = f"{dates[index]:%Y-%m-%d}"
+        date = view.plan.calendar.label(dates[index])
+        short = date[-5:-3] if view.plan.calendar.has_times else date[-2:]  # the hour, or the day
         font = Font(11, INK if index == view.index else FAINT, bold=index == view.index)
-        picture.add(font, x + cell / 2 - 2, 15, date if cell > 30 else date[-2:])
+        picture.add(font, x + cell / 2 - 2, 15, date if cell > 30 else short)
         for row, state in enumerate(states):
             style, y = look(state), _top(row)
             text = labelled(state) if cell > 30 else style.symbol or state

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from io import BytesIO
+from itertools import product
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ def tag(task: Task) -> str:
         KINDS.get(type(task), ""): type(task) in KINDS,
         "setup": task.is_setup,
         "teardown": task.is_teardown,
-        "mapped": task.is_mapped,
+        "in a mapped group" if task.mapped_group else "mapped": task.is_mapped,
         f"pool {task.pool[:24]}": task.pool != Task.pool,
         "depends_on_past": task.depends_on_past and not task.wait_for_downstream,
         "wait_for_downstream": task.wait_for_downstream,
@@ -87,10 +88,16 @@ def graph_of(
             state = HIDDEN if name in hidden or shown in hidden else state
             cards[shown] = Card(state, rule, label, "↳ timing decides" if shown in timing else "")
 
+    def pairs(parent: str, child: str) -> Iterable[Edge]:
+        """In a mapped group, each item has a row of its own."""
+        above, below = items.get(parent, [parent]), items.get(child, [child])
+        is_split = parent in plan.inner_parents.get(child, ()) and len(above) == len(below)
+        return zip(above, below, strict=True) if is_split else product(above, below)
+
     def spread(edges: Iterable[Edge]) -> tuple[Edge, ...]:
         """An edge for each item of a mapped task, and none to a task that is not drawn."""
         if items:
-            edges = [(x, y) for a, b in edges for x in items.get(a, [a]) for y in items.get(b, [b])]
+            edges = [pair for a, b in edges for pair in pairs(a, b)]
         return tuple([(a, b) for a, b in edges if a in cards and b in cards])
 
     edges = spread([(name, child) for name in names for child in plan.children[name]])

@@ -5,7 +5,7 @@ from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause
 from .explanation import Explanation, notes_on
 from .tasks import causes, explain_task, most_telling, sentence
-from .waits import no_run, run_slot
+from .waits import no_run, run_exists, run_slot
 from .words import clock, names, span, told
 
 
@@ -18,7 +18,7 @@ def explain_run(view: Snapshot) -> Explanation:
         return Explanation([f"The run is queued. {run_slot(view)}"], notes)
     if (missing := len(view.plan.dates) - len(view.trace.runs)) > 0:
         notes.append(f"Later runs that are due but never created: {missing}. {run_slot(view)}")
-    events = list(view.newest.values())
+    events, more = list(view.newest.values()), [*_marked_since(view), *run_exists(view)]
     unfinished = [event for event in events if event.state not in FINAL]
     follow = None
     if end.cause is Cause.DAGRUN_TIMEOUT:
@@ -30,12 +30,12 @@ def explain_run(view: Snapshot) -> Explanation:
         follow = next(iter(overruled + unfinished), None)
     elif end.cause is Cause.LEAVES:
         lines = [_by_leaves(view)]
-        failed = [event for event in events if event.state is FAILED]
+        failed = [event for event in events if event.state is FAILED and event.time <= end.time]
         if end.state is FAILED:
             follow = most_telling(end.by)
         elif failed:
             lines[0] += f" That hides a failure: {told(failed)}."
-            return _hidden_failure(view, lines, notes)
+            return _hidden_failure(view, lines, more, notes)
     else:
         stuck = view.stuck and view.time >= view.trace.moments()[-1]
         how = "stuck: it stays running until someone steps in" if stuck else "running"
@@ -43,9 +43,22 @@ def explain_run(view: Snapshot) -> Explanation:
         first = {name: index for index, name in enumerate(view.plan.order)}
         follow = min(unfinished, key=lambda e: (e.state is NONE, first[e.ti.task_id]))
     if follow is None:
-        return Explanation(lines, notes)
+        return Explanation([*lines, *more], notes)
     below = explain_task(view, follow.ti.name)
-    return Explanation([*lines, *below.lines], notes, below.edges)
+    return Explanation([*lines, *more, *below.lines], notes, below.edges)
+
+
+def _marked_since(view: Snapshot) -> list[str]:
+    end = view.run_event
+    late = [
+        e for e in view.newest.values() if e.cause is Cause.MARKED and end and e.time > end.time
+    ]
+    if not late or view.state not in FINAL:
+        return []
+    return [
+        f"{names([e.ti.name for e in late])} was marked afterwards, but that cleared no task, so "
+        "Airflow did not look at the run again. Mark the run too, or clear a task."
+    ]
 
 
 def _by_leaves(view: Snapshot) -> str:
@@ -58,7 +71,9 @@ def _by_leaves(view: Snapshot) -> str:
     )
 
 
-def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Explanation:
+def _hidden_failure(
+    view: Snapshot, lines: list[str], more: list[str], notes: list[str]
+) -> Explanation:
     """Show the step at which the failure stopped spreading."""
     plan, bad = view.plan, (event for event in view.newest.values() if event.state in BAD)
     children = (child for event in bad for child in plan.children[event.ti.task_id])
@@ -66,7 +81,7 @@ def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Expla
     stop = next((e for e in below if e.state not in BAD and e.ti.task.counts_for_run), None)
     if stop is None:
         lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")
-        return Explanation(lines, notes)
+        return Explanation([*lines, *more], notes)
     lines.append(sentence(view, stop))
     if stop.ti.task.is_teardown:
         lines.append("`on_failure_fail_dagrun=True` makes it the leaf, in place of the work.")
@@ -75,4 +90,4 @@ def _hidden_failure(view: Snapshot, lines: list[str], notes: list[str]) -> Expla
             "To see failures in the run's state, add a task that always fails, with `one_failed`, "
             "below all others. Or make a clean-up task a teardown."
         )
-    return Explanation(lines, notes, causes(view, stop)[1])
+    return Explanation([*lines, *more], notes, causes(view, stop)[1])

@@ -8,11 +8,13 @@ from ..dag.states import FAILED, FINAL, NONE, SKIPPED, SUCCESS, State
 from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit
 from ..dag.trigger_rule import R
 from ..engine.attempts import HEARTBEAT_TIMEOUT, End
+from ..engine.gates import parents_of
 from ..engine.rules import RULES, Verdict
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
 from .explanation import Explanation, notes_on
-from .waits import no_instance, waiting
+from .missed import missed
+from .waits import holding, no_instance, waiting
 from .words import MEANING, clock, names, span, told
 
 LONGEST_CHAIN = 5
@@ -39,7 +41,11 @@ def explain_task(view: Snapshot, name: str) -> Explanation:
         lines.append(f"It goes on like this through {len(chain) - 3} more tasks.")
         chain = chain[-2:]
     lines += [sentence(view, link, brief=True) for link in chain]
-    return Explanation(lines, notes_on(view, event.ti.task_id), edges)
+    return Explanation(
+        [*lines, *missed(view, event, scheduling(event) or event)],
+        notes_on(view, event.ti.task_id),
+        edges,
+    )
 
 
 def most_telling(events: Iterable[Event]) -> Event:
@@ -92,11 +98,19 @@ def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:
             text = f"{how} and never ran: {_rule(view, event)}."
         case Cause.SETUP:
             text = f"is {state}, whatever its rule: it needs its setup, and {_facts(by)}."
+        case Cause.SAW_NO_ITEM:
+            text = f"is {state} and never ran, whatever its parents did. Airflow "
+            text += f"{view.plan.version.name} judged it before expanding it, found no item of "
+            text += f"theirs to count, and `{ti.task.trigger_rule}` needs a success."
         case Cause.NO_LIST:
             facts = _facts(by) if by else "the task that makes it has no instance"
+            if by and by[0].cause is Cause.MARKED and by[0].state is SUCCESS:
+                facts = f"`{by[0].ti.name}` was only marked successful and returned nothing"
             text = f"is {state}, whatever its rule: it has no list to map over, as {facts}."
         case Cause.EMPTY_LIST:
             text = "was skipped: the list that it maps over is empty."
+            if mapped := [n for n in ti.task.expands_over if view.plan.tasks[n].is_mapped]:
+                text += f" Only the successful items of {names(mapped)} count."
         case Cause.FORCED_SKIP:
             text = f"was skipped by `{by[0].ti.name}` at {when}. This skip is forced: "
             text += f"its own rule, `{ti.task.trigger_rule}`, had no say.{_overwritten(event)}"
@@ -107,7 +121,8 @@ def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:
             text = "was skipped: it was unfinished when the run hit its `dagrun_timeout` "
             text += f"at {when}."
         case _:
-            text = f"was marked successful by hand at {when}; its code did not run again."
+            mark = "successful" if state is SUCCESS else "failed"
+            text = f"was marked {mark} by hand at {when}; its code did not run again."
     return f"{who} {text}"
 
 
@@ -124,8 +139,9 @@ def _rule(view: Snapshot, event: Event) -> str:
     text = f"`{task.trigger_rule}` {MEANING[rule]}"
     if rule is R.ALWAYS:
         return text
-    text += f", {'and' if clause.verdict is Verdict.RUN else 'but'} {_facts(event.by)}"
-    parents = event.ti.run.tis(view.plan.parents[task.task_id]) if clause.early else []
+    facts = _facts(event.by) or "none of its parents has an instance in this run"
+    text += f", {'and' if clause.verdict is Verdict.RUN else 'but'} {facts}"
+    parents = parents_of(view.plan, event.ti) if clause.early else []
     if late := [parent.name for parent in parents if parent.at(event.time).state not in FINAL]:
         text += f". It did not wait for {names(late)}"
     if clause.verdict is Verdict.SKIPPED and view.plan.version.rules[rule] != RULES[rule]:
@@ -140,9 +156,16 @@ def _permission(view: Snapshot, start: Event) -> str:
     index = next(index for index, event in enumerate(ti.events) if event is start)
     if ti.events[index - 1].cause is Cause.WAITS_FOR_PAST:
         text += f" It also waited for the previous run, until {clock(start.time)}."
-    if ti.events[index + 1].time > start.time and (held := view.at(start.time).obstacle(ti)):
-        limit = f"the pool `{held[0].pool}`" if held[0].pool else f"`{held[0].name}`"
-        text += f" Then {limit} held it back until {clock(ti.events[index + 1].time)}."
+    after = ti.events[index + 1 :]
+    if after and after[0].time > start.time and (held := view.at(start.time).obstacle(ti)):
+        limit, holders = held
+        text += f" Then {f'the pool `{limit.pool}`' if limit.pool else f'`{limit.name}`'} held it "
+        text += f"back until {clock(after[0].time)}"
+        text += f", while {holding(holders, ti)} had the slots." if holders else "."
+        weight, queued = view.plan.weight, (e.ti for e in holders if e.time >= start.time)
+        if first := [o for o in queued if weight[o.task_id] > weight[ti.task_id]]:
+            text += f" `{first[0].name}` went first, as its priority weight is "
+            text += f"{weight[first[0].task_id]} against {weight[ti.task_id]}."
     return text
 
 

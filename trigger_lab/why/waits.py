@@ -4,9 +4,10 @@ from typing import cast
 
 from ..dag.states import BAD, FINAL, GOOD, State
 from ..dag.tasks import Sensor
+from ..engine.gates import sees_all_items
 from ..engine.snapshot import Snapshot
-from ..engine.trace import Cause, Event
-from .words import MEANING, counted, listing, names, span, told
+from ..engine.trace import Cause, Event, TaskInstance
+from .words import MEANING, counted, day, listing, names, span, told
 
 
 def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
@@ -33,6 +34,10 @@ def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     elif event.cause is Cause.WAITS_FOR_SCOPE:
         table, need = plan.teardown_scope, "a teardown waits for all work since its setup"
     open_ = [e for n in table[name] for e in here.by_task.get(n, ()) if e.state not in FINAL]
+    if ti.map_index >= 0 and not sees_all_items(plan, ti):
+        apart = (e for e in open_ if e.ti.task.mapped_group == ti.task.mapped_group)
+        others = {id(e) for e in apart if e.ti.map_index not in (-1, ti.map_index)}
+        open_ = [e for e in open_ if id(e) not in others]
     absent = [parent for parent in table[name] if parent not in here.by_task]
     text = f"has no state yet: {need}"
     if here.state in FINAL:
@@ -56,6 +61,12 @@ def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     return text, held
 
 
+def holding(holders: list[Event], waiter: TaskInstance) -> str:
+    """Those that have the slots, with their dates if runs differ."""
+    several = len({holder.ti.run for holder in holders} | {waiter.run}) > 1
+    return listing([f"`{e.ti.name}`" + (f" of {e.ti.run.ds}" if several else "") for e in holders])
+
+
 def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     text, task = "is scheduled: its rule is met, but ", event.ti.task
     if not (found := view.obstacle(event.ti)):
@@ -68,15 +79,15 @@ def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
         text += f"it needs {counted(task.pool_slots, 'slot')} and {pool} has {limit.size} in all."
         lower = ", or lower `pool_slots`" if task.pool_slots > 1 else ""
         return f"{text} Enlarge the pool{lower}.", []
-    several = len({holder.ti.run for holder in holders} | {event.ti.run}) > 1
-    who = [f"`{e.ti.name}`" + (f" of {e.ti.run.ds}" if several else "") for e in holders]
-    verb = "holds" if len(who) == 1 else "hold"
+    who = holding(holders, event.ti)
+    verb = "holds" if len(holders) == 1 else "hold"
     if limit.pool:
         taken = sum(holder.ti.task.pool_slots for holder in holders)
-        text += f"{pool} has {counted(limit.size, 'slot')}, and {listing(who)} {verb} {taken}."
+        text += f"{pool} has {counted(limit.size, 'slot')}"
+        text += f", and {who} {verb} {taken}." if who else "."
     else:
         text += f"`{limit.name}` is {limit.size}"
-        text += f", and {listing(who)} {verb} all of that." if who else "."
+        text += f", and {who} {verb} all of that." if who else "."
     sensors = [e.ti.name for e in holders if isinstance(e.ti.task, Sensor)]
     what = "size" if limit.pool else "limit"
     text += f" It starts when enough is free, or if you raise the {what}."
@@ -90,28 +101,57 @@ def no_instance(view: Snapshot, name: str) -> str:
     if not (view.dag_run and view.run_event):
         return f"`{name}` has no state. {no_run(view)}"
     task, date = view.plan.tasks[name], view.dag_run.logical_date
-    early = task.start_date is not None and date < task.start_date
+    dag, label = view.plan.dag, view.dag_run.ds
+    starts = [(d, whose) for d, whose in ((task.start_date, "task"), (dag.start_date, "DAG")) if d]
+    ends = [(d, whose) for d, whose in ((task.end_date, "task"), (dag.end_date, "DAG")) if d]
+    early = any(date < start for start, _ in starts)
+    limit, whose = max(starts) if early else min(ends)
     setting, side = ("start_date", "before") if early else ("end_date", "after")
     return (
-        f"`{name}` has no instance in this run: its date, {date:%Y-%m-%d}, is {side} the task's "
-        f"`{setting}` of {getattr(task, setting):%Y-%m-%d}. Move that date to include the run."
+        f"`{name}` has no instance in this run: its date, {label}, is {side} the {whose}'s "
+        f"`{setting}` of {day(limit)}. Move that date to include the run."
     )
 
 
 def no_run(view: Snapshot) -> str:
     """Why Airflow has not created the run."""
-    dag, version = view.plan.dag, view.plan.version
-    if dag.is_paused_upon_creation:
+    calendar, version = view.plan.calendar, view.plan.version
+    if calendar.is_paused:
         return "The DAG is paused, so the scheduler creates no run. Unpause it."
     if view.plan.dates:
         return f"The run has not been created. {run_slot(view)}"
-    if dag.end_date and dag.end_date < view.plan.latest:
-        return f"No run is due: the DAG's `end_date` is {dag.end_date:%Y-%m-%d}. Move or remove it."
-    rule = "once its day has ended" if version.run_starts_at_interval_end else "on its own date"
-    return (
-        f"No run is due yet. Airflow {version.name} starts a run {rule}, and the first date is the "
-        "`start_date`. Wait, or move that date back."
+    if calendar.now and calendar.schedule is None:
+        return "The DAG has no schedule, so it runs only when someone triggers it."
+    if not (calendar.now and calendar.next_due and calendar.next_due > calendar.now):
+        return f"No run is due: the DAG's `end_date` is {day(calendar.end)}. Move or remove it."
+    rule = (
+        "once its interval has ended" if version.run_starts_at_interval_end else "on its own date"
     )
+    return (
+        f"No run is due yet. Airflow {version.name} starts a run {rule}, and dates none before "
+        f"the `start_date`: the first starts on {day(calendar.next_due)}. Wait, or move that "
+        "date back."
+    )
+
+
+def run_exists(view: Snapshot) -> list[str]:
+    """Why there is this run, where the calendar has decided that."""
+    calendar, version, run = view.plan.calendar, view.plan.version, view.dag_run
+    if run and run.is_manual:
+        absent = [no_instance(view, name) for name in view.plan.order[:1] if not run.instances]
+        return ["Someone started this run by hand.", *absent]
+    if not (run and (calendar.passed_over or calendar.now)):
+        return []
+    if calendar.passed_over:
+        default = f", the default on Airflow {version.name}" * (view.plan.dag.catchup is None)
+        return [
+            f"`catchup` is False{default}: only the newest date that is due, {run.ds}, gets a run."
+        ]
+    if len(calendar.dates) - len(calendar.manual) < 2:
+        return []
+    default = f", the default on Airflow {version.name}" * (view.plan.dag.catchup is None)
+    first = calendar.label(calendar.dates[0])
+    return [f"`catchup` is True{default}: each date of the schedule from {first} on gets a run."]
 
 
 def run_slot(view: Snapshot) -> str:

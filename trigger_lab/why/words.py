@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from html import escape
 from typing import Any
 
@@ -46,6 +47,11 @@ def clock(seconds: float) -> str:
     if not hours:
         return f"{minute}:{second:02}"
     return (f"{days}d " if days else "") + f"{hour}:{minute:02}:{second:02}"
+
+
+def day(date: datetime) -> str:
+    """A date, with its time unless that is midnight."""
+    return f"{date:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 
 def span(seconds: Any) -> str:

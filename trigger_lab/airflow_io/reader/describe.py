@@ -130,6 +130,20 @@ def is_taken(name: str, tasks: list[Any]) -> bool:
     )
 
 
+def schedule_of(dag: Any) -> dict[str, Any]:
+    """A cron or a preset as text, a timedelta as seconds, and anything else by its class."""
+    value = getattr(dag, "schedule_interval", None) or getattr(dag, "schedule", None)
+    table = getattr(dag, "timetable", None)
+    is_usual = type(table).__name__.startswith(("None", "Null", "Once", "Cron", "Delta"))
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    elif not (is_usual and isinstance(value, (str, type(None)))):
+        value = [type(table if value is None else value).__name__]
+    elif type(table).__name__ == "CronTriggerTimetable" and hasattr(dag, "schedule_interval"):
+        value = ["CronTriggerTimetable"]  # Airflow 2 gives its summary as the interval
+    return {"value": value, "timezone": str(getattr(dag, "timezone", "UTC"))}
+
+
 def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
     """What the simulator needs of a DAG. `names` has the arguments to read of it and its tasks."""
     tasks = dag.tasks
@@ -142,6 +156,7 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
     return {
         "dag_id": dag.dag_id,
         "arguments": arguments(dag, names["dag"]),
+        "schedule": schedule_of(dag),
         "default_args": defaults,
         "tasks": [describe_task(dag, task, names["task"]) for task in tasks],
         "groups": {name: describe_group(group) for name, group in groups.items()},

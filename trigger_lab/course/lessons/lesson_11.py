@@ -565,7 +565,7 @@ EXERCISES = [
             "direct children count.",
             mistakes=[
                 ({"repairs": CLEAR_TODAY}, "It has no state to clear, and waits as before."),
-                ({"repairs": MARK_MAIL}, "Marking changes the state and runs no code."),
+                ({"repairs": MARK_MAIL}, "Marking runs no code, and leaves that run red."),
             ],
         ),
     ),
