@@ -68,6 +68,28 @@ with DAG("bodies", schedule=None):
             return
         raise ValueError
     @task
+    def skips_or_fails():
+        helper()
+        raise ValueError
+    @task
+    def fails_or_skips():
+        if random.random() < 0.5:
+            raise ValueError
+        raise Skip
+    @task
+    def exits_first():
+        if random.random() < 0.5:
+            exit(0)
+        raise ValueError
+    @task
+    def unseen_class():
+        from company import NoDataException
+        raise NoDataException
+    @task
+    def asserts(): assert False, "no"
+    for made in (skips_or_fails, fails_or_skips, exits_first, unseen_class, asserts):
+        made()
+    @task
     @wrapped
     def hidden(): raise ValueError
     @task
@@ -132,7 +154,7 @@ for name, last in [("alert", "print('posted')"), ("watcher", "exit 1")]:
 '''
 READ = {
     **dict.fromkeys(("fails", "tells_then_fails", "bash_function", "subclass"), "failed"),
-    **dict.fromkeys(("exit_1", "other_code", "no_code", "echoes"), "failed"),
+    **dict.fromkeys(("asserts", "exit_1", "other_code", "no_code", "echoes"), "failed"),
     **dict.fromkeys(("skips", "imports_its_skip", "exit_99", "own_code"), "skipped"),
     **dict.fromkeys(("stops", "forgets_to_return", "no"), False),
     **dict.fromkeys(("yes", "exit_0", "slow", "two", "none", "of_two", "of_none"), "success"),
@@ -158,7 +180,9 @@ def test_plain_bodies_are_read_and_all_others_assumed(dags):
         name: to_script(outcome) for name, outcome in READ.items()
     }
     assert {t.outcome for t in tasks if t.assumed} == {Outcome()}
-    assert {t.task_id for t in tasks if t.may_skip} == {"may_skip", "guarded", "script"}
+    assert {t.task_id for t in tasks if t.may_skip} == {
+        *("may_skip", "guarded", "script", "skips_or_fails", "fails_or_skips")
+    }
     assert dags["bodies"].get_task("slow").duration == 90
 
 

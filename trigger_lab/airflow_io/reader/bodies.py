@@ -51,6 +51,7 @@ COUNT_POKES = [
     "Variable.set(key, str(pokes))",
     "return pokes",
 ]
+LEAVES = re.compile(r"((sys|os)\.)?_?exit|quit|.+\.defer")  # these end a try with no failure
 NOTHING = object()
 
 
@@ -115,6 +116,7 @@ class Body:
             n.id for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
         }
         self.context = set() if given is None else parameters - given - stored
+        self.earlier: set[str] = set()  # the ways in which the work that was read so far can raise
 
     def value(self, node: ast.expr) -> Any:
         """What a name or a dotted name stands for, outside the function."""
@@ -146,15 +148,25 @@ class Body:
         aliases = {n.asname: n.name for n in self.nodes if isinstance(n, ast.alias)}
         name = ast.unparse(named).rpartition(".")[2]
         name = aliases.get(name, name)
-        return RAISES.get(name, "fail" if name.endswith(("Error", "Exception")) else "unknown")
+        # We cannot see this class's bases, and a NoDataException may well be a skip.
+        is_local = any(isinstance(n, ast.ClassDef) and n.name == name for n in self.nodes)
+        fails = re.fullmatch(r"(?!.*Skip)(\w*Error|Airflow\w*Exception)", name) and not is_local
+        return RAISES.get(name, "fail" if fails else "unknown")
 
-    def may_skip(self, seen: set[Any]) -> bool:
-        """Whether it, or a function of the user's that it names, raises AirflowSkipException."""
+    def raises(self, nodes: list[ast.AST], seen: set[Any]) -> Iterator[str]:
+        """The ways in which these nodes, or functions of the user's that they name, can raise."""
         seen.add(self.function)
-        if any(isinstance(node, ast.Raise) and self.raised(node) == "skip" for node in self.nodes):
-            return True
-        named = (self.value(n) for n in self.nodes if isinstance(n, (ast.Name, ast.Attribute)))
-        return any(Body(f).may_skip(seen) for f in users_functions(named) if f not in seen)
+        for node in nodes:
+            if isinstance(node, ast.Raise) and node.exc:
+                yield self.raised(node)
+            elif isinstance(node, ast.Call) and LEAVES.fullmatch(ast.unparse(node.func)):
+                yield "unknown"
+        named = (self.value(n) for n in nodes if isinstance(n, (ast.Name, ast.Attribute)))
+        for body in (Body(f) for f in users_functions(named) if f not in seen):
+            yield from body.raises(body.nodes, seen)
+
+    def may_skip(self) -> bool:
+        return "skip" in self.raises(self.nodes, set())
 
     def steps(self) -> Steps:
         if self.lines is None or any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in self.nodes):
@@ -170,8 +182,9 @@ class Body:
 
     def statement(self, line: ast.stmt) -> Steps:
         if isinstance(line, ast.Raise):
-            how = self.raised(line)
-            return [["unknown"] if how == "unknown" else ["raise", how]]
+            return [self.raising(self.raised(line))]
+        if isinstance(line, ast.Assert) and literal(line.test) in (False, None):
+            return [self.raising("fail")]
         if isinstance(line, ast.Return):
             return [self.returned(line.value)]
         if isinstance(line, (ast.Pass, ast.Import, ast.ImportFrom)):
@@ -184,7 +197,10 @@ class Body:
                     return [["if", fact, value, self.block(line.body), self.block(line.orelse)]]
         if isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant):
             return []
-        if isinstance(line, ast.Expr) and isinstance(call := line.value, ast.Call):
+        nodes = list(ast.walk(line))
+        ways = set(self.raises(nodes, set()))
+        self.earlier |= ways
+        if isinstance(line, ast.Expr) and isinstance(call := line.value, ast.Call) and not ways:
             name = ast.unparse(call.func)
             if LOGGING.fullmatch(name) or (
                 name == "ti.xcom_push" and ast.unparse(call) == SAYS_ENDED
@@ -193,7 +209,12 @@ class Body:
             seconds = filled(f"{name}({{}})", call) if name in ("time.sleep", "sleep") else None
             if isinstance(seconds, (int, float)):
                 return [["sleep", seconds]]
-        return [["unknown" if any(isinstance(n, ast.Return) for n in ast.walk(line)) else "work"]]
+        return [["unknown" if any(isinstance(n, ast.Return) for n in nodes) else "work"]]
+
+    def raising(self, how: str) -> list[Any]:
+        """A raise settles the outcome only if the work before it cannot end in another state."""
+        states = {way.removesuffix(" for good") for way in (how, *self.earlier)}
+        return ["raise", how] if states in ({"fail"}, {"skip"}) else ["unknown"]
 
     def returned(self, node: ast.expr | None) -> list[Any]:
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("PokeReturnValue"):
@@ -243,7 +264,7 @@ def is_condition(hook: Any) -> bool:
 def class_may_skip(kind: type) -> bool:
     """Any method counts, since `execute` can call any other."""
     methods = (value for base in kind.__mro__ for value in vars(base).values())
-    return any(Body(function).may_skip(set()) for function in users_functions(methods))
+    return any(Body(function).may_skip() for function in users_functions(methods))
 
 
 def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
@@ -264,7 +285,9 @@ def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
                 }
             bodies[name] = Body(function, given)
     steps = {name: body.steps() for name, body in bodies.items()}
+    if any(users_functions(iter([getattr(kind, "execute_callable", None)]))):
+        steps.pop("python_callable", None)  # the user's class decides what becomes of it
     unread = {name: [["unknown"]] for name in names if functions[name] is not None}
     may_skip = is_condition(functions["pre_execute"]) or class_may_skip(kind)
-    may_skip = may_skip or any(body.may_skip(set()) for body in bodies.values())
+    may_skip = may_skip or any(body.may_skip() for body in bodies.values())
     return {"steps": unread | steps, "may_skip": may_skip}
