@@ -40,6 +40,14 @@ def read(code):
         "work('a', BaseHook.get_connection('db').password, env={'n': int(Variable.get('n'))})",
         "work('a', company.tools.COMMAND, on_failure_callback=company.tools.page)",
         "import boto3; work('a', boto3.client('s3').meta)",
+        "work('a', f\"run {Variable.get('short', 'a')}\")",
+        "work('a', 'cp ' + os.getenv('NOT_SET_HERE').lower())",
+        "work('a', Variable.get('bucket', None) or 'x')",
+        "work('a', 'live' if Variable.get('env') == 'prod' else 'test')",
+        "if not os.environ.get('NOT_SET_HERE'): raise ValueError('set it')\nwork('a')",
+        "assert Variable.get('bucket') != ''; work('a')",
+        "import sys; sys.path.insert(0, os.getenv('NOT_SET_HERE', 'x')); import nil; work('a')",
+        "work('a').timeout = Variable.get('seconds')",
     ],
 )
 def test_an_unknown_that_only_feeds_a_task_needs_no_word(code):
@@ -67,6 +75,16 @@ def test_an_unknown_that_only_feeds_a_task_needs_no_word(code):
         ("if Variable.get('env', default_var='dev') == 'prod': work('a')", 0, "this tests"),
         ("if Variable.get('env', default_var=None) is not None: work('a')", 0, "this tests"),
         ("if str(Variable.get('on', 'no')).lower() in ('yes', 'true'): work('a')", 0, "this tests"),
+        ("if Variable.get('env') in {'prod', 'stage'}: work('a')", 1, "this tests"),
+        ("if f\"{Variable.get('env', 'dev')}\" == 'prod': work('a')", 0, "this tests"),
+        ("if os.getenv('NOT_SET_HERE') == 'prod': work('a')", 0, "`NOT_SET_HERE`"),
+        ("work('_'.join(['load', Variable.get('env', 'dev')]))", 1, "this task's id"),
+        ("work('%s_%s' % ('load', Variable.get('env', 'dev')))", 1, "this task's id"),
+        ("work('a' if Variable.get('env', 'dev') == 'prod' else 'b')", 1, "this task's id"),
+        ("import glob; [work(p) for p in glob.glob(f\"{Variable.get('d')}/*\")]", 1, "loops"),
+        ("import pathlib; [*(pathlib.Path() / Variable.get('d')).glob('*')]", 0, "loops"),
+        ("{'dev': first}[Variable.get('env', 'dev')] >> work('a')", 1, "this depends on"),
+        ("for t in Variable.get('t'): made = {t: work(t)}; first >> made[t]", 1, "loops"),
         ("while company.tools.more: pass", 0, "this tests"),
         ("work(f\"load_{Variable.get('env')}\")", 1, "this task's id"),
         ("work('load_%s' % Variable.get('env', default_var='dev'))", 1, "this task's id"),
@@ -104,6 +122,39 @@ def test_what_is_missing_keeps_the_graph_connected_and_its_kind():
     )
     assert list(dag.graph.edges) == [("first", "dbt"), ("dbt", "ready")]
     assert type(dag.get_task("ready")) is Sensor and dag.get_task("ready").soft_fail
+
+
+def test_a_file_that_a_default_picks_is_read_with_a_word(tmp_path):
+    (tmp_path / "dev.json").write_text('["a", "b"]')
+    dag = read(
+        f"folder, env = {str(tmp_path)!r}, Variable.get('env', 'dev')\n"
+        "for t in json.load(open(f'{folder}/{env}.json')): work(t)"
+    )
+    assert list(dag.task_dict) == ["first", "a", "b"] and "AIRFLOW_VAR_ENV" in dag.caveats[0]
+
+
+def test_a_missing_base_class_with_a_task_id_is_an_operator():
+    dag = read(
+        "class Mine(company.tools.Base):\n    def execute(self, context): raise ValueError\n"
+        "first >> Mine(task_id='mine', retries=2)"
+    )
+    mine = dag.get_task("mine")
+    assert (list(dag.graph.edges), mine.retries) == ([("first", "mine")], 2)
+    assert mine.outcome.ending == "failed" and "company.tools.Base" in dag.caveats[0]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "with company.TeamDAG('d', default_args={'retries': 2}): E(task_id='a')",
+        "E(task_id='a', dag=company.make(dag_id='d', default_args={'retries': 2}))",
+    ],
+)
+def test_a_plain_dag_stands_for_a_missing_one_that_is_given_tasks(code):
+    dag = read_cell(
+        f"import company\nfrom airflow.operators.empty import EmptyOperator as E\n{code}"
+    )
+    assert dag["d"].get_task("a").retries == 2 and "a plain DAG" in dag["d"].caveats[-1]
 
 
 def test_a_provider_is_known_from_the_table():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from graphlib import TopologicalSorter
 from typing import Any
 
 from ...dag import groups
@@ -13,13 +14,15 @@ from ...dag.errors import LabError, unknown
 from ...dag.wiring import Graph, Node, nodes, put_below
 from ..reader.places import MADE_AT, here
 from .reading import FILE, GONE
-from .unknown import Unknown, settled, settled_id
+from .results import Wired
+from .unknown import Unknown, not_kept, settled, settled_id
 
 SETTINGS = {"fail_fast", "fail_stop", "max_active_tasks", "max_active_runs", "dagrun_timeout"}
 SETTINGS |= {"concurrency", "max_consecutive_failed_dag_runs"}
 CALENDAR = {"schedule", "start_date", "end_date", "catchup", "is_paused_upon_creation"}
 CALLBACKS = {"on_success_callback", "on_failure_callback"}
 TAKES = SETTINGS | CALENDAR | CALLBACKS | INERT | GONE.keys() | NOT_MODELLED.keys()
+ALSO_HAS = {"fileloc", "folder", "log", "safe_dag_id", "task_count", "timezone"}
 
 
 def known(name: str, value: Any, owner: str, dag: Any) -> Any:
@@ -44,6 +47,51 @@ def numbered(name: str, taken: Iterable[str], prefix: str = "") -> str:
 class DagParam:
     """A parameter of a @dag function: its value is known only to a running task."""
 
+    def __repr__(self) -> str:
+        return "a parameter of the DAG"
+
+
+class Param:
+    """A value in `params`. Only its default can shape the graph."""
+
+    def __init__(self, default: Any = None, *args: Any, **schema: Any) -> None:
+        self.value = default
+
+
+class Params(dict[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        found = super().__getitem__(name)
+        return found.value if isinstance(found, Param) else found
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+class TopGroup:
+    """`dag.task_group`: what is in no other group."""
+
+    group_id = None
+
+    def __init__(self, dag: DAG) -> None:
+        self.dag = dag
+
+    @property
+    def children(self) -> dict[str, Any]:
+        everything = self.dag.task_dict | self.dag.task_group_dict
+        return {name: node for name, node in everything.items() if node.task_group is None}
+
+    def __getitem__(self, label: str) -> Any:
+        return self.children[label]
+
+    get_child_by_label = __getitem__
+
+
+def placed(dag: Any, group: Any) -> tuple[Any, Any]:
+    """Like `where`, for all that a file can give as a DAG or a group."""
+    if isinstance(group, TopGroup):
+        return group.dag, None
+    return groups.where(dag._as_dag() if isinstance(dag, Unknown) else dag, group)
+
 
 class DAG(Graph):
     """Holds tasks and edges, under the attribute names that Airflow's DAG has."""
@@ -56,7 +104,9 @@ class DAG(Graph):
         self.dag_id = key("dag_id", settled_id(dag_id, "the DAG's id", self))
         self.task_dict, self.groups = {}, {}
         self.task_group_dict: dict[str, TaskGroup] = {}
-        self.params: Any = {}
+        params = arguments.pop("params", None)
+        self.params: Any = params if isinstance(params, Unknown) else Params(params or {})
+        self.task_group = TopGroup(self)
         self.tags: Any = []
         defaults = settled(arguments.pop("default_args", None), "`default_args`", self)
         self.default_args = dict(defaults or {})
@@ -76,6 +126,9 @@ class DAG(Graph):
 
     def __repr__(self) -> str:
         return f"<DAG {self.dag_id}>"
+
+    def __getattr__(self, name: str) -> Any:
+        return not_kept("DAG", name, TAKES | ALSO_HAS)
 
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
@@ -101,6 +154,10 @@ class DAG(Graph):
     @property
     def teardowns(self) -> list[Any]:
         return [task for task in self.tasks if task.is_teardown]
+
+    def topological_sort(self) -> list[Any]:
+        order = TopologicalSorter({name: sorted(self.parents(name)) for name in self.task_dict})
+        return [self.task_dict[name] for name in order.static_order()]
 
     def parents(self, task_id: str) -> Collection[str]:
         return self.task_dict[task_id].upstream_task_ids  # type: ignore[no-any-return]
@@ -146,11 +203,12 @@ class DAG(Graph):
     test = cli = clear = set_edge_info = add_result = _changes_no_graph
 
 
-class TaskGroup(groups.TaskGroup):
+class TaskGroup(Wired, groups.TaskGroup):
     """Our own group, with the rest of what DAG files ask of Airflow's."""
 
     def __init__(self, group_id: str, prefix_group_id: bool = True, **arguments: Any) -> None:
-        dag, parent = groups.where(arguments.get("dag"), arguments.get("parent_group"))
+        dag, parent = placed(arguments.get("dag"), arguments.get("parent_group"))
+        arguments |= {"dag": dag, "parent_group": parent}
         group_id = settled_id(group_id, "this group's id", dag)
         # Airflow 2 looks for the id without its prefix.
         full = parent.child_id(group_id) if parent and FILE.is_3 else group_id
@@ -162,6 +220,7 @@ class TaskGroup(groups.TaskGroup):
         arguments["default_args"] = settled(arguments.get("default_args"), "`default_args`", dag)
         super().__init__(group_id, prefix_group_id=prefix_group_id, **arguments)
         self.label, self.node_id, self.task_group = group_id, self.group_id, parent
+        self.dag_id, self.tooltip = self.dag.dag_id, arguments.get("tooltip", "")
         self.children: dict[str, Any] = {}
         self.dag.task_group_dict[self.group_id] = self
         if parent:
@@ -174,6 +233,9 @@ class TaskGroup(groups.TaskGroup):
         return self.children[self.child_id(label)]
 
     get_child_by_label, iter_tasks = __getitem__, __iter__
+
+    def has_task(self, task: Any) -> bool:
+        return task.task_id in self.dag.groups[self.group_id]
 
     def get_roots(self) -> list[Any]:
         return self.roots
@@ -192,11 +254,11 @@ class TaskGroup(groups.TaskGroup):
                 self.dag.groups[group_id].append(operator.task_id)
         return task
 
-    def set_downstream(self, other: Any) -> None:
+    def set_downstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
         # From a group with nothing in or above it, Airflow 3 goes up to the leaves of the DAG.
         ends = self.ends() if FILE.is_3 else self.leaves
         everything = self.dag.task_dict if FILE.is_3 and not ends else ()
-        put_below(ends or groups.leaves_among(self.dag, everything), other)
+        put_below(ends or groups.leaves_among(self.dag, everything), task_or_task_list)
 
 
 class Label(Node):

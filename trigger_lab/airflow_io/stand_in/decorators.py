@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial, wraps
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from ...dag.errors import LabError, suggest
 from ...dag.trigger_rule import R
@@ -44,6 +44,15 @@ class Decorated(Mappable):
             raise LabError(f"Give the decorator its arguments by name, not as {function!r}.")
         self.__name__, self.__doc__ = getattr(function, "__name__", ""), function.__doc__
         self.function, self.arguments, self.shared = function, arguments, dict[str, Any]()
+
+    @property
+    def __wrapped__(self) -> Function:
+        return self.function
+
+    def __rshift__(self, other: object) -> NoReturn:
+        raise LabError(f"Only tasks and groups can be wired, not {self!r}. Call it first, with ().")
+
+    __lshift__ = __rrshift__ = __rlshift__ = __rshift__
 
     def override(self, **arguments: Any) -> Self:
         twin = copy(self)

@@ -1,6 +1,6 @@
 """Keep unknown values out of Python's own functions, which would crash on them or lose them.
 
-The user's code is compiled with each call, lookup and `is None` wrapped in a guard.
+The user's code is compiled with each call, lookup, f-string and `is None` wrapped in a guard.
 `int(Variable.get("n"))` then stays unknown, and `open(unknown)` opens nothing.
 """
 
@@ -16,31 +16,58 @@ from typing import Any
 from ...dag.wiring import Node
 from .missing import NO_TASKS
 from .reading import FILE
-from .unknown import NO_GUESS, Unknown, inside
+from .unknown import NO_GUESS, Unknown, guess_of, inside
 
 # These look at their caller, or only store what they are given.
 UNGUARDED = {"super", "globals", "locals", "vars", "dir", "eval", "exec", "_getframe", "type"}
 UNGUARDED |= {"append", "extend", "insert", "add", "update", "setdefault", "setattr", "getattr"}
 UNGUARDED |= {"dict", "partial", "map", "filter", "reduce", "wraps", "SimpleNamespace", "field"}
+# For a path that does not exist, these find nothing, and raise no error.
+FILE_SYSTEM = {"glob", "os", "pathlib", "genericpath", "posixpath", "ntpath"}
 
 
 def guard_call(function: Any) -> Any:
-    is_operator = isinstance(function, type) and issubclass(function, Node)
-    if is_operator or isinstance(function, Unknown | partial):
+    only_stores = isinstance(function, type) and issubclass(function, Node | BaseException)
+    if only_stores or isinstance(function, Unknown | partial):
         return function
-    package = (getattr(function, "__module__", None) or "builtins").partition(".")[0]
+    of_environment = getattr(function, "__self__", None) is os.environ
+    if function is os.getenv or (of_environment and function.__name__ == "get"):
+        return _from_environment
+    package = _package(function)
     is_plumbing = package in sys.stdlib_module_names or package in NO_TASKS
     if not is_plumbing or package == "inspect" or getattr(function, "__name__", "") in UNGUARDED:
         return function
     return partial(_call, function)
 
 
+def _unset(key: str, guess: Any = NO_GUESS) -> Unknown:
+    FILE.missing[f"{key} is not in the environment here: set it."] = None
+    return Unknown(f"the environment's `{key}`", "Set it in the environment.", guess)
+
+
+def _from_environment(key: str, default: Any = None) -> Any:
+    """`os.getenv`: what is not set here may well be set where Airflow runs."""
+    name = str.__str__(key)
+    return os.environ[name] if name in os.environ else _unset(name, guess_of(default))
+
+
+def _package(function: Any) -> str:
+    return (getattr(function, "__module__", None) or "builtins").partition(".")[0]
+
+
 def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     for value in (*args, *kwargs.values()):
         if isinstance(value, Unknown):
             return value._then(function, *args, **kwargs)
+        is_path = isinstance(value, str) and _package(function) in FILE_SYSTEM
+        if is_path and (unknown := inside(value)) is not None:
+            return unknown
+    count = len(FILE.printed)
+    if getattr(function, "__qualname__", "") == "str.join" and len(args) == 1:
+        args = (list(args[0]),)  # it would take their text without telling them
+        FILE.printed += [part for part in args[0] if isinstance(part, Unknown)]
     try:
-        return function(*args, **kwargs)
+        return guard_text(count, function(*args, **kwargs))
     except Exception as error:
         unknown = inside(f"{error} {args!r} {kwargs!r}")
         if unknown is None or unknown._guess is not NO_GUESS:
@@ -54,9 +81,12 @@ class GuardItem:
 
     def __getitem__(self, key: Any) -> Any:
         if self.owner is os.environ and not isinstance(key, Unknown) and key not in os.environ:
-            FILE.missing[f"{key} is not in the environment here: set it."] = None
-            return Unknown(f"the environment's `{key}`", "Set it in the environment.")
+            return _unset(key)
         if isinstance(key, Unknown) and not isinstance(self.owner, type):
+            # As in tasks[table], inside a loop over unknown tables.
+            for stored, value in self.owner.items() if isinstance(self.owner, dict) else ():
+                if isinstance(stored, Unknown) and str.__eq__(stored, key):
+                    return value
             return key._then(operator.getitem, self.owner, key)
         return self.owner[key]
 
@@ -68,26 +98,106 @@ def guard_identity(value: Any) -> Any:
     return value if value._guess is NO_GUESS else value._guess
 
 
-GUARDS = {"__call_it__": guard_call, "__look_up__": GuardItem, "__test_it__": guard_identity}
+def guard_text(count: int, text: Any) -> Any:
+    """Text that was made from defaults is unknown too. Made-up text is found later, by `inside`."""
+    used = FILE.printed[count:] if type(text) is str else []
+    if used and all(value._guess is not NO_GUESS for value in used):
+        return used[0]._giving(text)
+    return text
+
+
+def guard_division(left: Any, right: Any) -> Any:
+    """A Path would take an unknown value for a plain name."""
+    unknown = inside(right) if isinstance(right, str) else None
+    if unknown is None:
+        return left / right
+    return unknown._then(operator.truediv, left, unknown)
+
+
+def guard_member(value: Any, container: Any) -> Any:
+    """A set or a dict would only say no."""
+    if isinstance(value, Unknown) and isinstance(container, set | frozenset | dict | str):
+        return value._then(operator.contains, container, value)
+    return value in container
+
+
+def guard_choice(test: Any, yes: Any, no: Any) -> Any:
+    """A choice between constants changes the graph only if its result does."""
+    if isinstance(test, Unknown):
+        return test._then(guard_choice, test, yes, no)
+    return yes if test else no
+
+
+def guard_check(count: int, test: Any) -> bool:
+    """A check that can only stop the file is taken to pass, if it is about an unknown value."""
+    stops = bool(test)
+    return not FILE.take_back(count) and stops
+
+
+GUARDS = {
+    "__call_it__": guard_call,
+    "__look_up__": GuardItem,
+    "__test_it__": guard_identity,
+    "__text__": guard_text,
+    "__divide__": guard_division,
+    "__is_in__": guard_member,
+    "__choose__": guard_choice,
+    "__or_else__": lambda value, other: guard_choice(value, value, other),
+    "__check__": guard_check,
+    "__printed__": lambda: len(FILE.printed),
+    "__doubted__": lambda: len(FILE.doubted),
+}
 
 
 def compiled(source: str | bytes, path: str) -> CodeType:
     tree = ast.parse(source, path)
-    nodes: list[Any] = [tree]
-    for node in nodes:
+    # Each node, with its parent's list or attributes and its key there.
+    found: list[tuple[Any, Any, Any]] = [(tree, [tree], 0)]
+    for node, _, _ in found:
         for field, value in ast.iter_fields(node):
-            if field not in ("annotation", "returns"):
-                parts = value if isinstance(value, list) else [value]
-                nodes += [part for part in parts if isinstance(part, ast.AST) and part._fields]
-        if isinstance(node, ast.Call):
-            node.func = _wrapped("__call_it__", node.func)
-        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
-            node.value = _wrapped("__look_up__", node.value)
-        elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Is | ast.IsNot):
-            node.left = _wrapped("__test_it__", node.left)
+            if isinstance(value, list):
+                found += [(part, value, n) for n, part in enumerate(value) if _has_parts(part)]
+            elif _has_parts(value) and field not in ("annotation", "returns"):
+                found.append((value, vars(node), field))
+    for node, holder, key in reversed(found):  # the innermost first
+        if key != "format_spec":
+            holder[key] = _guarded(node)
     return compile(tree, path, "exec", dont_inherit=True)
 
 
-def _wrapped(guard: str, node: ast.expr) -> ast.Call:
-    name = ast.copy_location(ast.Name(guard, ast.Load()), node)
-    return ast.copy_location(ast.Call(name, [node], []), node)
+def _has_parts(node: Any) -> bool:
+    return isinstance(node, ast.AST) and bool(node._fields)
+
+
+def _guarded(node: Any) -> Any:
+    def guard(name: str, *parts: ast.expr) -> ast.Call:
+        function = ast.copy_location(ast.Name(name, ast.Load()), node)
+        return ast.copy_location(ast.Call(function, list(parts), []), node)
+
+    match node:
+        case ast.Call():
+            node.func = guard("__call_it__", node.func)
+        case ast.Subscript(ctx=ast.Load()):
+            node.value = guard("__look_up__", node.value)
+        case ast.Compare(ops=[ast.Is() | ast.IsNot(), *_]):
+            node.left = guard("__test_it__", node.left)
+        case ast.Compare(ops=[ast.In()]):
+            return guard("__is_in__", node.left, *node.comparators)
+        case ast.Compare(ops=[ast.NotIn()]):
+            is_in = guard("__is_in__", node.left, *node.comparators)
+            return ast.copy_location(ast.UnaryOp(ast.Not(), is_in), node)
+        case ast.JoinedStr() | ast.BinOp(op=ast.Mod()):
+            return guard("__text__", guard("__printed__"), node)
+        case ast.BinOp(op=ast.Div()):
+            return guard("__divide__", node.left, node.right)
+        case ast.IfExp(body=ast.Constant(), orelse=ast.Constant()):
+            return guard("__choose__", node.test, node.body, node.orelse)
+        case ast.BoolOp(op=ast.Or(), values=[_, ast.Constant()]):
+            return guard("__or_else__", *node.values)
+        case ast.If(body=[ast.Raise()] | [ast.Expr(), ast.Raise()], orelse=[]):
+            node.test = guard("__check__", guard("__doubted__"), node.test)
+        case ast.Assert():
+            fails = ast.copy_location(ast.UnaryOp(ast.Not(), node.test), node)
+            stops = guard("__check__", guard("__doubted__"), fails)
+            node.test = ast.copy_location(ast.UnaryOp(ast.Not(), stops), node)
+    return node

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from ...dag.errors import LabError
+from ...dag.wiring import OPEN
 from ..reader.places import Repository, is_users
 from .dags import DAG
 from .guards import GUARDS, compiled
@@ -39,6 +40,8 @@ class Builtins(dict[str, Any]):
         if name.partition(".")[0] == "trigger_lab":
             raise LabError("This must be a real DAG file: import from airflow, not trigger_lab.")
         FILE.imports(name)
+        # Python's search would test an unknown folder, and so raise a doubt at every import.
+        sys.path[:] = [str.__str__(p) if isinstance(p, Unknown) else p for p in sys.path]
         try:
             module: Any = __import__(name, globals, locals, fromlist, level)
         except ModuleNotFoundError as error:
@@ -98,6 +101,7 @@ class StandIn:
 
     def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[DAG]:
         FILE.begin(job["airflow"])
+        OPEN.set(())  # the last file may have left a block open
         READ.update(job["names"]["task"])
         READ.difference_update(job["names"]["lenient"])
         execute(module, source, job["path"])

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ...dag.groups import where
 from ...dag.wiring import Graph, Node
+from .dags import DAG, TAKES
 from .operators import BaseOperator, OperatorType, operator
 from .reading import FILE
 from .unknown import NO_GUESS, REAL, Unknown, guess_of
@@ -15,7 +16,7 @@ from .unknown import NO_GUESS, REAL, Unknown, guess_of
 # Calling into these makes no task.
 NO_TASKS = {"airflow", "azure", "boto3", "botocore", "docker", "google", "kubernetes", "numpy"}
 NO_TASKS |= {"pandas", "pendulum", "pytz", "requests", "sqlalchemy", "structlog", "yaml", "jinja2"}
-NO_TASKS |= {"dateutil", "dotenv", "kubernetes_asyncio", "pytest"}
+NO_TASKS |= {"dateutil", "dotenv", "kubernetes_asyncio", "pytest", "tenacity", "backoff"}
 
 # These parts of Airflow's providers may: a group, or a function among the operators or utils.
 MAKES_TASKS = re.compile(r"Group$|^airflow\.providers\..*\.(operators|utils)\.\w+\.[a-z]\w*$")
@@ -63,6 +64,8 @@ class Missing(Unknown, Node):
     _path: str
     _label = ""
     _task: Any = None
+    _dag: Any = None
+    _dag_arguments: dict[str, Any] | None = None  # if a call that may make a DAG gave it
 
     def __new__(cls, path: str, guess: Any = NO_GUESS) -> Self:
         self = super().__new__(cls, f"`{path}`", way_out(path), guess)
@@ -101,7 +104,27 @@ class Missing(Unknown, Node):
         if len(values) == 1 and type(values[0]).__name__ == "function":  # as a decorator
             result.__name__ = result._label = values[0].__name__
         result._label = result._label or self._label
+        if makes_dags and not is_inert:
+            dag_id = kwargs.get("dag_id", args[0] if args else None)
+            taken = kwargs.keys() & {*TAKES, "default_args"}
+            result._dag_arguments = {name: kwargs[name] for name in taken}
+            result._dag_arguments["dag_id"] = dag_id if isinstance(dag_id, str) else self.__name__
         return result
+
+    def _as_dag(self) -> Any:
+        """Once it is given tasks, a plain DAG stands for it."""
+        if self._dag is None:
+            self._dag = DAG(**(self._dag_arguments or {"dag_id": self.__name__}))
+            self._doubt("a plain DAG stands for", self._dag)
+            FILE.dags.append(self._dag)
+        return self._dag
+
+    def __enter__(self) -> Any:
+        return self._as_dag().__enter__() if self._dag_arguments and not where()[0] else self
+
+    def __exit__(self, *error: object) -> None:
+        if self._dag:
+            self._dag.__exit__(*error)
 
     @property
     def roots(self) -> list[Any]:
@@ -135,4 +158,10 @@ class MissingBase(metaclass=Lenient):
     def __init_subclass__(cls, **options: Any) -> None: ...
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._missing(*args, **{k: v for k, v in kwargs.items() if k != "task_id"})
+        if "task_id" in kwargs and not isinstance(self, BaseOperator):  # so it is an operator
+            kind, own = guessed(self._missing._path), type(self)
+            members = {"__getattr__": BaseOperator.__getattr__, "_missing": self._missing}
+            self.__class__ = type(own.__name__, (own, kind), members)
+            kind.__init__(self, **kwargs)
+        else:
+            self._missing(*args, **{k: v for k, v in kwargs.items() if k != "task_id"})

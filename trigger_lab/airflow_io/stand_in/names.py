@@ -4,12 +4,15 @@ import json
 import os
 import re
 from datetime import UTC, datetime, timedelta
-from enum import Enum
+from enum import EnumType, StrEnum
 from functools import cache, partial
-from types import ModuleType
+from importlib import import_module
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from ...dag.states import State
+from ...dag.errors import suggest
+from ...dag.groups import where
+from ...dag.states import BAD, FINAL, GOOD, State
 from ...dag.trigger_rule import OLD_RULE_NAMES, TriggerRule
 from ...dag.wiring import chain
 from . import dags, decorators
@@ -18,7 +21,7 @@ from .operators import MIXINS, TABLE, operator
 from .reading import FILE
 from .results import XComArg
 from .scopes import ScopeOfMany
-from .unknown import NO_GUESS, Unknown, guess_of
+from .unknown import NO_GUESS, Unknown, guess_of, settled_id
 
 
 class Variable:
@@ -47,8 +50,17 @@ def days_ago(n: int, **time: int) -> datetime:
     return midnight.replace(**time) - timedelta(days=n)  # type: ignore[arg-type]
 
 
+class WordsType(EnumType):
+    def __getattr__(cls, name: str) -> Any:
+        close = "" if name.startswith("_") else suggest(name, list[str](cls.__members__))
+        raise AttributeError(f"{cls.__name__} has no {name}. {close}")
+
+
+class Words(StrEnum, metaclass=WordsType): ...
+
+
 def words(name: str, values: list[str]) -> Any:
-    return Enum(name, {value.upper(): str(value) for value in values}, type=str)
+    return Words(name, {value.upper(): str(value) for value in values})  # type: ignore[call-arg]
 
 
 @cache
@@ -62,19 +74,33 @@ def same(decorated: Any) -> Any:
     return decorated
 
 
+def import_string(path: str) -> Any:
+    module, _, name = str(settled_id(path, "this class")).rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except ModuleNotFoundError:
+        return getattr(Missing(module), name)
+
+
+STATES, RULES = words("State", list(State)), words("TriggerRule", [*TriggerRule, *OLD_RULE_NAMES])
+STATES.finished, STATES.failed_states, STATES.success_states = (
+    frozenset(map(STATES, states)) for states in (FINAL, BAD, GOOD)
+)
+STATES.unfinished = frozenset(STATES) - STATES.finished
+RULES.is_valid = frozenset(RULES).__contains__
 decorators.asset.multi = decorators.asset  # type: ignore[attr-defined]
 NAMES: dict[str, Any] = {
     **{
         name: getattr(dags, name)
-        for name in ("DAG", "TaskGroup", "Label", "chain_linear", "cross_downstream")
+        for name in ("DAG", "TaskGroup", "Label", "Param", "chain_linear", "cross_downstream")
     },
     **{
         name: getattr(decorators, name)
         for name in ("dag", "task", "task_group", "setup", "teardown", "asset")
     },
     **dict.fromkeys(("apply_defaults", "result", "provide_session"), same),
-    **dict.fromkeys(("State", "TaskInstanceState", "DagRunState"), words("State", list(State))),
-    "TriggerRule": words("TriggerRule", [*TriggerRule, *OLD_RULE_NAMES]),
+    **dict.fromkeys(("State", "TaskInstanceState", "DagRunState"), STATES),
+    "TriggerRule": RULES,
     "WeightRule": words("WeightRule", ["downstream", "upstream", "absolute"]),
     "EdgeModifier": dags.Label,
     "python_task": decorators.task,
@@ -85,6 +111,9 @@ NAMES: dict[str, Any] = {
     "XComArg": XComArg,
     "Variable": Variable,
     "days_ago": days_ago,
+    "import_string": import_string,
+    "DagContext": SimpleNamespace(get_current_dag=lambda: where()[0]),
+    "get_parsing_context": lambda: SimpleNamespace(dag_id=None, task_id=None),
     "datetime": partial(datetime, tzinfo=UTC),
     "utcnow": lambda: datetime.now(UTC),
     "utc": UTC,

@@ -15,14 +15,13 @@ from typing import Any, ClassVar, Self
 
 from ...dag.arguments import key, plain
 from ...dag.errors import LabError, unknown
-from ...dag.groups import where
 from ...dag.trigger_rule import R, known_rule
-from ...dag.wiring import Node, nodes
+from ...dag.wiring import nodes
 from ..reader.describe import parameters
 from ..reader.places import is_users
-from .dags import known, numbered
+from .dags import Params, known, numbered, placed
 from .reading import FILE
-from .results import ExpandInput, XComArg, producers
+from .results import ExpandInput, Wired, XComArg, producers
 from .scopes import Scope
 from .unknown import REAL, Unknown, inside, settled, settled_id
 
@@ -32,12 +31,21 @@ from .unknown import REAL, Unknown, inside, settled, settled_id
 with open(os.path.join(os.path.dirname(__file__), "operators.json"), encoding="utf-8") as _file:
     TABLE: dict[str, dict[str, Any]] = json.load(_file)
 READ: set[str] = set()  # the arguments that the simulator will ask for
+OF_SENSORS = set(TABLE["BaseSensorOperator"]["takes"].split())
 STORED_AS = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook"}
+# What the user's own code finds where it gave no argument. Any other is None.
+USUAL: dict[str, Callable[[], Any]] = {
+    **dict.fromkeys(("inlets", "outlets"), list),
+    "executor_config": dict,
+    "params": Params,
+    "owner": lambda: "airflow",
+    "retry_delay": lambda: timedelta(minutes=5),
+}
 
 
 def default_args(arguments: dict[str, Any]) -> dict[str, Any]:
     """Those of the DAG, then the group's, then the task's own."""
-    dag, group = where(arguments.get("dag"), arguments.get("task_group"))
+    dag, group = placed(arguments.get("dag"), arguments.get("task_group"))
     own = settled(arguments.get("default_args"), "`default_args`", dag)
     return {
         **(dag.default_args if dag else {}),
@@ -55,7 +63,7 @@ def with_defaults(init: Callable[..., None]) -> Callable[..., None]:
         if args:
             raise LabError(f"Give {type(self).__name__} its arguments by name, as in task_id=...")
         shared = default_args(arguments)
-        dag, group = where(arguments.get("dag"), arguments.get("task_group"))
+        dag, group = placed(arguments.get("dag"), arguments.get("task_group"))
         named = {name: value for name, value in shared.items() if name in names}
         place = {"dag": dag, "task_group": group} if dag else {}
         init(self, **(named | arguments | place | {"default_args": shared}))
@@ -85,7 +93,7 @@ class SkipMixin: ...
 class BranchMixIn(SkipMixin): ...
 
 
-class BaseOperator(Node, metaclass=OperatorType):
+class BaseOperator(Wired, metaclass=OperatorType):
     """It keeps every argument as an attribute."""
 
     takes: ClassVar[set[str]] = set(TABLE["BaseOperator"]["takes"].split())
@@ -117,7 +125,7 @@ class BaseOperator(Node, metaclass=OperatorType):
     @with_defaults
     def __init__(self, **arguments: Any) -> None:
         shared = arguments.pop("default_args")
-        self.dag, group = where(arguments.pop("dag", None), arguments.pop("task_group", None))
+        self.dag, group = placed(arguments.pop("dag", None), arguments.pop("task_group", None))
         self.task_group, self.upstream_task_ids, self.downstream_task_ids = (
             None,
             set[str](),
@@ -127,6 +135,9 @@ class BaseOperator(Node, metaclass=OperatorType):
             raise LabError(f"This {type(self).__name__} needs a task_id.")
         self.task_id = self.node_id = self._id_for(task_id, group)
         self._refuse_unknown(arguments)
+        function = arguments.get("python_callable", print)
+        if not callable(function) and isinstance(self, operator("PythonOperator")):
+            raise LabError(f"The python_callable of {self.task_id} must be a function, with no ().")
         for name in arguments:
             FILE.uses(name, self.task_id)
         arguments = {k: v for k, v in shared.items() if k in self.takes} | arguments
@@ -147,7 +158,7 @@ class BaseOperator(Node, metaclass=OperatorType):
         prefix = group.child_id("") if group else ""
         # A function can be called twice, and two unknown ids need not be the same.
         is_taken = self.dag and prefix + label in self.dag.task_dict
-        if is_taken and (self.is_decorated or inside(label) is not None):
+        if is_taken and (self.is_decorated or inside(given) is not None):
             label = numbered(label, self.dag.task_dict, prefix)
         return key("task_id", prefix + label)
 
@@ -158,7 +169,8 @@ class BaseOperator(Node, metaclass=OperatorType):
                 raise unknown(f"argument of {self.task_id}:", name, sorted(self.takes))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in READ or name in STORED_AS.values():
+        is_own = name in OF_SENSORS and name not in self.takes  # such as a query's `timeout`
+        if (name in READ and not is_own) or name in STORED_AS.values():
             owner = f"`{getattr(self, 'task_id', 'this task')}`"
             value = known(name.removesuffix("_hook"), value, owner, self.dag)
             if name == "trigger_rule":
@@ -173,10 +185,17 @@ class BaseOperator(Node, metaclass=OperatorType):
             elif name == "wait_for_downstream" and value:
                 self.depends_on_past = True
         super().__setattr__(name, value)
+        if name == "dag" and value and self._is_made:
+            value.add_task(self)
         if self._is_made and name in self.template_fields:
             self._follow(value)
 
     def __getattr__(self, name: str) -> Any:
+        if is_users(sys._getframe(1).f_code.co_filename):
+            if name in USUAL:
+                return vars(self).setdefault(name, USUAL[name]())
+            if name == "timeout" and name in self.takes:  # a setting of Airflow's
+                return Unknown(f"`{type(self).__name__}.timeout`", REAL)
         return None if name in self.takes or name in READ else _unknown_attribute(type(self), name)
 
     def __repr__(self) -> str:
@@ -216,6 +235,12 @@ class BaseOperator(Node, metaclass=OperatorType):
     def task_type(self) -> str:
         return type(self).__name__
 
+    operator_name = task_type
+
+    @property
+    def label(self) -> str:
+        return self.task_id.removeprefix(self.task_group.child_id("") if self.task_group else "")
+
     @property
     def dag_id(self) -> str:
         return str(self.dag.dag_id)
@@ -231,6 +256,28 @@ class BaseOperator(Node, metaclass=OperatorType):
     @property
     def downstream_list(self) -> list[Any]:
         return [self.dag.task_dict[name] for name in sorted(self.downstream_task_ids)]
+
+    def get_direct_relatives(self, upstream: bool = False) -> list[Any]:
+        return self.upstream_list if upstream else self.downstream_list
+
+    def get_flat_relatives(self, upstream: bool = False) -> list[Any]:
+        found = self.get_direct_relatives(upstream)
+        for task in found:
+            found += [each for each in task.get_direct_relatives(upstream) if each not in found]
+        return found
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        return {task.task_id for task in self.get_direct_relatives(upstream)}
+
+    def get_flat_relative_ids(self, upstream: bool = False) -> set[str]:
+        return {task.task_id for task in self.get_flat_relatives(upstream)}
+
+    def add_inlets(self, assets: Any) -> None: ...
+
+    add_outlets = add_inlets
+
+    def get_dag(self) -> Any:
+        return self.dag
 
     def has_dag(self) -> bool:
         return self.dag is not None
@@ -253,7 +300,7 @@ class BaseOperator(Node, metaclass=OperatorType):
 
     @classmethod
     def partial(cls, **arguments: Any) -> Partial:
-        dag, group = where(arguments.get("dag"), arguments.get("task_group"))
+        dag, group = placed(arguments.get("dag"), arguments.get("task_group"))
         return Partial(cls, arguments | {"dag": dag, "task_group": group})
 
 
@@ -299,9 +346,12 @@ class Partial(Mappable):
     def __init__(self, kind: Any, arguments: dict[str, Any]) -> None:
         self.kind, self.arguments = kind, arguments
 
+    def __repr__(self) -> str:
+        return f"{self.kind.__name__}.partial(...) with no .expand(...)"
+
     def _expand(self, lists: ExpandInput) -> Any:
         kind, arguments = self.kind, self.arguments
-        groups = where(arguments.get("dag"), arguments.get("task_group"))[1]
+        groups = placed(arguments.get("dag"), arguments.get("task_group"))[1]
         while groups and not hasattr(groups, "_expand_input"):
             groups = groups.parent_group
         if groups:

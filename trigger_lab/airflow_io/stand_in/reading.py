@@ -32,7 +32,9 @@ class Reading:
         self.needs_3 = self.needs_2 = self.looks_like_3 = self.may_make_dags = False
         self.caveats: dict[tuple[str, str], str] = {}  # of the whole file
         self.missing: dict[str, None] = {}  # each thing that we lack, with the way to supply it
-        self.texts: dict[str, Any] = {}  # the unknown values that have been made into text
+        self.texts: dict[str, Any] = {}  # the unknown values with no default, by their made-up text
+        self.printed: list[Any] = []  # each unknown value that was made into text, in order
+        self.doubted: list[Any] = []  # each doubt, in order: where it is kept, and its key if new
         self.dags: list[Any] = []
         self.scopes: dict[str, list[list[Any]]] = {}  # for scopes.py
         self.work: dict[tuple[Any, ...], list[Any]] = {}
@@ -60,7 +62,16 @@ class Reading:
     def doubt(self, text: str, dag: Any = None, about: str = "") -> None:
         """Say that the graph may be wrong from this line on: in the open DAG, or else in any."""
         dag, line = dag or where()[0], here()
-        (dag.caveats if dag else self.caveats).setdefault((line, about or text), f"{line}: {text}")
+        caveats, key = dag.caveats if dag else self.caveats, (line, about or text)
+        self.doubted.append((caveats, None if key in caveats else key))
+        caveats.setdefault(key, f"{line}: {text}")
+
+    def take_back(self, count: int) -> bool:
+        """Drop the doubts after the first `count`. Says if there were any."""
+        self.doubted, dropped = self.doubted[:count], self.doubted[count:]
+        for caveats, key in dropped:
+            caveats.pop(key, None)
+        return bool(dropped)
 
 
 FILE = Reading()

@@ -16,7 +16,17 @@ RETURNED = "return_value"
 class ArgNotSet: ...
 
 
-class XComArg(Node):
+class Wired(Node):
+    """The methods with Airflow's signatures. A label that is given this way is only a text."""
+
+    def set_downstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
+        super().set_downstream(task_or_task_list)
+
+    def set_upstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
+        super().set_upstream(task_or_task_list)
+
+
+class XComArg(Wired):
     """The value that `operator` returns, or one `key` of it."""
 
     def __init__(self, operator: Any, key: str = RETURNED) -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import operator
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from opcode import opname
 from typing import Any, Self
 
-from ..reader.places import here
+from ...dag.wiring import Graph, Node
+from ..reader.places import here, is_users
 from .reading import FILE
 
 NO_GUESS: Any = object()
@@ -34,7 +35,7 @@ class Unknown(str):
         self = super().__new__(cls, f"unknown_{word}" if guess is NO_GUESS else str(guess))
         self._origin, self._way_out, self._guess = origin, way_out, guess
         if guess is NO_GUESS:
-            str(self)
+            FILE.texts[str.__str__(self)] = self
         return self
 
     def _doubt(self, what: str, dag: Any = None) -> None:
@@ -42,7 +43,7 @@ class Unknown(str):
         text = f"{what} {self._origin}, which is unknown here{used}. {self._way_out}"
         FILE.doubt(text, dag, self._origin)
 
-    def _then(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Unknown:
+    def _then(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """The result of a call that was given this value. With guesses for all, it is made."""
         values, named = [guess_of(a) for a in args], {k: guess_of(v) for k, v in kwargs.items()}
         guess = NO_GUESS
@@ -51,7 +52,15 @@ class Unknown(str):
                 guess = function(*values, **named)
             except Exception:  # the real value may suit it where the default does not
                 guess = NO_GUESS
-        return Unknown(self._origin, self._way_out, guess)
+        return self._giving(guess)
+
+    def _giving(self, guess: Any) -> Any:
+        """A value that came from this one. A task or a DAG stays itself, so it can be wired."""
+        parts = guess if isinstance(guess, list | tuple) else [guess]
+        if any(isinstance(part, Graph | Node) and not isinstance(part, str) for part in parts):
+            self._doubt("this depends on")
+            return guess
+        return Unknown(self._origin, self._way_out, guess_of(guess))
 
     def __getattribute__(self, name: str) -> Any:
         if name.startswith("_") or name in type(self).OWN:
@@ -62,6 +71,10 @@ class Unknown(str):
         if name == "keys" and self._guess is NO_GUESS:  # for **unknown
             return lambda: self._doubt("these keys come from") or ()  # type: ignore[func-returns-value]
         return self._then(getattr, self, name)
+
+    def _as_dag(self) -> Any:
+        """What it stands for as the `dag=` of a task."""
+        return self
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._then(lambda called, *a, **k: called(*a, **k), self, *args, **kwargs)
@@ -95,8 +108,8 @@ class Unknown(str):
         return hash(str.__str__(self))
 
     def __str__(self) -> str:
-        FILE.texts[text := str.__str__(self)] = self
-        return text
+        FILE.printed.append(self)
+        return str.__str__(self)
 
     def __format__(self, spec: str) -> str:
         text = str(self)
@@ -111,7 +124,8 @@ class Unknown(str):
 
     def __exit__(self, *_: object) -> None: ...
 
-    def __setitem__(self, key: object, value: object) -> None: ...
+    def __setitem__(self, key: object, value: object) -> None:
+        self._then(operator.setitem, self, key, value)
 
     def __deepcopy__(self, memo: object = None) -> Self:
         return self
@@ -122,7 +136,7 @@ class Unknown(str):
 def _spread(name: str, reflected: bool = False) -> None:
     function = getattr(operator, f"__{name}__")
 
-    def method(self: Unknown, *others: Any) -> Unknown:
+    def method(self: Unknown, *others: Any) -> Any:
         return self._then(function, *((*others, self) if reflected else (self, *others)))
 
     setattr(Unknown, f"__{'r' * reflected}{name}__", method)
@@ -143,9 +157,14 @@ def inside(text: str) -> Unknown | None:
     if isinstance(text, Unknown):
         return text
     lower = text.lower() if FILE.texts else ""
-    return next(
-        (value for part, value in FILE.texts.items() if part and part.lower() in lower), None
-    )
+    return next((value for part, value in FILE.texts.items() if part in lower), None)
+
+
+def not_kept(owner: str, name: str, names: Collection[str]) -> Unknown:
+    """For a `__getattr__`: one of the `names` that Airflow has and we lack, if the user asks."""
+    if name in names and is_users(sys._getframe(2).f_code.co_filename):
+        return Unknown(f"`{owner}.{name}`", REAL)
+    raise AttributeError(f"{owner} has no attribute {name!r}")
 
 
 def settled(value: Any, what: str, dag: Any = None) -> Any:
