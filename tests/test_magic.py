@@ -72,6 +72,8 @@ def test_it_answers_an_exercise():
         (cell() + "        1 / 0", "Cell, line 6: ZeroDivisionError"),
         (cell("--id on"), "Did you mean 'one'"),
         (cell("2.11"), "no name for a variable"),
+        (cell("class"), "no name for a variable"),
+        (cell("--id 'one"), "opens a quote"),
         (cell("--airflow 3"), "Unknown Airflow version"),
         ("%%dag --timeout 1\nimport time; time.sleep(600)", "still importing after 1 s"),
         ("%%dag\nfrom trigger_lab import DAG", "import from airflow"),

@@ -1,6 +1,7 @@
 """`%%dag`: a cell whose text is a real DAG file."""
 
 from argparse import Namespace
+from keyword import iskeyword
 from typing import Any
 
 from IPython.core.magic import Magics, cell_magic, magics_class
@@ -38,18 +39,21 @@ class DagMagic(Magics):
         from .airflow_io.load import prepare_for_a_cell, read_cell
         from .dag.errors import LabError
 
-        given = parse_argstring(self.dag, line.partition(" #")[0])
+        try:
+            given = parse_argstring(self.dag, line.partition(" #")[0])
+        except ValueError:
+            raise LabError("The line with %%dag opens a quote. Close it, or remove it.") from None
         for name, value in vars(given).items():  # IPython leaves the quotes on
             if isinstance(value, str | list):
                 bare = [
                     word.strip("'\"") for word in ([value] if isinstance(value, str) else value)
                 ]
                 setattr(given, name, bare[0] if isinstance(value, str) else bare)
-        if given.name and not given.name.isidentifier():
+        if given.name and (iskeyword(given.name) or not given.name.isidentifier()):
             raise LabError(f"{given.name!r} is no name for a variable. An option starts with --.")
         try:
             # The magic's own line counts, so that line numbers are those that the editor shows.
-            dags = read_cell(f"\n{cell}", given.airflow, given.timeout)
+            dags = read_cell("\n" + cell.removeprefix("\ufeff"), given.airflow, given.timeout)
             chosen = [dags[given.id]] if given.id else list(dags.values())
             if given.name:
                 self.shell.user_ns[given.name] = chosen[0] if len(chosen) == 1 else dags

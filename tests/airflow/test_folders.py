@@ -84,6 +84,17 @@ def test_a_file_that_hangs_or_dies_stops_no_other(tmp_path):
     assert list(dags) == ["a", "d"] and "still importing" in hangs and "exit code 3" in dies
 
 
+def test_one_file_leaves_nothing_to_the_next(reader, tmp_path):
+    sets, asks = "import os; os.environ['TEAM'] = 'x'", "dict(os.environ).get('TEAM', 'none')"
+    repository(tmp_path, {"a.py": dag_file("a", sets), "b.py": dag_file("b", "import os", asks)})
+    assert list(load(tmp_path, reader, 600)["b"].task_dict) == ["none"]
+
+
+def test_a_dags_text_is_no_path():
+    with pytest.raises(LabError, match="%%dag"):
+        load(dag_file("a") * 10)
+
+
 def test_a_folder_hides_no_missing_package(tmp_path):
     top = "import docker\nfrom docker.types import Mount\ndocker.from_env()"
     repository(tmp_path, {"dags/a.py": dag_file("a", top), "docker/Dockerfile": ""})

@@ -88,7 +88,9 @@ def load(
 def read(path: PathLike, readers: "Readers") -> Iterator[tuple[Path, dict[str, DAG] | LabError]]:
     """The DAGs of each file, as soon as it is read. In a folder, a bad file stops no other."""
     given = Path(os.path.abspath(Path(path).expanduser()))
-    if not given.exists():
+    if "\n" in str(given):
+        raise LabError("load() takes a path. Put a DAG's text in a cell that starts with %%dag.")
+    if not os.path.exists(given):  # Path.exists raises for a name that is too long
         raise LabError(f"There is no file or folder {given}. Check the path.")
     if not given.is_dir():
         yield given, dags_of(readers.report(given), given.name)

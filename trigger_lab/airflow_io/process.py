@@ -102,4 +102,6 @@ class Reader:
 
     def _answer(self) -> dict[str, Any]:
         line = self.process.stdout.readline()
+        while line and not line.startswith(b'{"'):  # a wrapper script may print a greeting
+            line = self.process.stdout.readline()
         return dict(json.loads(line)) if line.endswith(b"\n") else {}

@@ -19,7 +19,8 @@ MADE_AT: dict[tuple[str, ...], str] = {}
 
 @cache
 def _is_library(file: str) -> bool:
-    return file.startswith(NOT_THEIRS) or "site-packages" in file or "dist-packages" in file
+    is_installed = {"site-packages", "dist-packages"} & set(file.split(os.sep))
+    return file.startswith(NOT_THEIRS) or bool(is_installed)
 
 
 def is_users(file: str) -> bool:

@@ -64,9 +64,11 @@ def serve(kind: Any) -> None:
     sys.dont_write_bytecode = True  # no __pycache__ in the user's folder
     print(json.dumps(airflow.facts()), file=answers)
     for line in requests:
-        path, modules = list(sys.path), set(sys.modules)
+        path, modules, settings = list(sys.path), set(sys.modules), dict(os.environ)
         print(json.dumps(report(airflow, json.loads(line))), file=answers)
         sys.path[:] = path
+        os.environ.clear()  # what one file sets must not shape the next one's DAG
+        os.environ.update(settings)
         forget_users_modules(set(sys.modules) - modules)
     os._exit(0)  # a thread that a file started must not keep the process alive
 
@@ -76,6 +78,7 @@ def report(airflow: Any, job: dict[str, Any]) -> dict[str, Any]:
     move_in(job)
     module = sys.modules["dag_file"] = ModuleType("dag_file")
     module.__file__ = path = job["path"]
+    sys.argv = [path]
     places.DAG_FILES.add(path)
     places.MADE_AT.clear()
     try:
