@@ -13,15 +13,22 @@ from pathlib import Path
 from trigger_lab import LabError
 from trigger_lab.airflow_io import folders
 from trigger_lab.airflow_io.load import Readers, dags_of, job
+from trigger_lab.dag.dag import OtherSchedule
 from trigger_lab.engine.versions import nearest
 
 
 def facts(dag):
     """All that the simulator takes from a DAG file."""
-    found = {"arguments": dag.given(), "edges": set(dag.graph.edges), "order": list(dag.task_dict)}
+    found = {"edges": set(dag.graph.edges), "order": list(dag.task_dict)}
+    found["arguments"] = {
+        k: v for k, v in dag.given().items() if k not in ("schedule", "start_date")
+    }
+    # Many files count their start from now, and we know another kind of schedule only by name.
+    found["start"] = dag.start_date and dag.start_date.date(), str(dag.timezone)
+    found["schedule"] = "other" if isinstance(dag.schedule, OtherSchedule) else dag.schedule
     found["groups"] = {name: set(members) for name, members in dag.groups.items()}
     for task in dag.tasks:
-        mapping = set(task.expands_over), task.map_length
+        mapping = set(task.expands_over), task.map_length, task.mapped_group
         found[f"task {task.task_id}"] = (
             type(task).__name__,
             task.given(),

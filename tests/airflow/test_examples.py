@@ -91,12 +91,12 @@ def test_kinds_and_gaps_of_examples(examples):
     assert type(dags["example_branch_python_operator_decorator"].get_task("branching")) is Branch
     assert ShortCircuit in map(type, dags["example_short_circuit_decorator"].tasks)
     assert Sensor in map(type, dags["example_sensor_decorator"].tasks)
-    assert gaps("example_task_group_mapping") == {"is in a mapped task group"}
+    assert gaps("example_task_group_mapping") == {""}
     assert "is in a loop" in gaps("fixed_task_loop")
     assert all("waits for a person" in gap for gap in gaps("example_hitl_operator") - {""})
     assert "in its own way (ApprovalOperator)" in " ".join(gaps("example_hitl_operator"))
     assert gaps("tutorial") == {""}
-    assert "mapped task group" in str(simulate(dags["example_task_group_mapping"]).why())
+    assert len(simulate(dags["example_task_group_mapping"]).states) == 9
 
 
 def test_dag_factory(airflow_python, need, tmp_path):

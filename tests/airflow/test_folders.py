@@ -101,6 +101,13 @@ def test_a_folder_hides_no_missing_package(tmp_path):
     assert load(tmp_path)["a"].caveats == ()
 
 
+def test_a_part_of_the_dag_folder_keeps_its_ignore_file_and_container_paths(tmp_path):
+    top = "NAME = open('/opt/airflow/include/name').read()"
+    files = {"dags/team/a.py": dag_file("a", top, "NAME"), "dags/team/b_draft.py": dag_file("b")}
+    repository(tmp_path, files | {"dags/.airflowignore": "*_draft.py", "include/name": "x"})
+    assert {k: list(v.task_dict) for k, v in load(tmp_path / "dags/team").items()} == {"a": ["x"]}
+
+
 def test_a_folder_with_no_dag(tmp_path):
     with pytest.raises(LabError, match=r"No file in .* makes a DAG"):
         load(repository(tmp_path, {"a.py": "# airflow dag"}))

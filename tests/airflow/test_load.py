@@ -37,6 +37,7 @@ FILES = {
     + "    c = work('c', trigger_rule='all_done')\n    work('s').as_setup() >> c\n",
     "lists": PLAIN + "    [work('c')] >> [work('d')]\n",
     "misspelt": PLAIN + "    work('c', depend_on_past=True)\n",
+    "no_slots": PLAIN + "    work('c', pool_slots=0)\n",
     "no_rule": PLAIN + "    work('c', trigger_rule='none_skiped')\n",
     "stops_fast": HEAD
     + """import airflow
@@ -114,6 +115,7 @@ def loaded(reader, tmp_path_factory):
         ("stops_fast", "stops_fast.py, line 6.*(tidy|Fail)"),
         ("lists", "lists.py, line 9: .*cannot wire a list to a list"),
         ("misspelt", "misspelt.py, line 6.*depend_on_past"),
+        ("no_slots", "no_slots.py, line 6.*slots"),
         ("no_rule", "no_rule.py, line 6.*none_skiped"),
     ],
 )

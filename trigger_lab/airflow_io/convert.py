@@ -1,8 +1,7 @@
 """Turn a reader's description of a real DAG into a DAG of the simulator."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 from math import inf, prod
 from typing import Any
@@ -21,11 +20,11 @@ from .reader.describe import describe
 Spec = dict[str, Any]
 OURS = {"duration", "outcome", "may_skip"}
 # An operator's own arguments, which may be unknown without changing the graph.
-OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion"]
+OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion", "do_xcom_push"]
 NAMES = {
     "dag": sorted({*DAG.CHECKS, "fail_stop", "schedule_interval", *NOT_MODELLED}),
     "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS}),
-    "lenient": ["bash_command"],
+    "lenient": ["bash_command", "do_xcom_push"],
 }
 # Our kind of task for each of Airflow's base classes. The first match counts.
 KINDS = {
@@ -105,8 +104,10 @@ def _calendar(dag: DAG, schedule: Spec, given: Spec) -> Spec:
     if isinstance(value, int | float):
         value = timedelta(seconds=value)
     dag.schedule = OtherSchedule(*value) if isinstance(value, list) else value
-    with suppress(ValueError, ZoneInfoNotFoundError):  # a fixed offset has no name
-        dag.timezone = UTC if schedule["timezone"] == "UTC" else ZoneInfo(schedule["timezone"])
+    try:
+        dag.timezone = UTC if schedule["zone"] == "UTC" else ZoneInfo(schedule["zone"])
+    except (ValueError, OSError, ZoneInfoNotFoundError):
+        dag.timezone = timezone(timedelta(seconds=schedule["offset"]))
     is_default = given.get("catchup") == get_version(dag.airflow).catchup_by_default
     return {
         k: v for k, v in given.items() if k != "schedule" and not (k == "catchup" and is_default)
@@ -124,7 +125,11 @@ def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
         if name in owner.CHECKS and value != getattr(owner, name):
             try:
                 setattr(owner, name, value)
-            except LabError:
+            except LabError as error:
+                if name in ("pool_slots", "mode") and isinstance(
+                    owner, tasks.Task
+                ):  # so does Airflow
+                    raise Refused(f"{owner.task_id}: {error}", [owner.task_id]) from None
                 gaps.append(f"has {name}={value!r}")
     return gaps
 

@@ -7,6 +7,7 @@ from datetime import UTC, timedelta
 from itertools import pairwise
 from shlex import quote
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import networkx as nx
 
@@ -129,9 +130,13 @@ class Exporter:
             arguments.setdefault("start_date", FIRST_DAY)
             if not (self.plan.scenario.today or dag.airflow):
                 arguments.setdefault("catchup", False)
-        if dag.timezone is not UTC and "start_date" in arguments:  # a cron is read in that zone
+        if not isinstance(dag.timezone, ZoneInfo) and dag.timezone is not UTC:
+            self.notes.append(f"Its dates are in UTC. Its schedule is meant for {dag.timezone}.")
+        elif (
+            isinstance(dag.timezone, ZoneInfo) and "start_date" in arguments
+        ):  # a cron is read in that zone
             local = arguments["start_date"].replace(tzinfo=UTC).astimezone(dag.timezone)
-            zone = f"{self.source.use('zoneinfo', 'ZoneInfo')}({literal(str(dag.timezone))})"
+            zone = f"{self.source.use('zoneinfo', 'ZoneInfo')}({literal(dag.timezone.key)})"
             arguments["start_date"] = Code(f"{literal(local)[:-1]}, tzinfo={zone})")
         for date in sorted(self.plan.calendar.manual):
             self.notes.append(f"Trigger a run by hand, with the logical date {day(date)}.")

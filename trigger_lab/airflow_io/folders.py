@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +44,26 @@ def dag_folder(folder: Path) -> Path:
 def dag_files(folder: Path, airflow: str | None) -> list[Path]:
     """The files that mention both Airflow and DAGs, as Airflow asks, unless they are ignored."""
     found = {}
-    for file, ignores in _walk(folder, [], set()):
+    above = (
+        takewhile(lambda each: each != root_of(folder), folder.parents)
+        if "dags" in folder.parts[:-1]
+        else ()
+    )
+    inherited = [ignore for each in list(above)[::-1] for ignore in _ignore_in(each)]
+    for file, ignores in _walk(folder, inherited, set()):
         text = file.read_bytes().lower()
         if b"airflow" in text and (b"dag" in text or b"asset" in text):
             found[file] = ignores, b"airflow.sdk" in text
     is_3 = airflow.startswith("3") if airflow else any(sdk for _, sdk in found.values())
     return [file for file, (ignores, _) in found.items() if not _ignored(file, ignores, is_3)]
+
+
+def _ignore_in(folder: Path) -> list[Ignore]:
+    if not (folder / ".airflowignore").is_file():
+        return []
+    lines = (folder / ".airflowignore").read_text("utf-8-sig", "replace").splitlines()
+    patterns = [line.partition("#")[0].strip() for line in lines]
+    return [(folder, [pattern for pattern in patterns if pattern])]
 
 
 def _walk(
@@ -57,10 +72,7 @@ def _walk(
     if folder.resolve() in seen or (folder / "pyvenv.cfg").exists():
         return
     seen.add(folder.resolve())
-    if (folder / ".airflowignore").is_file():
-        lines = (folder / ".airflowignore").read_text("utf-8-sig", "replace").splitlines()
-        patterns = [line.partition("#")[0].strip() for line in lines]
-        ignores = [*ignores, (folder, [pattern for pattern in patterns if pattern])]
+    ignores = [*ignores, *_ignore_in(folder)]
     for path in sorted(folder.iterdir()):
         if path.is_dir() and not path.name.startswith(".") and path.name not in NOT_SOURCE:
             yield from _walk(path, ignores, seen)

@@ -79,7 +79,8 @@ class Code:
         tries = [1, *(n + 1 for n in self.tested("try") if isinstance(n, int))]
         ends = (self.follow(self.body, self.facts(run, try_number=n))[0] for n in tries)
         lists = (end[1] for end in ends if end[0] == "return" and isinstance(end[1], list | dict))
-        return next(map(len, lists), None) if self.returns_count else None
+        is_pushed = self.returns_count and self.arguments.get("do_xcom_push") is not False
+        return next(map(len, lists), None) if is_pushed else None
 
     @property
     def returns_count(self) -> bool:

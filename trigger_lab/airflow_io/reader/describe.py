@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any
 
@@ -20,7 +20,7 @@ def plain(name: str, value: Any) -> Any:
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, datetime):
-        utc = value.astimezone(UTC) if value.tzinfo else value
+        utc = value.astimezone(timezone.utc) if value.tzinfo else value
         return utc.isoformat()[:19]
     if isinstance(value, (list, tuple, set, range)) and all(type(n) is int for n in value):
         return list(value)[:256]
@@ -133,15 +133,22 @@ def is_taken(name: str, tasks: list[Any]) -> bool:
 def schedule_of(dag: Any) -> dict[str, Any]:
     """A cron or a preset as text, a timedelta as seconds, and anything else by its class."""
     value = getattr(dag, "schedule_interval", None) or getattr(dag, "schedule", None)
-    table = getattr(dag, "timetable", None)
-    is_usual = type(table).__name__.startswith(("None", "Null", "Once", "Cron", "Delta"))
+    table = type(dag.timetable).__name__
+    # Airflow 2 gives a timetable's summary as the interval, but makes only these from a schedule.
+    is_usual = table.startswith(("None", "Null", "Once")) or table.endswith("DataIntervalTimetable")
+    is_usual |= not hasattr(dag, "schedule_interval")
     if isinstance(value, timedelta):
         value = value.total_seconds()
     elif not (is_usual and isinstance(value, (str, type(None)))):
-        value = [type(table if value is None else value).__name__]
-    elif type(table).__name__ == "CronTriggerTimetable" and hasattr(dag, "schedule_interval"):
-        value = ["CronTriggerTimetable"]  # Airflow 2 gives its summary as the interval
-    return {"value": value, "timezone": str(getattr(dag, "timezone", "UTC"))}
+        value = [type(value).__name__ if is_usual else table]
+    zone: Any = dag.timezone
+    names = (getattr(zone, name, None) for name in ("key", "name", "zone"))
+    offset = zone.utcoffset(datetime(2026, 1, 1)).total_seconds()
+    return {
+        "value": value,
+        "zone": next(filter(None, names), "UTC" * (not offset)),
+        "offset": offset,
+    }
 
 
 def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:

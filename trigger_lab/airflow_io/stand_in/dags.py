@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -22,7 +22,7 @@ SETTINGS |= {"concurrency", "max_consecutive_failed_dag_runs"}
 CALENDAR = {"schedule", "start_date", "end_date", "catchup", "is_paused_upon_creation"}
 CALLBACKS = {"on_success_callback", "on_failure_callback"}
 TAKES = SETTINGS | CALENDAR | CALLBACKS | INERT | GONE.keys() | NOT_MODELLED.keys()
-ALSO_HAS = {"fileloc", "folder", "log", "safe_dag_id", "task_count", "timezone"}
+ALSO_HAS = {"fileloc", "folder", "log", "safe_dag_id", "task_count"}
 
 
 def known(name: str, value: Any, owner: str, dag: Any) -> Any:
@@ -34,6 +34,13 @@ def known(name: str, value: Any, owner: str, dag: Any) -> Any:
     if name.endswith("_date") and isinstance(value, str):
         return None if isinstance(value, Unknown) else datetime.fromisoformat(value)
     return settled(value, f"the `{name}` of {owner}", dag)
+
+
+def _schedule(value: Any) -> Any:
+    """One that we lack, such as a timetable or a Variable, is an object of a class of its name."""
+    if isinstance(value, Unknown):
+        return type(getattr(value, "__name__", "in a Variable"), (), {})()
+    return value
 
 
 def numbered(name: str, taken: Iterable[str], prefix: str = "") -> str:
@@ -96,7 +103,9 @@ def placed(dag: Any, group: Any) -> tuple[Any, Any]:
 class DAG(Graph):
     """Holds tasks and edges, under the attribute names that Airflow's DAG has."""
 
-    schedule = start_date = end_date = description = doc_md = catchup = None
+    schedule: Any = None
+    start_date = end_date = description = doc_md = catchup = None
+    schedule_interval = timetable = None
     auto_register = True
 
     def __init__(self, dag_id: str, description: str | None = None, **arguments: Any) -> None:
@@ -113,16 +122,26 @@ class DAG(Graph):
         for name in self.default_args.keys() & {"start_date", "end_date"}:
             self.default_args[name] = known(name, self.default_args[name], "", self)
             setattr(self, name, self.default_args[name])
+        is_scheduled = False
         for name, value in arguments.items():
             if name not in TAKES:
                 raise unknown("DAG argument", name, sorted(TAKES - GONE.keys()))
             FILE.uses(name, f"the DAG {self.dag_id}")
             if name in SETTINGS | CALLBACKS or name.endswith("_date"):
                 value = known(name, value, "the DAG", self)
+            elif name in ("schedule", "schedule_interval", "timetable"):
+                name, value = "schedule", _schedule(value)
             elif name in CALENDAR and isinstance(value, Unknown):
                 value = None
+            is_scheduled |= name == "schedule"
             if value is not None:
                 setattr(self, "max_active_tasks" if name == "concurrency" else name, value)
+        if not (is_scheduled or FILE.is_3):
+            self.schedule = timedelta(days=1)  # the default of Airflow 2
+
+    @property
+    def timezone(self) -> Any:
+        return getattr(self.start_date, "tzinfo", None) or UTC
 
     def __repr__(self) -> str:
         return f"<DAG {self.dag_id}>"

@@ -7,9 +7,11 @@ The user's code is compiled with each call, lookup, f-string and `is None` wrapp
 import ast
 import operator
 import os
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
+from glob import glob
 from types import CodeType
 from typing import Any
 
@@ -24,6 +26,7 @@ UNGUARDED |= {"append", "extend", "insert", "add", "update", "setdefault", "seta
 UNGUARDED |= {"dict", "partial", "map", "filter", "reduce", "wraps", "SimpleNamespace", "field"}
 # For a path that does not exist, these find nothing, and raise no error.
 FILE_SYSTEM = {"glob", "os", "pathlib", "genericpath", "posixpath", "ntpath"}
+CONTAINER = re.compile(r"/opt/airflow/|/usr/local/airflow/|/home/airflow/gcs/")
 
 
 def guard_call(function: Any) -> Any:
@@ -55,7 +58,18 @@ def _package(function: Any) -> str:
     return (getattr(function, "__module__", None) or "builtins").partition(".")[0]
 
 
+def _in_repository(value: Any) -> Any:
+    """A path inside Airflow's container, if the repository has what it names."""
+    found = CONTAINER.match(value) if type(value) is str else None
+    if not found or os.path.exists(found[0]):
+        return value
+    own = os.path.join(os.environ["AIRFLOW_HOME"], value[found.end() :])
+    return own if glob(own, recursive=True) else value
+
+
 def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if function is open or _package(function) in FILE_SYSTEM:
+        args = tuple(map(_in_repository, args))
     for value in (*args, *kwargs.values()):
         if isinstance(value, Unknown):
             return value._then(function, *args, **kwargs)
@@ -116,6 +130,8 @@ def guard_division(left: Any, right: Any) -> Any:
 
 def guard_member(value: Any, container: Any) -> Any:
     """A set or a dict would only say no."""
+    if container is os.environ and type(value) is str and value not in container:
+        return _unset(value, False)
     if isinstance(value, Unknown) and isinstance(container, set | frozenset | dict | str):
         return value._then(operator.contains, container, value)
     return value in container
