@@ -9,6 +9,7 @@ from .engine.scenario import Repair as Repair
 from .dag.states import State as State
 from .dag.tasks import Branch as Branch, Empty as Empty, LatestOnly as LatestOnly
 from .dag.tasks import Sensor as Sensor, ShortCircuit as ShortCircuit, Task as Task
+from .dag.tasks import ExternalTaskSensor as ExternalTaskSensor
 from .dag.groups import TaskGroup as TaskGroup
 from .dag.wiring import chain as chain
 from .run import Run as Run, simulate as simulate, to_airflow as to_airflow

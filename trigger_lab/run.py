@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .airflow_io.convert import from_airflow
 from .airflow_io.export import export
 from .dag.dag import DAG
-from .dag.errors import LabError, NotModelled
+from .dag.errors import LabError, NotModelled, unknown
 from .engine.plan import Plan
 from .engine.scenario import Repair, Scenario
 from .engine.scheduler import Scheduler
@@ -34,7 +34,22 @@ class Run(Snapshot):
         """Why this task is in its state, back to the first cause. With no task: why the run is."""
         if task_id is None:
             return explain_run(self)
-        return explain_task(self, getattr(task_id, "task_id", task_id))
+        name = getattr(task_id, "task_id", task_id)
+        if self.trace.world.keys() - {self.plan.dag.dag_id} and name not in {
+            *self.plan.tasks,
+            *self.states,
+        }:
+            dags = {dag_id: trace.plan.dag for dag_id, trace in self.trace.world.items()}
+            dag_id, name = find_task(dags, name)
+            return explain_task(self.of(dag_id), name)
+        return explain_task(self, name)
+
+    def of(self, dag_id: str) -> Run:
+        """Where several DAGs were simulated together: the last run of that one."""
+        if dag_id not in self.trace.world:
+            raise unknown("DAG", dag_id, self.trace.world)
+        trace = self.trace.world[dag_id]
+        return self if trace is self.trace else Run(trace, -1, self.time)
 
     def plot(self, ax: Axes | None = None, view: str = "graph") -> Figure:
         """The "graph", "timeline" or "grid" as a matplotlib figure, drawn on `ax` if given."""
@@ -56,6 +71,10 @@ class Run(Snapshot):
 
     def _repaired(self, repair: Repair) -> Run:
         scenario = self.plan.scenario
+        if len(self.trace.world) > 1 and not scenario.others:
+            raise NotModelled(
+                "Only the first of several DAGs can be repaired. List this one first."
+            )
         return play(replace(scenario, repairs=(*scenario.repairs, repair)))
 
 
@@ -63,12 +82,12 @@ def scenario_of(
     dag: Any, outcomes: Mapping[str, Any] | None, airflow: str | None, **world: Any
 ) -> Scenario:
     """Check the arguments that the public functions share. The DAG is copied, never changed."""
+    if isinstance(dag, list | tuple) and dag:
+        return _together([scenario_of(each, None, airflow, **world) for each in dag], outcomes)
     if not isinstance(dag, DAG) and hasattr(dag, "timetable") and not isinstance(dag, type):
         dag = from_airflow(dag)
     if not isinstance(dag, DAG):
         way_out = "Make one with `with DAG('name') as dag:`, a %%dag cell or load()."
-        if isinstance(dag, list | tuple) and len(dag) > 1:
-            raise NotModelled("Several DAGs on one scheduler are not modelled. Give one of them.")
         if callable(dag):
             way_out = "If it is a function that makes the DAG, call it first, with ()."
         elif isinstance(dag, Mapping):
@@ -83,6 +102,38 @@ def scenario_of(
     return Scenario(dag.copy(), airflow=airflow or dag.airflow or NEWEST, **world)
 
 
+def _together(alone: list[Scenario], outcomes: Mapping[str, Any] | None) -> Scenario:
+    """Several DAGs on one scheduler. The first is the one that is shown."""
+    dags = {each.dag.dag_id: each.dag for each in alone}
+    if len(dags) < len(alone):
+        raise LabError("Two of these DAGs have the same id. Give each its own.")
+    own: dict[str, dict[str, Any]] = {dag_id: {} for dag_id in dags}
+    for name, outcome in scenario_of(alone[0].dag, outcomes, None).outcomes.items():
+        dag_id, task_id = find_task(dags, name)
+        own[dag_id][task_id] = outcome
+    first, *others = ((dag, own[dag_id]) for dag_id, dag in dags.items())
+    starts = [dag.start_date for dag in dags.values() if dag.start_date]
+    pools = {name: size for each in alone for name, size in each.pools.items()}
+    return replace(
+        alone[0],
+        outcomes=first[1],
+        others=tuple(others),
+        pools=pools,
+        since=max(starts, default=None),
+    )
+
+
+def find_task(dags: Mapping[str, DAG], name: str) -> tuple[str, str]:
+    """The DAG and the task that are meant by a task's id, or by "dag_id.task_id"."""
+    everything = {f"{d}.{t}": (d, t) for d, dag in dags.items() for t in dag.task_dict}
+    found = [pair for full, pair in everything.items() if name in (full, pair[1])]
+    if len(found) > 1:
+        raise LabError(f"Several DAGs have a task {name!r}. Write {'.'.join(found[0])!r}.")
+    if not found:
+        raise unknown("task", name, everything)
+    return found[0]
+
+
 def play(case: Scenario | Plan) -> Run:
     """Simulate a scenario, or one that is already checked."""
     collecting = gc.isenabled()
@@ -95,7 +146,7 @@ def play(case: Scenario | Plan) -> Run:
 
 
 def simulate(
-    dag: DAG,
+    dag: DAG | Sequence[DAG],
     outcomes: Mapping[str, Any] | None = None,
     airflow: str | None = None,
     *,
@@ -107,6 +158,8 @@ def simulate(
 ) -> Run:
     """Run the DAG as Airflow's scheduler would, and return the last DAG run.
 
+    dag: one DAG, or a list of those that share the scheduler and its pools. You then get the run
+        of the first, and `of(dag_id)` gives the others.
     outcomes: what each task's code does if it gets to run, such as {"load": "failed"}:
         "success" (the default), "failed" or "skipped"; a list of task ids for a Branch;
         True or False for a ShortCircuit; or Outcome, Wait, PerTry, PerRun or PerItem.

@@ -13,6 +13,7 @@ from trigger_lab import (
     DAG,
     Branch,
     Empty,
+    ExternalTaskSensor,
     LabError,
     LatestOnly,
     NotModelled,
@@ -36,6 +37,7 @@ KINDS = {
     "branch": Branch,
     "short_circuit": ShortCircuit,
     "sensor": Sensor,
+    "external": ExternalTaskSensor,
     "latest_only": LatestOnly,
 }
 ENDINGS = {"succeed": "success", "fail": "failed", "fail_no_retry": "failed", "skip": "skipped"}
@@ -159,7 +161,8 @@ def build(scenario, now=FIRST_DAY):
                 task.expand(over(spec))
         for name, group in groups.items():
             group.expand(over(scenario["groups"][name]))
-    return dag, {task["task_id"]: script(task, scenario) for task in scenario["tasks"]}
+    coded = (task for task in scenario["tasks"] if task["kind"] != "external")
+    return dag, {task["task_id"]: script(task, scenario) for task in coded}
 
 
 def repairs(scenario):
@@ -230,15 +233,20 @@ def as_recorded(last):
     }
 
 
-def predict(scenario, airflow, now=None):
-    """`now` is when a scenario with a calendar was recorded."""
+def predict(scenario, airflow, now=None, beside=()):
+    """`now` is when a scenario with a calendar was recorded, and `beside` what ran with it."""
     now = datetime.fromisoformat(now) if now else FIRST_DAY + timedelta(hours=12)
     world = {"runs": scenario["runs"], "pools": scenario["pools"], "repairs": (*repairs(scenario),)}
     if "calendar" in scenario:
         hours = scenario["calendar"].get("manual", [])
         world |= {"today": now, "manual": [midnight(now) + timedelta(hours=n) for n in hours]}
     try:
-        whole = play(scenario_of(*build(scenario, now), airflow, **world))
+        dags, outcomes = build(scenario, now)
+        if beside:
+            built = [(dags, outcomes), *map(build, beside)]
+            dags = [dag for dag, _ in built]
+            outcomes = {f"{dag.dag_id}.{k}": v for dag, own in built for k, v in own.items()}
+        whole = play(scenario_of(dags, outcomes, airflow, **world))
     except NotModelled as error:
         return {"not_modelled": str(error)}
     except LabError as error:
@@ -253,13 +261,26 @@ def predict(scenario, airflow, now=None):
     return answer
 
 
+def partners(scenario, scenarios):
+    """The other DAGs that were recorded together with this one."""
+    team = scenario.get("together")
+    return [
+        s for s in scenarios if team and s.get("together") == team and s["id"] != scenario["id"]
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", type=Path)
     parser.add_argument("--airflow", default="3.4")
     options = parser.parse_args()
     scenarios = json.loads(options.file.read_bytes())
-    print(json.dumps({s["id"]: predict(s, options.airflow) for s in scenarios}, indent=1))
+    print(
+        json.dumps(
+            {s["id"]: predict(s, options.airflow, None, partners(s, scenarios)) for s in scenarios},
+            indent=1,
+        )
+    )
 
 
 if __name__ == "__main__":

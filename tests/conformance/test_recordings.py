@@ -9,10 +9,11 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.conformance.compare import RECORDINGS, comparable, recordings, variants, varied
-from tests.conformance.predict import predict
+from tests.conformance.predict import partners, predict
 from trigger_lab import decide
 
 KINDS = ("success", "failed", "upstream_failed", "skipped", "unfinished")
+FEATURES = json.loads((RECORDINGS / "features.json").read_bytes())
 
 
 def rows(name):
@@ -31,7 +32,7 @@ def cases(*names):
 
 
 def answer(scenario, airflow, now=None):
-    return json.loads(json.dumps(predict(scenario, airflow, now)))
+    return json.loads(json.dumps(predict(scenario, airflow, now, partners(scenario, FEATURES))))
 
 
 def test_decide_gives_every_row_of_the_rule_table():
@@ -83,7 +84,7 @@ def test_random_dag_ends_as_recorded_and_is_flagged_only_if_timing_decides(
     assert varied(scenario, version) <= set(ours.get("may_vary", [])) <= set(may_vary)
 
 
-@cases("mixed", "races")
+@cases("mixed", "races", "all_features")
 def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, version, airflow):
     ours = answer(scenario, airflow)
     flagged = ours.get("may_vary", [])

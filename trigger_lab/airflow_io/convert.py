@@ -21,9 +21,10 @@ Spec = dict[str, Any]
 OURS = {"duration", "outcome", "may_skip"}
 # An operator's own arguments, which may be unknown without changing the graph.
 OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion", "do_xcom_push"]
+OTHER_TARGETS = ["execution_date_fn", "external_task_group_id", "external_task_ids"]
 NAMES = {
     "dag": sorted({*DAG.CHECKS, "fail_stop", "schedule_interval", *NOT_MODELLED}),
-    "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS}),
+    "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS, *OTHER_TARGETS}),
     "lenient": ["bash_command", "do_xcom_push"],
 }
 # Our kind of task for each of Airflow's base classes. The first match counts.
@@ -31,6 +32,7 @@ KINDS = {
     "LatestOnlyOperator": tasks.LatestOnly,
     "ShortCircuitOperator": tasks.ShortCircuit,
     **dict.fromkeys(("BranchMixIn", "BranchSQLOperator"), tasks.Branch),
+    "ExternalTaskSensor": tasks.ExternalTaskSensor,
     "BaseSensorOperator": tasks.Sensor,
     "EmptyOperator": tasks.Empty,
 }
@@ -122,6 +124,7 @@ def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
             value = datetime.fromisoformat(value)
             if isinstance(owner, tasks.Task) and value == getattr(owner.dag, name):
                 continue
+        value = tuple(value) if isinstance(value, list) else value
         if name in owner.CHECKS and value != getattr(owner, name):
             try:
                 setattr(owner, name, value)
@@ -149,7 +152,12 @@ def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
     kind = next((kind for base, kind in KINDS.items() if base in spec["classes"]), tasks.Task)
     task, arguments = kind(spec["task_id"], dag=dag), spec["arguments"]
     task.place = spec["place"]
-    if kind is tasks.Sensor and spec["classes"][0].endswith("Async"):
+    if len(ids := arguments.get("external_task_ids", ())) == 1:
+        arguments = spec["arguments"] = arguments | {
+            "external_task_id": ids[0],
+            "external_task_ids": [],
+        }
+    if isinstance(task, tasks.Sensor) and spec["classes"][0].endswith("Async"):
         arguments = arguments | {"deferrable": True}
     gaps = [*_set_all(task, arguments), *_gaps(task, spec, groups)]
     gaps += ["is absent from some runs by its start_date or end_date"] if is_absent else []
@@ -172,6 +180,8 @@ def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
     yield from task.gaps(arguments | {"ignore_first_depends_on_past": written})
     if type(task) is tasks.Task and "SkipMixin" in classes:
         yield f"can skip other tasks in its own way ({classes[0]})"
+    if isinstance(task, tasks.ExternalTaskSensor):
+        yield from (f"uses {name}" for name in OTHER_TARGETS if arguments.get(name))
     if "HITLOperator" in classes:
         yield "waits for a person's answer"
     if "TriggerDagRunOperator" in classes and arguments.get("wait_for_completion"):

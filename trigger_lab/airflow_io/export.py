@@ -15,7 +15,16 @@ from ..dag.arguments import INERT
 from ..dag.dag import OtherSchedule
 from ..dag.errors import NotModelled
 from ..dag.outcomes import Outcome, steps
-from ..dag.tasks import HOOKS, Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..dag.tasks import (
+    HOOKS,
+    Branch,
+    Empty,
+    ExternalTaskSensor,
+    LatestOnly,
+    Sensor,
+    ShortCircuit,
+    Task,
+)
 from ..dag.trigger_rule import R
 from ..engine.calendar import FIRST_DAY
 from ..engine.plan import Plan
@@ -34,6 +43,7 @@ DECORATORS = {
 OPERATORS = {
     Empty: ("operators.empty", "EmptyOperator"),
     LatestOnly: ("operators.latest_only", "LatestOnlyOperator"),
+    ExternalTaskSensor: ("sensors.external_task", "ExternalTaskSensor"),
     Sensor: ("sensors.filesystem", "FileSensor"),
 }
 TIMEDELTAS = ("retry_delay", "max_retry_delay", "execution_timeout", "dagrun_timeout")
@@ -138,6 +148,10 @@ class Exporter:
             local = arguments["start_date"].replace(tzinfo=UTC).astimezone(dag.timezone)
             zone = f"{self.source.use('zoneinfo', 'ZoneInfo')}({literal(dag.timezone.key)})"
             arguments["start_date"] = Code(f"{literal(local)[:-1]}, tzinfo={zone})")
+        for other in self.plan.others:
+            self.notes.append(
+                f"It runs beside the DAG {other.dag.dag_id}, which needs its own file."
+            )
         for date in sorted(self.plan.calendar.manual):
             self.notes.append(f"Trigger a run by hand, with the logical date {day(date)}.")
         if arguments.pop("fail_fast", False):
@@ -251,7 +265,9 @@ class Exporter:
 
     def task(self, task: Task, task_id: str, depth: int) -> list[str]:
         """The lines that make one task."""
-        is_classic = isinstance(task, Empty | LatestOnly) or getattr(task, "deferrable", False)
+        is_classic = isinstance(task, Empty | LatestOnly | ExternalTaskSensor) or getattr(
+            task, "deferrable", False
+        )
         lines = (self.operator if is_classic else self.decorated)(task, task_id, "    " * depth)
         rule = self.plan.rule[task.task_id]
         if task.is_teardown and self.has_odd_rule(task):
@@ -300,7 +316,9 @@ class Exporter:
     def operator(self, task: Task, task_id: str, indent: str) -> list[str]:
         module, operator = next(OPERATORS[kind] for kind in type(task).__mro__ if kind in OPERATORS)
         arguments: dict[str, Any] = {"task_id": task_id}
-        if isinstance(task, Sensor):
+        if isinstance(task, ExternalTaskSensor):
+            arguments |= {"deferrable": True} if task.deferrable else {}
+        elif isinstance(task, Sensor):
             arguments |= {"filepath": (path := f"{task.task_id}.ready"), "deferrable": True}
             self.notes.append(f"{task.task_id} waits for the file {path} of connection fs_default.")
         elif any(

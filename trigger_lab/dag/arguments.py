@@ -69,6 +69,14 @@ def seconds(name: str, value: Any) -> float:
     return int(number) if number == int(number) else number
 
 
+def delta(name: str, value: Any) -> timedelta:
+    """Like `seconds`, but it can be below zero."""
+    is_negative = isinstance(value, timedelta) and value < timedelta(0)
+    is_negative |= isinstance(value, int | float) and value < 0
+    size = timedelta(seconds=seconds(name, -value if is_negative else value))
+    return -size if is_negative else size
+
+
 def moment(name: str, value: Any) -> datetime:
     if not isinstance(value, date):
         raise LabError(f"{name} must be a datetime, such as datetime(2026, 3, 1), not {value!r}.")

@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Self
 
-from .arguments import Arguments, argument, flag, key, moment, one_of, pool_name, seconds, whole
+from .arguments import (
+    Arguments,
+    argument,
+    delta,
+    flag,
+    key,
+    moment,
+    one_of,
+    plain,
+    pool_name,
+    seconds,
+    whole,
+)
 from .errors import LabError
 from .groups import TaskGroup, outside, where
 from .mapping import MAX_MAP_LENGTH, expansion
 from .outcomes import SUCCEEDS, Each, PerItem, PerTry, Script, Wait, steps, to_script
+from .states import FINAL
 from .trigger_rule import R, known_rule
 from .wiring import Graph, Node, nodes
 
@@ -225,5 +238,24 @@ class Sensor(Task):
     deferrable = soft_fail = silent_fail = never_fail = argument(flag, False)
 
 
-TASK_ARGUMENTS = Sensor.CHECKS.keys() | ShortCircuit.CHECKS.keys()
+def _states(name: str, value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple):
+        raise LabError(f"{name} must be a list of states, such as ['failed'], not {value!r}.")
+    return tuple(one_of(*FINAL)(name, plain(state)) for state in value)
+
+
+class ExternalTaskSensor(Sensor):
+    """A sensor that waits for a task of another DAG, or for its whole run.
+
+    It looks at the run whose logical date is its own, less `execution_delta`. Give both DAGs
+    to `simulate`; on its own, it is an ordinary sensor.
+    """
+
+    external_dag_id = external_task_id = argument(key)
+    execution_delta: timedelta | None = argument(delta)
+    allowed_states: tuple[str, ...] = argument(_states, ("success",))
+    failed_states = skipped_states = argument(_states, ())
+
+
+TASK_ARGUMENTS = ExternalTaskSensor.CHECKS.keys() | ShortCircuit.CHECKS.keys()
 HOOKS = [name for name in Task.CHECKS if name.endswith(("_execute", "_callback"))]

@@ -79,13 +79,14 @@ class Calendar:
         ends = [max(ends)] if ends and len(ends) == len(dag.task_dict) else []
         self.start = dag.start_date or min(starts, default=None)
         self.end = min([*ends, *([dag.end_date] if dag.end_date else [])], default=datetime.max)
+        self.since = scenario.since
         count = whole(1, MAX_RUNS)("runs", scenario.runs)
         self.manual = self._manual(scenario)
         if self.now:
             scheduled = self._due(self.now)
         elif dag.airflow:  # a loaded DAG: ordinary runs, from when all its tasks have begun
             self.catchup = True
-            scheduled = self._counted(max([*starts, self.start or FIRST_DAY]), count)
+            scheduled = self._counted(max([*starts, self.since or self.start or FIRST_DAY]), count)
             self.latest = scheduled[-1]
         else:
             scheduled = self._backfill(count)
@@ -132,7 +133,7 @@ class Calendar:
 
     def _backfill(self, count: int) -> list[datetime]:
         """`runs=`: so many are due at once. Only a catchup=False that is written out drops any."""
-        dates = self._counted(self.start or FIRST_DAY, count)
+        dates = self._counted(self.since or self.start or FIRST_DAY, count)
         self.latest, self.catchup = dates[-1], self.dag.catchup is not False
         self.passed_over = count > 1 and not self.catchup
         return [date for date in dates[-1 if self.passed_over else 0 :] if date <= self.end]

@@ -15,10 +15,10 @@ Entry = tuple[Any, int, Line[TaskInstance], Limit | None]
 
 
 class Capacity:
-    """All limits of one simulation, and the lines that wait for them."""
+    """All limits of one scheduler, and the lines that wait for them."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.arrivals = plan, 0
+        self.version, self.arrivals = plan.version, 0
         self.limits: dict[tuple[object, ...], Limit] = {}
         self.lines: dict[tuple[object, ...], Line[TaskInstance]] = {}
         self.ready: list[Entry] = []  # a heap of the lines that are worth asking
@@ -26,20 +26,20 @@ class Capacity:
 
     def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
         limit = self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))
-        if name.startswith("max_active_tis") and self.plan.version.deferred_counts_as_active:
+        if name.startswith("max_active_tis") and self.version.deferred_counts_as_active:
             limit.held_in = (*HOLDS_SLOT, State.DEFERRED)
         return limit
 
     def _line(self, ti: TaskInstance) -> Line[TaskInstance]:
-        task, plan, run = ti.task, self.plan, ti.run.index
+        task, plan, run = ti.task, ti.run.plan, ti.run
         per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
         if not task.is_mapped:  # a limit that can never be reached needs no line of its own
             per_run = None if per_run else per_run
             per_dag = None if per_dag and per_dag >= len(plan.dates) else per_dag
-        limited = task.task_id if (per_dag, per_run) != (None, None) else ""
+        limited = task if (per_dag, per_run) != (None, None) else None
         if (key := (run, task.pool, task.pool_slots, limited)) not in self.lines:
             size = plan.pools.get(task.pool)
-            scope = run if plan.version.max_active_tasks_per_run else None
+            scope = run if plan.version.max_active_tasks_per_run else plan
             needs = {
                 self._limit("pool", inf if size == -1 else size, pool=task.pool): task.pool_slots,
                 self._limit("max_active_tasks", plan.dag.max_active_tasks, scope): 1,
@@ -55,8 +55,8 @@ class Capacity:
     def join(self, ti: TaskInstance) -> None:
         """Line up by weight, then the older run, the lower map index and the DAG's order."""
         ti.line = line = ti.line or self._line(ti)
-        name = ti.task_id
-        rank = (-self.plan.weight[name], ti.run.index, ti.map_index, self.plan.position[name])
+        name, plan = ti.task_id, ti.run.plan
+        rank = (-plan.weight[name], ti.run.logical_date, ti.map_index, plan.position[name])
         self.arrivals += 1
         heapq.heappush(line.waiting, (rank, self.arrivals, ti))
         self._enter(self.ready, line)

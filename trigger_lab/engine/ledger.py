@@ -1,11 +1,11 @@
-"""The clock, and the one place where a state changes and is recorded."""
+"""The one place where a state changes and is recorded."""
 
-import heapq
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..dag.errors import LabError
 from ..dag.states import FINAL, NONE, State
+from .clock import Clock
 from .plan import Plan
 from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
 
@@ -15,11 +15,9 @@ MAX_EVENTS = 3_000_000
 class Ledger:
     """Keeps the trace, and the counts that spare the scheduler from looking at every task."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.trace = plan, Trace(plan)
-        self.now: float = 0
-        self.alarms: list[tuple[float, int, TaskInstance | DagRun, Callable[[], None]]] = []
-        self.alarms_set = 0
+    def __init__(self, plan: Plan, clock: Clock) -> None:
+        self.plan, self.clock, self.trace = plan, clock, Trace(plan)
+        self.on_end: list[Callable[[], None]] = []  # called once, when a task or a run next ends
         self.to_judge: dict[TaskInstance, None] = {}  # dicts, as sets that keep their order
         self.concerned: dict[str, None] = {}  # the children that the last count() matters to
         self.to_close: dict[DagRun, None] = {}
@@ -29,33 +27,22 @@ class Ledger:
             if t.looks_back or {t.max_active_tis_per_dag, t.max_active_tis_per_dagrun} != {None}
         }
 
-    def set_alarm(self, owner: TaskInstance | DagRun, at: float, ring: Callable[[], None]) -> None:
-        """Call `ring` at that time, unless the owner changes state or sets another alarm first."""
-        owner.alarm = self.alarms_set = self.alarms_set + 1
-        heapq.heappush(self.alarms, (at, owner.alarm, owner, ring))
-
-    def next_alarm(self) -> float | None:
-        while self.alarms and self.alarms[0][1] != self.alarms[0][2].alarm:
-            heapq.heappop(self.alarms)
-        return self.alarms[0][0] if self.alarms else None
-
-    def ring_alarms(self) -> None:
-        """Ring all that are due. At equal times, the one set first rings first."""
-        while (at := self.next_alarm()) is not None and at <= self.now:
-            _, _, owner, ring = heapq.heappop(self.alarms)
-            owner.alarm = -1
-            ring()
-
     def set_run_state(
         self, run: DagRun, state: State, cause: Cause, by: tuple[Event, ...] = ()
     ) -> None:
         run.state, run.alarm = state, -1
-        run.events.append(RunEvent(self.now, state, cause, by))
+        run.events.append(RunEvent(self.clock.now, state, cause, by))
+        self._tell_other_dags()
+
+    def _tell_other_dags(self) -> None:
+        listeners, self.on_end = self.on_end, []
+        for listener in listeners:
+            listener()
 
     def add(self, ti: TaskInstance) -> None:
         """Bring a new task instance into its run."""
         ti.run.instances.setdefault(ti.task_id, []).append(ti)
-        ti.events.append(Event(self.now, ti, NONE, 0, Cause.CREATED))
+        ti.events.append(Event(self.clock.now, ti, NONE, 0, Cause.CREATED))
         self.count(ti, NONE, +1)
 
     def count(self, ti: TaskInstance, state: State, sign: int) -> None:
@@ -89,7 +76,7 @@ class Ledger:
     ) -> Event:
         """Record a state with its cause, and have the tasks that it concerns looked at."""
         old, run = ti.state, ti.run
-        event = Event(self.now, ti, state, ti.try_number, cause, by, detail)
+        event = Event(self.clock.now, ti, state, ti.try_number, cause, by, detail)
         ti.events.append(event)
         self.trace.events.append(event)
         if state is old:
@@ -106,6 +93,8 @@ class Ledger:
             self.count(ti, old, -1)
             self.count(ti, state, +1)
             self._wake_dependants(ti)
+            if self.on_end:
+                self._tell_other_dags()
         return event
 
     def _wake_dependants(self, ti: TaskInstance) -> None:

@@ -53,6 +53,7 @@ class Plan:
         self.also_wakes: dict[str, list[str]] = defaultdict(list)  # besides a task's children
         self._find_setups()
         self._find_groups()
+        self.others = [Plan(other) for other in scenario.of_others()]
 
     def changed(self, settings: Mapping[str, Any]) -> "Plan":
         """The plan with other settings. If they are all outcomes, the graph's facts still hold."""
@@ -159,6 +160,7 @@ class Plan:
     def _find_setups(self) -> None:
         """Note the tasks other than parents that setups and teardowns make a task wait for."""
         self.own_setups: dict[str, list[str]] = defaultdict(list)  # the parents that TEARDOWN asks
+        self.scope_of: dict[str, set[str]] = {}  # of a setup: the tasks up to its teardowns
         self.indirect_setups: dict[str, list[str]] = defaultdict(list)
         self.teardown_scope: dict[str, list[str]] = defaultdict(list)
         depth = {name: index for index, name in enumerate(self.order)}
@@ -170,7 +172,7 @@ class Plan:
             last = max((depth[name] for name in teardowns), default=len(depth))
             below = reach(setup, self.children, lambda name, last=last: depth[name] <= last)  # type: ignore[misc]
             scopes = {name: reach(name, self.parents, below.__contains__) for name in teardowns}
-            scope = set().union(*scopes.values()) if teardowns else below
+            scope = self.scope_of[setup] = set().union(*scopes.values()) if teardowns else below
             for name in sorted(scope.difference(self.children[setup])):
                 if not self.tasks[name].is_teardown and self.rule[name] is not R.ALWAYS:
                     self.indirect_setups[name].append(setup)

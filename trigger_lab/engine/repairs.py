@@ -49,15 +49,14 @@ def taken_along(plan: Plan, name: str, downstream: bool) -> list[str]:
     tasks = plan.tasks
     found = set(nx.descendants(plan.graph, name)) if downstream else set()
     work = [n for n in (name, *found) if not (tasks[n].is_setup or tasks[n].is_teardown)]
-    above = {s for n in work for s in (*plan.parents[n], *plan.indirect_setups.get(n, ()))}
-    setups = {s for s in (name, *above) if tasks[s].is_setup}
+    setups = {s for s, scope in plan.scope_of.items() if s == name or not scope.isdisjoint(work)}
     found |= setups | {c for s in setups for c in plan.children[s] if tasks[c].is_teardown}
     return sorted(found - {name})
 
 
 def _clear(worker: Worker, ti: TaskInstance, by: tuple[Event, ...]) -> Event:
     ti.first_try, ti.timeout_from = ti.next_try, None
-    if worker.plan.version.try_counts_before_retry:
+    if worker.plan.version.try_counts_before_retry and ti.state is not NONE:
         ti.try_number, ti.tried = ti.next_try, False
     worker.ledger.to_judge[ti] = None
     return worker.ledger.set_state(ti, NONE, Cause.CLEARED, by)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from ..dag.dag import DAG
@@ -43,6 +43,13 @@ class Scenario:
     today: date | None = None
     manual: Sequence[date] = ()
     repairs: tuple[Repair, ...] = ()
+    others: tuple[tuple[DAG, Mapping[str, Any]], ...] = ()  # on the same scheduler, with outcomes
+    since: datetime | None = None  # where the runs of several DAGs begin, unless `today` decides
+
+    def of_others(self) -> list[Scenario]:
+        """Each other DAG, in the same Airflow."""
+        alone = replace(self, manual=(), repairs=(), others=()) if self.others else self
+        return [replace(alone, dag=dag, outcomes=outcomes) for dag, outcomes in self.others]
 
     def script(self, task_id: str) -> Script:
         """What this task's code does."""

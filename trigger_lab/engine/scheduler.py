@@ -18,11 +18,13 @@ from ..dag.states import (
 from ..dag.tasks import Empty
 from . import gates
 from .capacity import Capacity
+from .clock import Clock
 from .gates import WAIT, Ruling
 from .ledger import Ledger
 from .plan import Plan
 from .repairs import repair
 from .rules import BLOCK, RUN, SKIP
+from .scenario import Repair
 from .trace import Cause, DagRun, Event, TaskInstance, Trace
 from .worker import Worker
 
@@ -36,46 +38,65 @@ def has_returned(ti: TaskInstance) -> bool:
 
 
 class Scheduler:
-    """Creates runs, judges tasks, hands out slots and closes runs, until nothing can change."""
+    """Judges tasks, hands out slots and closes runs in every DAG, until nothing can change."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.ledger, self.capacity = plan, Ledger(plan), Capacity(plan)
-        self.worker = Worker(self.ledger, self.capacity)
-        self.runs = self.ledger.trace.runs
-        self.active: set[DagRun] = set()
-        self.requeued: list[DagRun] = []
-        self.overruled: dict[TaskInstance, Ruling] = {}
+        self.clock, self.capacity, plans = Clock(), Capacity(plan), [plan, *plan.others]
+        ledgers = {each.dag.dag_id: Ledger(each, self.clock) for each in plans}
+        self.dags = {
+            each: DagScheduler(Worker(ledgers[each.dag.dag_id], self.capacity, ledgers))
+            for each in plans
+        }
+        self.first = self.dags[plan]
+        for ledger in ledgers.values():
+            ledger.trace.world = {dag_id: each.trace for dag_id, each in ledgers.items()}
 
     def run(self) -> Trace:
         """Play the scenario to its end, then each repair in turn."""
         self.loop()
-        for action in self.plan.scenario.repairs:
-            self.ledger.now += REPAIR_AFTER
-            run, is_cleared = repair(self.worker, action)
-            if is_cleared and run not in self.active and run not in self.requeued:
-                self.ledger.set_run_state(run, State.QUEUED, Cause.WAITS_FOR_RUN_SLOT)
-                self.requeued.append(run)
+        for action in self.first.plan.scenario.repairs:
+            self.clock.now += REPAIR_AFTER
+            self.first.repair(action)
             self.loop()
-        return self.ledger.trace
+        return self.first.ledger.trace
 
     def loop(self) -> None:
         """Do all that can be done now, then jump to the next alarm, until there is none."""
-        ledger = self.ledger
+        clock, dags = self.clock, self.dags.values()
         while True:
-            ledger.ring_alarms()
-            self.start_runs()
-            self.judge_tasks()
-            for ti in self.capacity.admit(ledger.now):
-                self.worker.start(ti)
-            if ledger.to_judge or ledger.next_alarm() == ledger.now:
+            clock.ring_alarms()
+            for dag in dags:
+                dag.start_runs()
+                dag.judge_tasks()
+            for ti in self.capacity.admit(clock.now):
+                self.dags[ti.run.plan].worker.start(ti)
+            if any(dag.ledger.to_judge for dag in dags) or clock.next_alarm() == clock.now:
                 continue
-            if ledger.to_close:
-                self.close_runs()
+            if closing := [dag for dag in dags if dag.ledger.to_close]:
+                closing[0].close_runs()
                 continue
-            self.worker.rouse()
-            if (at := ledger.next_alarm()) is None:
+            for dag in dags:
+                dag.worker.rouse()
+            if (at := clock.next_alarm()) is None:
                 return
-            ledger.now = at
+            clock.now = at
+
+
+class DagScheduler:
+    """The scheduler's work on the runs of one DAG."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker, self.plan, self.ledger = worker, worker.plan, worker.ledger
+        self.clock, self.capacity, self.runs = worker.clock, worker.capacity, self.ledger.trace.runs
+        self.active: set[DagRun] = set()
+        self.requeued: list[DagRun] = []
+        self.overruled: dict[TaskInstance, Ruling] = {}
+
+    def repair(self, action: Repair) -> None:
+        run, is_cleared = repair(self.worker, action)
+        if is_cleared and run not in self.active and run not in self.requeued:
+            self.ledger.set_run_state(run, State.QUEUED, Cause.WAITS_FOR_RUN_SLOT)
+            self.requeued.append(run)
 
     def start_runs(self) -> None:
         """Start the runs that are due, as far as max_active_runs allows."""
@@ -92,14 +113,16 @@ class Scheduler:
             ledger.wake(run, run.instances)
             ledger.to_close[run] = None
             if dag.dagrun_timeout:
-                at = ledger.now + dag.dagrun_timeout
-                ledger.set_alarm(run, at, partial(self.time_out, run))
+                at = self.clock.now + dag.dagrun_timeout
+                self.clock.set_alarm(run, at, partial(self.time_out, run))
 
     def create_run(self) -> DagRun:
         """The next run, with an instance of each task whose dates include it."""
         plan = self.plan
         date = plan.dates[len(self.runs)]
-        run = DagRun(len(self.runs), date, plan.calendar.label(date), date in plan.calendar.manual)
+        run = DagRun(
+            plan, len(self.runs), date, plan.calendar.label(date), date in plan.calendar.manual
+        )
         run.outer_counts = {name: {} for name in plan.outer_parents}
         run.parent_counts = {name: {} for name in plan.tasks}
         self.runs.append(run)

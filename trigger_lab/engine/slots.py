@@ -25,7 +25,7 @@ class Line(Generic[Waiter]):
     """Scheduled tasks that need the same slots, so that only the first needs to be asked."""
 
     needs: dict[Limit, int]
-    waiting: list[tuple[tuple[int, ...], int, Waiter]] = field(default_factory=list)
+    waiting: list[tuple[tuple[Any, ...], int, Waiter]] = field(default_factory=list)
     held_by: list[tuple[float, Limit]] = field(default_factory=list)
     ticket: int = 0  # only the newest entry for it in a heap counts
 

@@ -123,7 +123,8 @@ class Snapshot:
         holds = [limit for time, limit in ti.line.held_by if time <= self.time] if ti.line else []
         if not holds:
             return None
-        limit, events = holds[-1], (event for run in self.runs for event in run.newest.values())
+        limit, dags = holds[-1], (type(self)(t, -1, self.time) for t in self.trace.world.values())
+        events = (event for dag in dags for run in dag.runs for event in run.newest.values())
         using = (event for event in events if event.state in limit.held_in)
         return limit, [event for event in using if event.ti.line and limit in event.ti.line.needs]
 

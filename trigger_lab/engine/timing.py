@@ -1,7 +1,7 @@
 """Which states does timing decide? Read off one trace, without trying other orders.
 
 Four things open the door: all_success sees a failed and a skipped parent, a forced skip meets a
-task that may have started, a mapped task's rule disagrees with its list, or fail_fast stops the
+task that may have started, a rule disagrees with the task's list or setup, or fail_fast stops the
 run. From there the doubt flows downstream.
 """
 
@@ -21,6 +21,7 @@ from .attempts import End, attempt
 from .gates import parents_of
 from .plan import Plan
 from .rules import IN_SETUP_SCOPE, NO_PARENTS, RUN, TEARDOWN, Clause, Clauses, first_match
+from .scheduler import Scheduler
 from .skips import reaches
 from .trace import Cause, DagRun, TaskInstance, Trace
 
@@ -40,7 +41,12 @@ class Way(NamedTuple):
 def other_states(trace: Trace, run: DagRun) -> dict[str, set[State]]:
     """For each task that timing decides, the other states it could end in."""
     plan = trace.plan
-    if plan.scenario.repairs or run.events[-1].cause is Cause.DAGRUN_TIMEOUT:
+    if plan.scenario.repairs:  # what timing decided before them stays in doubt
+        before = Scheduler(plan.changed({":repairs": ()})).run()
+        doubts = other_states(before, before.runs[run.index]) if before.runs[run.index :] else {}
+        now = {ti.name: ti.state for ti in run.tis(run.instances)}
+        return {name: states - {now[name]} for name, states in doubts.items() if name in now}
+    if run.events[-1].cause is Cause.DAGRUN_TIMEOUT:
         return {}
     looks_back = any(task.looks_back for task in plan.tasks.values())
     found: dict[str, set[State]] = {}
@@ -135,6 +141,9 @@ class Doubt:
     def is_torn(self, ti: TaskInstance) -> bool:
         """Whether two verdicts compete for this task."""
         names = self.plan.parents[name := ti.task_id]
+        setups = self.run.beside(ti, self.plan.indirect_setups.get(name, ()))
+        if any(setup.state is not SUCCESS for setup in setups):
+            return True  # its rule, against a setup further up
         if self.plan.rule[name] is not R.ALL_SUCCESS:
             # Its rule, against its list: another parent can end first, or the list is lost.
             sources = self.run.tis(ti.task.expands_over)

@@ -121,6 +121,7 @@ class TaskInstance:
 class DagRun:
     """One run of the DAG. A task outside its own dates has no instances in it."""
 
+    plan: Plan
     index: int
     logical_date: datetime
     ds: str  # that date as text
@@ -163,6 +164,7 @@ class Trace:
     plan: Plan
     runs: list[DagRun] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    world: dict[str, Trace] = field(default_factory=dict)  # of every DAG on the scheduler, by id
 
     def moments(self) -> list[float]:
         """Each time at which something happened."""

@@ -1,12 +1,14 @@
 """The life of a task from the moment it has a slot, and what its end does to other tasks."""
 
+from collections.abc import Mapping
 from functools import partial
+from math import ceil
 from typing import cast
 
-from ..dag.outcomes import Outcome, Script, Wait, step_for
+from ..dag.outcomes import SUCCEEDS, Outcome, Script, Wait, step_for
 from ..dag.states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
-from ..dag.tasks import Sensor
-from . import skips
+from ..dag.tasks import ExternalTaskSensor, Sensor
+from . import external, skips
 from .attempts import End, attempt, poke_interval
 from .capacity import Capacity
 from .ledger import Ledger
@@ -17,31 +19,56 @@ from .trace import Cause, Event, TaskInstance
 class Worker:
     """Starts tasks and ends them."""
 
-    def __init__(self, ledger: Ledger, capacity: Capacity) -> None:
+    def __init__(self, ledger: Ledger, capacity: Capacity, world: Mapping[str, Ledger]) -> None:
+        self.world, self.clock = world, ledger.clock
         self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
         self.mended: dict[TaskInstance, Script] = {}
         self.waiting_for: dict[tuple[int, str], dict[TaskInstance, None]] = {}
+        self.watching: set[TaskInstance] = set()  # the sensors that listen to another DAG
         self.dozing: dict[Line[TaskInstance], dict[TaskInstance, None]] = {}
 
     def step(self, ti: TaskInstance) -> Outcome | Wait:
         script = self.mended.get(ti) or self.plan.scripts[ti.task_id]
+        if (
+            isinstance(task := ti.task, ExternalTaskSensor)
+            and task.external_dag_id in self.world
+            and script == SUCCEEDS
+        ):
+            return self._look_outside(ti, task)
         return step_for(script, ti.run.index, ti.map_index, ti.try_number)
+
+    def _look_outside(self, ti: TaskInstance, task: ExternalTaskSensor) -> Wait:
+        """What the next poke will find in the other DAG. If nothing yet, it looks again later."""
+        other = self.world[task.external_dag_id]
+        if (ending := external.ending(ti, other.trace)) is None:
+            if ti not in self.watching:
+                self.watching.add(ti)
+                other.on_end.append(partial(self._look_again, ti))
+            return Wait()
+        waited = ceil((self.clock.now - ti.poking_since) / poke_interval(task))
+        return Wait(pokes=ti.pokes + 1 + waited, then=ending)
+
+    def _look_again(self, sensor: TaskInstance) -> None:
+        self.watching.discard(sensor)
+        if sensor.alarm >= 0 and sensor.state is not State.UP_FOR_RETRY:
+            end = attempt(self.plan, sensor, self.step(sensor), self.clock.now + 1e-6)
+            self._await(sensor, end)
 
     def start(self, ti: TaskInstance) -> None:
         """Run a task that got its slot. A sensor that need not keep the slot gives it back."""
         ledger, scheduled = self.ledger, ti.events[-1]
         ledger.set_state(ti, QUEUED, Cause.SLOT)
         ledger.set_state(ti, RUNNING, Cause.STARTED, (scheduled,))
-        ti.poking_since, ti.skips = ledger.now, frozenset()
+        ti.poking_since, ti.skips = self.clock.now, frozenset()
         step = self.step(ti)
         if isinstance(step, Wait) and isinstance(step.until, str):
             self.waiting_for.setdefault((ti.run.index, step.until), {})[ti] = None
         resumed = scheduled.cause is Cause.RESUMED
-        end = scheduled.detail if resumed else attempt(self.plan, ti, step, ledger.now)
+        end = scheduled.detail if resumed else attempt(self.plan, ti, step, self.clock.now)
         sensor = ti.task if isinstance(ti.task, Sensor) else None
         if sensor and end.pokes and end.after and (sensor.deferrable or sensor.mode != "poke"):
             if ti.timeout_from is None:
-                ti.timeout_from = ledger.now
+                ti.timeout_from = self.clock.now
             state = State.DEFERRED if sensor.deferrable else State.UP_FOR_RESCHEDULE
             ledger.set_state(ti, state, Cause.POKE_SAID_NO)
         self._await(ti, end)
@@ -49,21 +76,19 @@ class Worker:
     def _await(self, ti: TaskInstance, end: End) -> None:
         at = ti.poking_since + end.after
         if ti.state is RUNNING:
-            self.ledger.set_alarm(ti, at, lambda: self.finish(ti, end))
+            self.clock.set_alarm(ti, at, lambda: self.finish(ti, end))
         elif ti.state is State.DEFERRED:
-            self.ledger.set_alarm(ti, at, lambda: self._resume(ti, end))
+            self.clock.set_alarm(ti, at, lambda: self._resume(ti, end))
         else:
             self.dozing.setdefault(cast(Line[TaskInstance], ti.line), {})[ti] = None
-            self.ledger.set_alarm(ti, at, lambda: self._poke_again(ti))
+            self.clock.set_alarm(ti, at, lambda: self._poke_again(ti))
 
     def _resume(self, ti: TaskInstance, end: End) -> None:
         self.ledger.set_state(ti, SCHEDULED, Cause.RESUMED, detail=end._replace(after=0))
         self.capacity.join(ti)
 
     def _poke_again(self, ti: TaskInstance) -> None:
-        ti.pokes += round(
-            (self.ledger.now - ti.poking_since) / poke_interval(cast(Sensor, ti.task))
-        )
+        ti.pokes += round((self.clock.now - ti.poking_since) / poke_interval(cast(Sensor, ti.task)))
         self.ledger.to_judge[ti] = None
 
     def rouse(self) -> None:
@@ -72,9 +97,9 @@ class Worker:
             for ti in self.dozing.pop(line):
                 if ti.state is State.UP_FOR_RESCHEDULE and ti.alarm >= 0:
                     interval = poke_interval(cast(Sensor, ti.task))
-                    pokes = (self.ledger.now - ti.poking_since) // interval + 1
+                    pokes = (self.clock.now - ti.poking_since) // interval + 1
                     at = ti.poking_since + pokes * interval
-                    self.ledger.set_alarm(ti, at, partial(self._poke_again, ti))
+                    self.clock.set_alarm(ti, at, partial(self._poke_again, ti))
 
     def finish(self, ti: TaskInstance, end: End) -> None:
         """End a try: retry it or settle its state, then act on the tasks that it concerns."""
@@ -89,13 +114,13 @@ class Worker:
             deferred = getattr(ti.task, "deferrable", False)
             if deferred or not self.plan.version.reschedule_clock_spans_tries:
                 ti.timeout_from = None
-            at = ledger.now + ti.task.retry_delay
-            ledger.set_alarm(ti, at, lambda: ledger.to_judge.update({ti: None}))
+            at = self.clock.now + ti.task.retry_delay
+            self.clock.set_alarm(ti, at, lambda: ledger.to_judge.update({ti: None}))
         elif end.skips:
             self._force_skips(event, end.skips)
         if state is FAILED and self.plan.dag.fail_fast:
             # Its own alarm, so that tasks which end at the same instant keep their own endings.
-            ledger.set_alarm(ti, ledger.now, partial(self._fail_fast, event))
+            self.clock.set_alarm(ti, self.clock.now, partial(self._fail_fast, event))
         if end.cause not in (Cause.EXECUTION_TIMEOUT, Cause.HEARTBEAT_TIMEOUT):
             self._tell_sensors(ti)
 
@@ -106,9 +131,7 @@ class Worker:
     def _tell_sensors(self, ti: TaskInstance) -> None:
         ti.run.code_ended.add(ti.task_id)
         for sensor in self.waiting_for.pop((ti.run.index, ti.task_id), ()):
-            if sensor.alarm >= 0 and sensor.state is not State.UP_FOR_RETRY:
-                end = attempt(self.plan, sensor, self.step(sensor), self.ledger.now + 1e-6)
-                self._await(sensor, end)
+            self._look_again(sensor)
 
     def _force_skips(self, by: Event, names: frozenset[str]) -> None:
         """A branch or short circuit writes skipped onto tasks without asking their rules."""

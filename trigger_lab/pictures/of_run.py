@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..dag.errors import LabError, unknown
 from ..dag.states import NONE
-from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..dag.tasks import Branch, Empty, ExternalTaskSensor, LatestOnly, Sensor, ShortCircuit, Task
 from ..engine.snapshot import Snapshot
 from .graph import ROOMY, Card, draw_graph
 from .grid import draw_grid, state_of
@@ -24,6 +24,7 @@ KINDS = {
     ShortCircuit: "short circuit",
     LatestOnly: "latest only",
     Sensor: "sensor",
+    ExternalTaskSensor: "sensor of another DAG",
     Empty: "empty",
 }
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED
-from ..dag.tasks import Sensor
+from ..dag.tasks import ExternalTaskSensor, Sensor
+from ..engine.external import states_seen, wanted_date
 from ..engine.gates import sees_all_items
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
-from .words import clock, names, told
+from .words import clock, day, listing, names, told
 
 
 def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
@@ -25,6 +26,8 @@ def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
     if was_cleared and event.cause is Cause.FORCED_SKIP and event.by[0].time < event.time:
         skipper = event.by[0].ti.name
         yield f"It was cleared, but the stored decision of `{skipper}` applies again. Clear that."
+    if isinstance(task, ExternalTaskSensor) and task.external_dag_id and ti.try_number:
+        yield _outside(view, event, task)
     if isinstance(task, Sensor) and event.state is FAILED:
         yield from _not_softened(task, event, version)
     if ruling.cause is Cause.RULE and task.mapped_group and ti.map_index >= 0:
@@ -34,6 +37,26 @@ def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
             yield f"On Airflow {version} this rule counts every item, so {names(others)} too."
     if ran := [e for e in ti.events if e.cause is Cause.STARTED and e.time <= view.time]:
         yield from _ran_all_the_same(view, event, ran[-1])
+
+
+def _outside(view: Snapshot, event: Event, task: ExternalTaskSensor) -> str:
+    """What the sensor looks for in the other DAG, and what is there."""
+    dag_id, date = task.external_dag_id, day(wanted_date(event.ti))
+    if (other := view.trace.world.get(dag_id)) is None:
+        return f"`{dag_id}`, which it waits for, is not simulated. Give `simulate` both DAGs."
+    what = f"`{task.external_task_id}`" if task.external_task_id else "the run"
+    text = f"It waits for {what} of `{dag_id}`, dated {date}"
+    states = states_seen(event.ti, other, event.time if event.state in FINAL else view.time)
+    if states is None:
+        there = listing([run.ds for run in other.runs]) or "nothing"
+        return f"{text}, but the runs of that DAG are dated {there}. Set `execution_delta`."
+    if not states:
+        return f"{text}, but that run has no such task."
+    text += f", and found it {listing(['with no state' if s is NONE else s for s in dict.fromkeys(states)])}."
+    named = {*task.allowed_states, *task.failed_states, *task.skipped_states}
+    if any(state in FINAL and state not in named for state in states):
+        text += " It gives up early only on a state in `failed_states` or `skipped_states`."
+    return text
 
 
 def _not_softened(task: Sensor, event: Event, version: str) -> Iterator[str]:

@@ -162,10 +162,10 @@ def _permission(view: Snapshot, start: Event) -> str:
         text += f" Then {f'the pool `{limit.pool}`' if limit.pool else f'`{limit.name}`'} held it "
         text += f"back until {clock(after[0].time)}"
         text += f", while {holding(holders, ti)} had the slots." if holders else "."
-        weight, queued = view.plan.weight, (e.ti for e in holders if e.time >= start.time)
-        if first := [o for o in queued if weight[o.task_id] > weight[ti.task_id]]:
+        own, queued = view.plan.weight[ti.task_id], (e.ti for e in holders if e.time >= start.time)
+        if first := [o for o in queued if o.run.plan.weight[o.task_id] > own]:
             text += f" `{first[0].name}` went first, as its priority weight is "
-            text += f"{weight[first[0].task_id]} against {weight[ti.task_id]}."
+            text += f"{first[0].run.plan.weight[first[0].task_id]} against {own}."
     return text
 
 

@@ -62,9 +62,14 @@ def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
 
 
 def holding(holders: list[Event], waiter: TaskInstance) -> str:
-    """Those that have the slots, with their dates if runs differ."""
-    several = len({holder.ti.run for holder in holders} | {waiter.run}) > 1
-    return listing([f"`{e.ti.name}`" + (f" of {e.ti.run.ds}" if several else "") for e in holders])
+    """Those that have the slots, with their dates and DAGs where those differ."""
+    several = len({holder.ti.run.ds for holder in holders} | {waiter.run.ds}) > 1
+
+    def who(ti: TaskInstance) -> str:
+        dag = f" of the DAG `{ti.run.plan.dag.dag_id}`" * (ti.run.plan is not waiter.run.plan)
+        return f"`{ti.name}`" + f" of {ti.run.ds}" * several + dag
+
+    return listing([who(holder.ti) for holder in holders])
 
 
 def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from .bodies import code_of
@@ -22,8 +23,8 @@ def plain(name: str, value: Any) -> Any:
     if isinstance(value, datetime):
         utc = value.astimezone(timezone.utc) if value.tzinfo else value
         return utc.isoformat()[:19]
-    if isinstance(value, (list, tuple, set, range)) and all(type(n) is int for n in value):
-        return list(value)[:256]
+    if isinstance(value, (list, tuple, set, range)):
+        return [plain("", item) for item in islice(value, 256)]
     value = getattr(value, "value", value)
     if type(value).__module__ == "airflow.task.priority_strategy":  # _UpstreamPriority...
         return type(value).__name__[1:].split("Priority")[0].lower()

@@ -238,7 +238,9 @@ def asset(**arguments: Any) -> Function:
 
     def decorate(function: Function) -> Function:
         dag_id = arguments.get("dag_id") or arguments.get("name") or function.__name__
-        with DAG(dag_id, **{k: v for k, v in arguments.items() if k.endswith("_callback")}):
+        with DAG(
+            dag_id, **{k: v for k, v in arguments.items() if k.endswith(("_callback", "schedule"))}
+        ):
             operator("PythonOperator")(task_id=function.__name__, python_callable=function)
         return function
 
