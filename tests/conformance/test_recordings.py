@@ -92,6 +92,16 @@ def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, v
         assert comparable(ours, flagged) == comparable(recorded, flagged)
 
 
+@pytest.mark.parametrize("name", ["mixed", "all_features"])
+def test_the_flags_excuse_little(name):
+    """Flagging everything would pass the test above."""
+    answers = [(answer(s, airflow), s, version) for s, version, airflow in recordings(name)]
+    flagged = sum(len(ours.get("may_vary", ())) for ours, _, _ in answers)
+    assert flagged <= 0.15 * sum(len(s["tasks"]) for _, s, _ in answers)
+    exact = [comparable(ours) in map(comparable, variants(s, v)) for ours, s, v in answers]
+    assert sum(exact) >= 0.93 * len(exact)
+
+
 def test_predict_command_answers_every_scenario():
     file = RECORDINGS / "designed.json"
     command = [sys.executable, "-m", "tests.conformance.predict", file, "--airflow", "2.11"]

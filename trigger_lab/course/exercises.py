@@ -15,7 +15,7 @@ from ..dag.outcomes import PerItem, to_script
 from ..dag.states import FINAL, RUNNING
 from ..engine.decide import decide
 from ..engine.plan import Plan
-from ..engine.scenario import Scenario
+from ..engine.scenario import Key, Kind, Scenario
 from ..panels import choices
 from ..run import Run, play
 from ..why.words import VERDICT, listing, names
@@ -170,11 +170,11 @@ def _essence(scenario: Scenario) -> object:
     return world, tasks, scenario.dag.given(), set(scenario.dag.graph.edges)
 
 
-def in_words(scenario: Scenario, key: str, value: Any) -> str:
-    words = choices.in_words(scenario, key, value)
-    if key in scenario.dag.task_dict:
-        return f"`{key}` {words}"
-    has_verb = key.startswith("pools.") or key.endswith((".duration", "repairs"))
+def in_words(scenario: Scenario, key: Key, value: Any) -> str:
+    words, (kind, owner, argument) = choices.in_words(scenario, key, value), scenario.locate(key)
+    if kind is Kind.OUTCOME:
+        return f"`{owner}` {words}"
+    has_verb = kind is Kind.POOL or argument in ("duration", "repairs")
     return f"{choices.label(scenario, key)}{'' if has_verb else ' is'} {words}"
 
 

@@ -3,7 +3,7 @@
 from math import inf
 
 from ..dag.tasks import Branch, Task
-from ..engine.scenario import Scenario
+from ..engine.scenario import Key, Scenario, general
 from ..panels.explorer import parents_picture, verdict_in_words
 from ..panels.markup import code_block, framed
 from ..panels.screens import headline
@@ -23,12 +23,12 @@ def givens(case: Scenario) -> str:
     """What the picture does not show."""
     tasks = case.dag.task_dict
     keys = [n for n, t in tasks.items() if case.script(n) != Task.outcome or isinstance(t, Branch)]
-    others = [f":{name}" for name in case.dag.given()] + [f"pools.{pool}" for pool in case.pools]
+    others: list[Key] = [*map(general, case.dag.given()), *(f"pools.{pool}" for pool in case.pools)]
     shared = case.dag.default_args
     own = [(n, a) for n, t in tasks.items() for a, v in t.given().items() if shared.get(a) != v]
     others += [f"{name}.{argument}" for name, argument in own if argument not in ON_THE_CARD]
     fields = ("runs", "parallelism", "today", "repairs")
-    others += [f":{name}" for name in fields if getattr(case, name) != getattr(Scenario, name)]
+    others += [general(name) for name in fields if getattr(case, name) != getattr(Scenario, name)]
     code = "; ".join(in_words(case, key, case.get(key)) for key in keys)
     settings = "; ".join(in_words(case, key, case.get(key)) for key in others)
     text = f"What the code does, if it runs: {code}. All other" if code else "All"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..dag.errors import LabError, NotModelled, unknown
 from ..dag.states import FINAL, NONE, State
 from ..dag.trigger_rule import R, TriggerRule
-from .rules import RUN, TEARDOWN, Clause, Verdict, first_match
+from .rules import Clause, Verdict, first_match, with_setups
 from .versions import NEWEST, get_version
 
 STATES = list(State)
@@ -61,8 +61,8 @@ def decide(
     version = get_version(airflow)
     known, setup_states = version.rule(rule), _states(setups)
     clause = first_match(version.rules[known], tally(_states(parents) + setup_states))
-    if known is R.ALL_DONE_SETUP_SUCCESS and setup_states and clause.verdict is RUN:
-        clause = first_match(TEARDOWN, tally(setup_states))
+    if known is R.ALL_DONE_SETUP_SUCCESS:
+        clause = with_setups(clause, tally(setup_states))
     return Decision(clause.verdict, known, clause)
 
 

@@ -14,10 +14,10 @@ from .rules import (
     NO_PARENTS,
     RUN,
     SKIP,
-    TEARDOWN,
     Clause,
     Verdict,
     first_match,
+    with_setups,
 )
 from .trace import Cause, DagRun, Event, TaskInstance
 
@@ -107,7 +107,7 @@ def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
     parents, cause = [parent.events[-1] for parent in parents_of(plan, ti)], Cause.RULE
     if name in plan.own_setups and (own := _newest(ti, plan.own_setups[name])):
         parents, cause = own, Cause.TEARDOWN_RULE
-        clause = first_match(TEARDOWN, tally(event.state for event in own))
+        clause = with_setups(clause, tally(event.state for event in own))
     scope = plan.teardown_scope.get(name)
     if scope and clause.verdict is RUN and any(e.state not in FINAL for e in _newest(ti, scope)):
         return Ruling(WAIT, Cause.WAITS_FOR_SCOPE)

@@ -55,7 +55,7 @@ class Plan:
         self._find_groups()
         self.others = [Plan(other) for other in scenario.of_others()]
 
-    def changed(self, settings: Mapping[str, Any]) -> "Plan":
+    def changed(self, settings: Mapping[Any, Any]) -> "Plan":
         """The plan with other settings. If they are all outcomes, the graph's facts still hold."""
         scenario = self.scenario.changed(settings)
         if not settings.keys() <= self.tasks.keys():

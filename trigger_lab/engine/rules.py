@@ -1,6 +1,7 @@
 """The trigger rules, as one table. A rule is a list of clauses, and the first match decides."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED, SUCCESS, State, Word
@@ -92,3 +93,21 @@ def first_match(clauses: Clauses, counts: Mapping[State, int]) -> Clause:
         if due and (not clause.states or any(map(counts.get, clause.states))):
             return clause
     return WAITING
+
+
+def with_setups(clause: Clause, setups: Mapping[State, int]) -> Clause:
+    """Once a teardown's rule has let it through, its setups decide, if it has any."""
+    return first_match(TEARDOWN, setups) if clause.verdict is RUN and setups else clause
+
+
+def possible(clauses: Clauses, parents: Sequence[AbstractSet[State]]) -> Iterator[Clause]:
+    """The clauses that can decide, if each parent may be in any of its states."""
+    if not parents:
+        yield NO_PARENTS
+        return
+    ruled_out = {NONE}  # with a parent in such a state, a late clause is not reached
+    for clause in clauses:
+        is_due = clause.early or all(states - ruled_out for states in parents)
+        if is_due and (not clause.states or any(s & set(clause.states) for s in parents)):
+            yield clause
+        ruled_out.update(clause.states)

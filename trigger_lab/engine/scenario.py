@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from enum import Enum
 from typing import Any, NamedTuple
 
 from ..dag.dag import DAG
@@ -28,6 +29,27 @@ class Repair(NamedTuple):
     run: int = 0
     downstream: bool = True
     outcome: Any = None
+
+
+class Kind(Enum):
+    OUTCOME, TASK, DAG, POOL, SCENARIO = range(5)
+
+
+class Setting(NamedTuple):
+    """One thing that a dropdown can change. `owner` is a task or a pool."""
+
+    kind: Kind
+    owner: str = ""
+    argument: str = ""
+
+
+Key = str | Setting
+FIELDS = ("airflow", "runs", "parallelism", "today", "manual", "repairs")
+
+
+def general(name: str) -> Setting:
+    """A field of the scenario or an argument of the DAG, even if a task has that name too."""
+    return Setting(Kind.SCENARIO if name in FIELDS else Kind.DAG, "", name)
 
 
 @dataclass(frozen=True)
@@ -62,12 +84,14 @@ class Scenario:
         task.check_script(script)
         return script
 
-    def locate(self, key: str) -> tuple[str, str, str]:
-        """Split the name of a setting into what it belongs to, its owner and its argument.
+    def locate(self, key: Key) -> Setting:
+        """Read the name of a setting, as users write it.
 
         "load" is a task's outcome, "load.retries" its argument, "fail_fast" the DAG's,
         "pools.db" a pool's size, and "airflow" or "runs" a field of the scenario.
         """
+        if isinstance(key, Setting):
+            return key
         if not isinstance(key, str):
             example = getattr(key, "task_id", "load")
             raise LabError(
@@ -75,44 +99,42 @@ class Scenario:
             )
         owner, _, argument = key.rpartition(".")
         if key in self.dag.task_dict:
-            return "outcome", key, ""
+            return Setting(Kind.OUTCOME, key)
         if owner in self.dag.task_dict:
             if argument not in (checks := self.dag.task_dict[owner].CHECKS):
                 raise unknown(f"argument of {owner}", argument, checks)
-            return "task", owner, argument
+            return Setting(Kind.TASK, owner, argument)
         if key.startswith("pools."):
-            return "pool", key.removeprefix("pools."), ""
-        key = key.removeprefix(":")  # ":runs" gets past a task that is called "runs"
-        if key in DAG.CHECKS:
-            return "dag", "", key
-        if key in (fields := ("airflow", "runs", "parallelism", "today", "manual", "repairs")):
-            return "scenario", "", key
-        raise unknown("task or setting", owner or key, [*self.dag.task_dict, *DAG.CHECKS, *fields])
+            return Setting(Kind.POOL, key.removeprefix("pools."))
+        if key in DAG.CHECKS or key in FIELDS:
+            return general(key)
+        raise unknown("task or setting", owner or key, [*self.dag.task_dict, *DAG.CHECKS, *FIELDS])
 
-    def get(self, key: str) -> Any:
+    def get(self, key: Key) -> Any:
         """The present value of a setting."""
         kind, owner, argument = self.locate(key)
-        if kind == "outcome":
+        if kind is Kind.OUTCOME:
             return self.script(owner)
-        if kind == "pool":
+        if kind is Kind.POOL:
             return self.pools.get(owner)
-        holders = {"dag": self.dag, "scenario": self}
+        holders = {Kind.DAG: self.dag, Kind.SCENARIO: self}
         return getattr(holders.get(kind) or self.dag.task_dict[owner], argument)
 
-    def changed(self, settings: Mapping[str, Any]) -> Scenario:
+    def changed(self, settings: Mapping[Any, Any]) -> Scenario:
         """A copy with these settings. A pool of size None does not exist."""
-        located = [(*self.locate(key), value) for key, value in settings.items()]
-        dag = self.dag.copy() if any(row[0] in ("task", "dag") for row in located) else self.dag
-        outcomes, pools, fields = dict(self.outcomes), dict(self.pools), {}
-        for kind, owner, argument, value in sorted(located, key=lambda row: row[0] != "outcome"):
-            if kind == "outcome":
-                outcomes[owner] = value
-            elif kind == "pool":
+        located = {self.locate(key): value for key, value in settings.items()}
+        is_edited = any(setting.kind in (Kind.TASK, Kind.DAG) for setting in located)
+        dag = self.dag.copy() if is_edited else self.dag
+        outcomes = {**self.outcomes}
+        outcomes |= {s.owner: value for s, value in located.items() if s.kind is Kind.OUTCOME}
+        pools, fields = dict(self.pools), {}
+        for (kind, owner, argument), value in located.items():
+            if kind is Kind.POOL:
                 pools[owner] = value
-            elif kind == "scenario":
+            elif kind is Kind.SCENARIO:
                 fields[argument] = value
-            else:
-                setattr(dag if kind == "dag" else dag.task_dict[owner], argument, value)
+            elif kind is not Kind.OUTCOME:
+                setattr(dag if kind is Kind.DAG else dag.task_dict[owner], argument, value)
                 if argument == "duration" and owner in outcomes:
                     outcomes[owner] = with_duration(to_script(outcomes[owner]), value)
         pools = {name: size for name, size in pools.items() if size is not None}

@@ -168,5 +168,6 @@ class Trace:
 
     def moments(self) -> list[float]:
         """Each time at which something happened."""
-        of_runs = (event.time for run in self.runs for event in run.events)
-        return sorted({0, *(event.time for event in self.events), *of_runs})
+        traces = self.world.values()
+        of_runs = (event.time for trace in traces for run in trace.runs for event in run.events)
+        return sorted({0, *(event.time for trace in traces for event in trace.events), *of_runs})

@@ -11,7 +11,7 @@ from ..dag.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..dag.trigger_rule import TriggerRule
 from ..engine.plan import Plan
-from ..engine.scenario import Repair, Scenario
+from ..engine.scenario import Key, Kind, Repair, Scenario, general
 from ..engine.versions import VERSIONS
 from ..why.words import counted, span, what_it_does
 
@@ -36,7 +36,7 @@ USUAL: dict[str, Sequence[Any]] = {
 }
 
 
-def usual_controls(plan: Plan, one_task: str | None) -> list[str]:
+def usual_controls(plan: Plan, one_task: str | None) -> list[Any]:
     """The outcome and rule of every task, or of one, then the pools and the version."""
     if one_task:
         keys = [one_task, f"{one_task}.trigger_rule"]
@@ -44,16 +44,17 @@ def usual_controls(plan: Plan, one_task: str | None) -> list[str]:
         keys = [name for name in plan.order if not isinstance(plan.tasks[name], Empty)]
         keys += [f"{name}.trigger_rule" for name in plan.order if plan.parents[name]]
     pools = sorted({task.pool for task in plan.tasks.values()} - {Task.pool})
-    keys += [f"pools.{pool}" for pool in pools[:4]] + ([":fail_fast"] if plan.dag.fail_fast else [])
-    return [*keys, ":airflow" if "airflow" in plan.tasks else "airflow"]
+    keys += [f"pools.{pool}" for pool in pools[:4]]
+    others = ["fail_fast", "airflow"] if plan.dag.fail_fast else ["airflow"]
+    return [*keys, *(general(name) if name in plan.tasks else name for name in others)]
 
 
-def label(scenario: Scenario, key: str, ran: bool = True) -> str:
+def label(scenario: Scenario, key: Key, ran: bool = True) -> str:
     """The words in front of a dropdown."""
     kind, owner, argument = scenario.locate(key)
-    if kind == "outcome":
+    if kind is Kind.OUTCOME:
         return f"if {owner} runs, it" if ran else f"{owner} never ran; if it does, it"
-    if kind == "pool":
+    if kind is Kind.POOL:
         return f"pool {owner}"
     whose = owner + ("'" if owner.endswith("s") else "'s")
     own = {"trigger_rule": f"{whose} rule", "duration": f"{owner} takes"}
@@ -61,7 +62,7 @@ def label(scenario: Scenario, key: str, ran: bool = True) -> str:
     return own.get(argument, f"{whose} {argument}") if owner else general.get(argument, argument)
 
 
-def options(scenario: Scenario, key: str, given: Any = None) -> tuple[dict[str, Any], str]:
+def options(scenario: Scenario, key: Key, given: Any = None) -> tuple[dict[str, Any], str]:
     """A dropdown's values by their words, and the words for the present value."""
     now, (kind, _, _) = scenario.get(key), scenario.locate(key)
     if isinstance(given, Mapping):
@@ -70,18 +71,18 @@ def options(scenario: Scenario, key: str, given: Any = None) -> tuple[dict[str, 
         values = _usual(scenario, key) if given is None else given
         found = {in_words(scenario, key, value): value for value in values}
     for words, value in found.items():
-        if (to_script(value) if kind == "outcome" else value) == now:
+        if (to_script(value) if kind is Kind.OUTCOME else value) == now:
             return found, words
     words = in_words(scenario, key, now)
     return ({words: now} | found if words not in found else found | {words: now}), words
 
 
-def in_words(scenario: Scenario, key: str, value: Any) -> str:
+def in_words(scenario: Scenario, key: Key, value: Any) -> str:
     """How a dropdown words one value of a setting."""
     kind, owner, argument = scenario.locate(key)
-    if kind == "outcome":
+    if kind is Kind.OUTCOME:
         return what_it_does(scenario.dag.task_dict[owner], to_script(value))
-    if kind == "pool":
+    if kind is Kind.POOL:
         return "does not exist" if value is None else f"has {counted(value, 'slot')}"
     if argument == "repairs":
         verbs = {"clear": "clear {} in run {}", "mark_success": "mark {} successful in run {}"}
@@ -93,11 +94,11 @@ def in_words(scenario: Scenario, key: str, value: Any) -> str:
     return f"{value:%Y-%m-%d}" if isinstance(value, date) else str(plain(value))
 
 
-def _usual(scenario: Scenario, key: str) -> Sequence[Any]:
+def _usual(scenario: Scenario, key: Key) -> Sequence[Any]:
     kind, owner, argument = scenario.locate(key)
-    if kind == "outcome":
+    if kind is Kind.OUTCOME:
         return _outcomes(scenario, scenario.dag.task_dict[owner])
-    if kind == "pool":
+    if kind is Kind.POOL:
         return [None, 0, 1, 2, 3, 4]
     if argument == "pool":
         return [Task.pool, *scenario.pools]

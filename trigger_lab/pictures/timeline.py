@@ -147,10 +147,11 @@ def _slots_in_use(view: Snapshot, pool: str) -> list[tuple[float, int]]:
     """Each time at which the number of slots taken in the pool changes, and the new number."""
     changes: Counter[float] = Counter()
     holding: set[TaskInstance] = set()
-    for event in view.events:
+    everywhere = (event for trace in view.trace.world.values() for event in trace.events)
+    for event in (event for event in everywhere if event.time <= view.time):
         ti = event.ti
         if ti.task.pool == pool and (event.state in HOLDS_SLOT) != (ti in holding):
             holding ^= {ti}
             changes[event.time] += ti.task.pool_slots * (1 if ti in holding else -1)
-    times = [time for time, change in changes.items() if change]
+    times = sorted(time for time, change in changes.items() if change)
     return list(zip(times, accumulate(changes[time] for time in times), strict=True))

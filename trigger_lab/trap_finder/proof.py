@@ -7,11 +7,10 @@ cause, so one task above (a branch, say) is held to each of its endings in turn.
 from collections.abc import Iterator
 
 from ..dag.outcomes import steps, to_script
-from ..dag.states import FAILED, RUNNING, SKIPPED, UPSTREAM_FAILED, State
+from ..dag.states import FAILED, NONE, SKIPPED, UPSTREAM_FAILED, State
 from ..dag.trigger_rule import R
 from ..engine.attempts import End, attempt
-from ..engine.decide import verdict
-from ..engine.rules import Verdict
+from ..engine.rules import Verdict, possible
 from .search import WORK, Search
 
 
@@ -41,23 +40,27 @@ def _ends(search: Search, name: str) -> Iterator[End]:
 
 
 def _may_run(search: Search, ends: dict[str, list[End]], pivot: str, held: End | None) -> set[str]:
-    plan, airflow = search.plan, search.plan.version.name
+    plan = search.plan
     states: dict[str, set[State]] = {}
     may_run: set[str] = set()
     skippable: set[str] = set()
     for name in ends:
         task, parents = plan.tasks[name], plan.parents[name]
-        mixes = {frozenset[State]()}  # a rule asks only which states occur among the parents
-        for parent in parents + [p for p in parents if plan.tasks[p].is_mapped]:
-            mixes = {mix | {state} for mix in mixes for state in states[parent]}
-        firsts = {frozenset((s, RUNNING)) for p in parents if p != pivot for s in states[p]}
-        early = {verdict(task.trigger_rule, m, airflow) for m in (*firsts, frozenset([RUNNING]))}
-        mixes |= {frozenset((s, RUNNING)) for s in states[pivot]} if pivot in parents else set()
-        late = {verdict(task.trigger_rule, mix, airflow) for mix in mixes}
-        found = {State(v) for v in (early | late) - {Verdict.RUN, Verdict.WAIT}}
-        barred = held and name in held.skips and pivot in parents and Verdict.RUN not in early
+        clauses = plan.version.rules[plan.rule[name]]
+        verdicts = {clause.verdict for clause in possible(clauses, [states[p] for p in parents])}
+        before = possible(clauses, [{NONE} if p == pivot else states[p] for p in parents])
+        is_quicker = any(clause.verdict is Verdict.RUN for clause in before)  # than the pivot
+        found = {State(verdict) for verdict in verdicts - {Verdict.RUN}}
+        # A skip does not reach every item of a mapped task.
+        barred = (
+            not task.is_mapped
+            and held
+            and name in held.skips
+            and pivot in parents
+            and not is_quicker
+        )
         own = [held] if held and name == pivot else ends[name]
-        if Verdict.RUN in early | late and not barred:
+        if Verdict.RUN in verdicts and not barred:
             may_run.add(name)
             found |= {end.state for end in own}
             skippable.update(*(end.skips for end in own))

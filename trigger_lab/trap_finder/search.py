@@ -11,11 +11,10 @@ from operator import and_, or_
 from typing import Any, NamedTuple
 
 from ..dag.errors import LabError
-from ..dag.states import FAILED, RUNNING, SUCCESS, State
+from ..dag.states import FAILED, NONE, SUCCESS, State
 from ..dag.trigger_rule import R
-from ..engine.decide import verdict
 from ..engine.plan import Plan
-from ..engine.rules import Verdict
+from ..engine.rules import possible
 from ..engine.scenario import Scenario
 from ..engine.trace import Cause
 from ..run import Run, play
@@ -147,12 +146,12 @@ class Search:
         bit = {name: 1 << index for index, name in enumerate(plan.order)}
         waits: dict[str, int] = {}  # the tasks that must end before this one does, as bits
         for name in plan.order:
-            rule, parents = plan.tasks[name].trigger_rule, plan.parents[name]
+            clauses, parents = plan.version.rules[plan.rule[name]], plan.parents[name]
             enough = [
                 0 if plan.rule[name] is R.ALWAYS else waits[parent]
                 for parent in parents
                 for e in run.by_task.get(parent, ())
-                if verdict(rule, frozenset((e.state, RUNNING)), plan.version.name) != Verdict.WAIT
+                if any(possible(clauses, [{e.state}, {NONE}]))
             ]
             for event in run.by_task.get(name, ()):
                 if not event.try_number or event.cause in (Cause.FORCED_SKIP, Cause.FAIL_FAST):
