@@ -44,14 +44,9 @@ def dates(dag, airflow=None, **world):
 def test_the_logical_dates(arguments, world, on_3, on_2):
     dag = one_task(**arguments)
     assert (dates(dag, "3.4", **world), dates(dag, "2.11", **world)) == (on_3, on_2)
-    if "today" in world or arguments.get("start_date", START).tzinfo:
-        code = to_airflow(dag) if not world else to_airflow(dag).replace(", catchup=False", "")
-        again = read_cell(code)["d"]
-        assert (again.schedule, again.start_date, again.timezone) == (
-            dag.schedule,
-            dag.start_date,
-            dag.timezone,
-        )
+    again = read_cell(to_airflow(dag))["d"]
+    calendars = ((each.schedule, each.start_date, each.timezone) for each in (again, dag))
+    assert next(calendars) == next(calendars)
 
 
 def test_why_a_run_exists_or_does_not():

@@ -69,7 +69,12 @@ def one_try(task, step, item=None):
         duration = None if task["kind"] == "empty" else step.get("duration", 0) + LAUNCH
         retry = outcome != "fail_no_retry"
         return Outcome(
-            ENDINGS[outcome], returns=returns, duration=duration, retry=retry, raised_in=raised_in
+            ENDINGS[outcome],
+            worker_dies=step.get("worker_dies", False),
+            returns=returns,
+            duration=duration,
+            retry=retry,
+            raised_in=raised_in,
         )
 
     if task["kind"] != "sensor" or ending(outcome).raised_in == "pre_execute":
@@ -237,6 +242,7 @@ def predict(scenario, airflow, now=None, beside=()):
     """`now` is when a scenario with a calendar was recorded, and `beside` what ran with it."""
     now = datetime.fromisoformat(now) if now else FIRST_DAY + timedelta(hours=12)
     world = {"runs": scenario["runs"], "pools": scenario["pools"], "repairs": (*repairs(scenario),)}
+    world["parallelism"] = scenario.get("parallelism", 32)
     if "calendar" in scenario:
         hours = scenario["calendar"].get("manual", [])
         world |= {"today": now, "manual": [midnight(now) + timedelta(hours=n) for n in hours]}

@@ -29,6 +29,9 @@ def main():
             continue  # the scenario recorder needs Airflow 2 or 3
         for file in files:
             run(python, HERE / "record.py", file, "--fresh")
+            for own in (s for s in json.loads(file.read_bytes()) if "parallelism" in s):
+                only = ["--only", f"^{own['id']}$", "--workers", str(own["parallelism"])]
+                run(python, HERE / "record.py", file, "--fresh", "--repeat", "1", *only)
     for file in files:
         if any("may_vary" in scenario for scenario in json.loads(file.read_bytes())):
             run(sys.executable, "-m", f"{__package__}.order_check", file, "--write")

@@ -3,16 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from datetime import UTC, timedelta
+from datetime import timedelta
 from itertools import pairwise
 from shlex import quote
 from typing import Any
-from zoneinfo import ZoneInfo
-
-import networkx as nx
 
 from ..dag.arguments import INERT
-from ..dag.dag import OtherSchedule
 from ..dag.errors import NotModelled
 from ..dag.outcomes import Outcome, steps
 from ..dag.tasks import (
@@ -26,12 +22,13 @@ from ..dag.tasks import (
     Task,
 )
 from ..dag.trigger_rule import R
-from ..engine.calendar import FIRST_DAY
 from ..engine.plan import Plan
 from ..engine.scenario import Scenario
-from ..why.words import day, plain
+from ..why.words import plain
 from .acting import Acting, items
-from .source import Code, Source, call, indented, literal
+from .header import calendar_arguments
+from .source import Code, Source, call, indented
+from .steps import in_blocks, wiring
 
 DECORATORS = {
     Branch: "task.branch",
@@ -120,40 +117,12 @@ class Exporter:
         return written
 
     def header(self) -> str:
-        dag, dates = self.dag, self.plan.dates
-        schedule = None if isinstance(dag.schedule, OtherSchedule) else dag.schedule
-        if schedule != dag.schedule:
-            self.notes.append(f"Left out: the schedule {dag.schedule}.")
-        arguments: dict[str, Any] = {"": dag.dag_id, "schedule": schedule}
-        arguments |= {k: v for k, v in dag.given().items() if v is not None and k != "schedule"}
-        if len(dates) > 1 and not self.plan.scenario.today:
-            # A closed range, so that Airflow makes just these runs.
-            repeats = self.plan.calendar.timetable() is not None
-            arguments |= {"schedule": (schedule if repeats else None) or "@daily"}
-            arguments |= {"start_date": dates[0], "end_date": dates[-1], "catchup": True}
-            if any(isinstance(task, LatestOnly) for task in dag.tasks):
-                self.notes.append("Move the dates to end today: only today's run is the latest.")
-        elif schedule is not None or self.plan.scenario.today:
-            arguments["schedule"] = (
-                self.plan.calendar.schedule if schedule is None and not dag.airflow else schedule
-            )
-            arguments.setdefault("start_date", FIRST_DAY)
-            if not (self.plan.scenario.today or dag.airflow):
-                arguments.setdefault("catchup", False)
-        if not isinstance(dag.timezone, ZoneInfo) and dag.timezone is not UTC:
-            self.notes.append(f"Its dates are in UTC. Its schedule is meant for {dag.timezone}.")
-        elif (
-            isinstance(dag.timezone, ZoneInfo) and "start_date" in arguments
-        ):  # a cron is read in that zone
-            local = arguments["start_date"].replace(tzinfo=UTC).astimezone(dag.timezone)
-            zone = f"{self.source.use('zoneinfo', 'ZoneInfo')}({literal(dag.timezone.key)})"
-            arguments["start_date"] = Code(f"{literal(local)[:-1]}, tzinfo={zone})")
+        dag = self.dag
+        arguments: dict[str, Any] = {"": dag.dag_id, "schedule": None}
+        arguments |= {name: value for name, value in dag.given().items() if value is not None}
+        arguments |= calendar_arguments(self.plan, self.source, self.notes)
         for other in self.plan.others:
-            self.notes.append(
-                f"It runs beside the DAG {other.dag.dag_id}, which needs its own file."
-            )
-        for date in sorted(self.plan.calendar.manual):
-            self.notes.append(f"Trigger a run by hand, with the logical date {day(date)}.")
+            self.notes.append(f"It runs beside {other.dag.dag_id}, which needs a file of its own.")
         if arguments.pop("fail_fast", False):
             arguments[self.version.fail_fast_name] = True
         # A misspelt key is kept: to find it is the lesson.
@@ -178,7 +147,7 @@ class Exporter:
         order = plan.order if late else list(plan.tasks)
         mapped = {task.mapped_group for task in plan.dag.tasks} - {""}
         if mapped:  # a function makes all tasks of such a group in one go
-            order = self.in_blocks()
+            order = in_blocks(plan)
         for name, following in pairwise([*order, ""]):
             for depth, group in enumerate(lineage[name], 1):
                 if inside[depth - 1 : depth] == [group]:
@@ -204,24 +173,6 @@ class Exporter:
             if task.mapped_group and task.mapped_group not in lineage.get(following, ()):
                 lines += self.group_end(task, "    " * (inside.index(task.mapped_group) + 1))
         return lines
-
-    def in_blocks(self) -> list[str]:
-        """The tasks, each after the lists that it needs, and a mapped group's side by side."""
-        tasks, blocks = self.plan.tasks, dict[str, list[str]]()
-        for name in self.plan.order:
-            blocks.setdefault(tasks[name].mapped_group or name, []).append(name)
-        needs = nx.DiGraph(
-            (tasks[s].mapped_group or s, block)
-            for block, names in blocks.items()
-            for s in tasks[names[0]].expands_over
-        )
-        needs.add_nodes_from(blocks)
-        place = {block: index for index, block in enumerate(blocks)}
-        return [
-            name
-            for block in nx.lexicographical_topological_sort(needs, place.get)
-            for name in blocks[block]
-        ]
 
     def group_function(
         self, group: str, group_id: str, options: dict[str, Any], first: str, indent: str
@@ -346,40 +297,3 @@ class Exporter:
             f"[{text}]" if len(step) > 1 else text for text, step in zip(texts, line, strict=True)
         )
         return "    " + " >> ".join(lists)
-
-
-def wiring(plan: Plan, group: str = "") -> list[list[list[str]]]:
-    """Lines of steps. Tasks with the same parents share a step, and steps that follow on a line.
-
-    They hold the edges inside the mapped group that is given, or else all others.
-    """
-    together: dict[frozenset[str], list[str]] = {}
-    for name in plan.order:
-        task, inner = plan.tasks[name], plan.inner_parents.get(name, [])
-        # Mapping over a result has made that edge, to a task or to the roots of a group.
-        made = (
-            ()
-            if inner or (isinstance(task, Empty) and not task.mapped_group)
-            else task.expands_over
-        )
-        outer = frozenset(plan.parents[name]).difference(made, inner)
-        if (
-            parents := (frozenset(inner) if task.mapped_group == group else frozenset())
-            if group
-            else outer
-        ):
-            together.setdefault(parents, []).append(name)
-    lines: list[list[list[str]]] = []
-    ending_in: dict[frozenset[str], list[list[str]]] = {}
-    for above, children in together.items():
-        first = sorted(above, key=plan.position.__getitem__)
-        if len(first) > 1 and len(children) > 1:  # Python has no list >> list
-            lines += [[first, [child]] for child in children]
-            continue
-        line = ending_in.pop(above, None)
-        names = [name for step in [*(line or ()), children] for name in step]
-        if line is None or sum(len(name) + 8 for name in names) > 84:
-            lines.append(line := [first])
-        line.append(sorted(children, key=plan.position.__getitem__))
-        ending_in[frozenset(children)] = line
-    return lines

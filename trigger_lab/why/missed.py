@@ -48,11 +48,16 @@ def _outside(view: Snapshot, event: Event, task: ExternalTaskSensor) -> str:
     text = f"It waits for {what} of `{dag_id}`, dated {date}"
     states = states_seen(event.ti, other, event.time if event.state in FINAL else view.time)
     if states is None:
+        if (now := view.plan.calendar.now) and wanted_date(event.ti) > now:
+            return (
+                f"{text}. That run is not due yet, and runs that fall due later are not modelled."
+            )
         there = listing([run.ds for run in other.runs]) or "nothing"
         return f"{text}, but the runs of that DAG are dated {there}. Set `execution_delta`."
     if not states:
         return f"{text}, but that run has no such task."
-    text += f", and found it {listing(['with no state' if s is NONE else s for s in dict.fromkeys(states)])}."
+    found = ["with no state" if state is NONE else state for state in dict.fromkeys(states)]
+    text += f", and found it {listing(found)}."
     named = {*task.allowed_states, *task.failed_states, *task.skipped_states}
     if any(state in FINAL and state not in named for state in states):
         text += " It gives up early only on a state in `failed_states` or `skipped_states`."

@@ -1,0 +1,62 @@
+"""The order in which an exported file makes its tasks, and its lines of `>>`."""
+
+import networkx as nx
+
+from ..dag.tasks import Empty
+from ..engine.plan import Plan
+
+
+def in_blocks(plan: Plan) -> list[str]:
+    """The tasks, each after the lists that it needs, and a mapped group's side by side."""
+    tasks, blocks = plan.tasks, dict[str, list[str]]()
+    for name in plan.order:
+        blocks.setdefault(tasks[name].mapped_group or name, []).append(name)
+    needs = nx.DiGraph(
+        (tasks[s].mapped_group or s, block)
+        for block, names in blocks.items()
+        for s in tasks[names[0]].expands_over
+    )
+    needs.add_nodes_from(blocks)
+    place = {block: index for index, block in enumerate(blocks)}
+    return [
+        name
+        for block in nx.lexicographical_topological_sort(needs, place.get)
+        for name in blocks[block]
+    ]
+
+
+def wiring(plan: Plan, group: str = "") -> list[list[list[str]]]:
+    """Lines of steps. Tasks with the same parents share a step, and steps that follow on a line.
+
+    They hold the edges inside the mapped group that is given, or else all others.
+    """
+    together: dict[frozenset[str], list[str]] = {}
+    for name in plan.order:
+        task, inner = plan.tasks[name], plan.inner_parents.get(name, [])
+        # Mapping over a result has made that edge, to a task or to the roots of a group.
+        made = (
+            ()
+            if inner or (isinstance(task, Empty) and not task.mapped_group)
+            else task.expands_over
+        )
+        outer = frozenset(plan.parents[name]).difference(made, inner)
+        if (
+            parents := (frozenset(inner) if task.mapped_group == group else frozenset())
+            if group
+            else outer
+        ):
+            together.setdefault(parents, []).append(name)
+    lines: list[list[list[str]]] = []
+    ending_in: dict[frozenset[str], list[list[str]]] = {}
+    for above, children in together.items():
+        first = sorted(above, key=plan.position.__getitem__)
+        if len(first) > 1 and len(children) > 1:  # Python has no list >> list
+            lines += [[first, [child]] for child in children]
+            continue
+        line = ending_in.pop(above, None)
+        names = [name for step in [*(line or ()), children] for name in step]
+        if line is None or sum(len(name) + 8 for name in names) > 84:
+            lines.append(line := [first])
+        line.append(sorted(children, key=plan.position.__getitem__))
+        ending_in[frozenset(children)] = line
+    return lines
