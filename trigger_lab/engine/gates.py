@@ -23,6 +23,7 @@ from .trace import Cause, DagRun, Event, TaskInstance
 
 WAIT = Verdict.WAIT
 EARLY_RULES = (R.ONE_SUCCESS, R.ONE_FAILED, R.ONE_DONE)
+NONE_FAILED_RULES = (R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
 NEED_A_SUCCESS = (R.NONE_FAILED_MIN_ONE_SUCCESS, R.ALL_DONE_MIN_ONE_SUCCESS)
 
 
@@ -75,8 +76,13 @@ def parents_of(plan: Plan, ti: TaskInstance) -> list[TaskInstance]:
     """The instances that a task's rule counts."""
     names = plan.parents[ti.task_id]
     found = ti.run.tis(names) if sees_all_items(plan, ti) else ti.run.beside(ti, names)
-    before = (ti.run.unexpanded.get(name) for name in names) if ti.run.unexpanded else ()
-    return found + [whole for whole in before if whole and whole.state is SKIPPED]
+    return found + left_over(plan, ti)
+
+
+def left_over(plan: Plan, ti: TaskInstance) -> list[TaskInstance]:
+    """On 3.1: parents that were skipped as a whole, and then expanded all the same."""
+    before = map(ti.run.unexpanded.get, plan.parents[ti.task_id]) if ti.run.unexpanded else ()
+    return [whole for whole in before if whole and whole.state is SKIPPED]
 
 
 def _ruling(clause: Clause, cause: Cause, seen: list[Event]) -> Ruling:
@@ -104,6 +110,13 @@ def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
     clause = first_match(plan.version.rules[rule], counts)
     if clause.verdict is WAIT:
         return WAITS_FOR_PARENTS
+    if (
+        clause.verdict is RUN
+        and rule in NONE_FAILED_RULES
+        and ti.map_index < 0
+        and left_over(plan, ti)
+    ):
+        return WAITS_FOR_PARENTS  # by then it is `removed`, which these rules never accept
     parents, cause = [parent.events[-1] for parent in parents_of(plan, ti)], Cause.RULE
     if name in plan.own_setups and (own := _newest(ti, plan.own_setups[name])):
         parents, cause = own, Cause.TEARDOWN_RULE

@@ -136,7 +136,8 @@ class DagScheduler:
             # a mapped parent, where it counts instances and not tasks.
             for child in plan.children[name]:
                 if not any(plan.tasks[parent].is_mapped for parent in plan.parents[child]):
-                    run.parent_counts[child][NONE] = run.parent_counts[child].get(NONE, 0) + 1
+                    for counts in (run.parent_counts[child], run.outer_counts.get(child, {})):
+                        counts[NONE] = counts.get(NONE, 0) + 1
         return run
 
     def judge_tasks(self) -> None:

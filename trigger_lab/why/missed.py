@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED
 from ..dag.tasks import ExternalTaskSensor, Sensor
 from ..engine.external import states_seen, wanted_date
-from ..engine.gates import sees_all_items
+from ..engine.gates import left_over, sees_all_items
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
 from .words import clock, day, listing, names, told
@@ -35,6 +35,11 @@ def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
         others = [e.ti.name for e in inner if e.ti.map_index not in (-1, ti.map_index)]
         if others and sees_all_items(view.plan, ti):
             yield f"On Airflow {version} this rule counts every item, so {names(others)} too."
+    for whole in left_over(view.plan, ti) if event.state is NONE else ():
+        yield (
+            f"Airflow {version} left an instance of `{whole.task_id}` behind when it expanded it. "
+            "That one ends as removed, which `none_failed` rules never accept."
+        )
     if ran := [e for e in ti.events if e.cause is Cause.STARTED and e.time <= view.time]:
         yield from _ran_all_the_same(view, event, ran[-1])
 
