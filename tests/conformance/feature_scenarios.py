@@ -1,4 +1,4 @@
-"""Print seeded random scenarios that add mapping, deferral and repairs to the mixed ones."""
+"""Print seeded random scenarios that add every other feature to the mixed ones."""
 
 import argparse
 import json
@@ -49,14 +49,47 @@ def add_group(rng, scenario, free):
         give_items(rng, tasks, task)
 
 
+def add_calendar(rng, scenario):
+    """One run that a schedule gives, or that is started by hand."""
+    scheduled = {"schedule": rng.choice(["@daily", "30 6 * * *", "@weekly"]), "catchup": False}
+    by_hand = {"schedule": None, "manual": [-5]}
+    scenario["calendar"] = {"start_date": -24 * 20} | rng.choice([scheduled, scheduled, by_hand])
+
+
+def partner(rng, scenario):
+    """A second DAG, which waits for the first task of this one and then wants its pool."""
+    scenario["together"] = scenario["id"]
+    arguments = {"external_dag_id": scenario["id"], "external_task_id": "t0", "timeout": 120}
+    arguments |= {"failed_states": ["failed"], "skipped_states": ["skipped"], "poke_interval": 12}
+    arguments |= {"soft_fail": rng.random() < 0.5, "mode": rng.choice(["poke", "reschedule"])}
+    tasks = [
+        {"task_id": "wait", "kind": "external", "upstream": [], "args": arguments},
+        {"task_id": "after", "kind": "task", "upstream": ["wait"], "args": {"pool": "p"}},
+    ]
+    shared = {key: scenario[key] for key in ("about", "pools", "runs", "together")}
+    return shared | {"id": f"{scenario['id']}_partner", "dag": {}, "tasks": tasks, "observed": {}}
+
+
+def with_surroundings(seed, number):
+    """The scenario, perhaps on a calendar or with a second DAG."""
+    scenario, rng = add_features(seed, number), random.Random(f"surroundings/{seed}/{number}")
+    if scenario["runs"] > 1 or "repairs" in scenario:
+        return [scenario]
+    if rng.random() < 0.3:
+        add_calendar(rng, scenario)
+    elif rng.random() < 0.4 and not scenario["dag"] and "expand" not in scenario["tasks"][0]:
+        return [scenario, partner(rng, scenario)]
+    return [scenario]
+
+
 def add_features(seed, number):
     scenario, rng = make_scenario(f"f{seed}", number), random.Random(f"features/{seed}/{number}")
     tasks = scenario["tasks"]
     for task in (task for task in tasks if task["kind"] == "sensor" and rng.random() < 0.4):
         task["args"] = {k: v for k, v in task["args"].items() if k != "mode"}
-        task["args"] |= {"deferrable": True, "timeout": 30}
+        task["args"] |= {"deferrable": True, "timeout": 50}
         for step in (step for tries in task["does"] for step in tries):
-            step["true_after"] = rng.choice([3, 3, None])
+            step["true_after"] = rng.choice([15, 15, None])
     sources = {task.get("expand_over") for task in tasks}
     free = [task for task in tasks if can_be_mapped(task) and task["task_id"] not in sources]
     if rng.random() < 0.7:
@@ -84,7 +117,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=100)
     options = parser.parse_args()
-    print(json.dumps([add_features(options.seed, n) for n in range(options.count)], indent=1))
+    made = [each for n in range(options.count) for each in with_surroundings(options.seed, n)]
+    print(json.dumps(made, indent=1))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from tests.conformance.predict import partners, predict
 from trigger_lab import decide
 
 KINDS = ("success", "failed", "upstream_failed", "skipped", "unfinished")
-FEATURES = json.loads((RECORDINGS / "features.json").read_bytes())
+FILES = (RECORDINGS / f"{name}.json" for name in ("features", "all_features"))
+FEATURES = [scenario for file in FILES for scenario in json.loads(file.read_bytes())]
 
 
 def rows(name):
@@ -86,16 +87,19 @@ def test_random_dag_ends_as_recorded_and_is_flagged_only_if_timing_decides(
 
 @cases("mixed", "races", "all_features")
 def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, version, airflow):
-    ours = answer(scenario, airflow)
-    flagged = ours.get("may_vary", [])
     for recorded in variants(scenario, version):
+        ours = answer(scenario, airflow, recorded.get("now"))
+        flagged = ours.get("may_vary", [])
         assert comparable(ours, flagged) == comparable(recorded, flagged)
 
 
 @pytest.mark.parametrize("name", ["mixed", "all_features"])
 def test_the_flags_excuse_little(name):
     """Flagging everything would pass the test above."""
-    answers = [(answer(s, airflow), s, version) for s, version, airflow in recordings(name)]
+    answers = [
+        (answer(s, airflow, variants(s, v)[0].get("now")), s, v)
+        for s, v, airflow in recordings(name)
+    ]
     flagged = sum(len(ours.get("may_vary", ())) for ours, _, _ in answers)
     assert flagged <= 0.15 * sum(len(s["tasks"]) for _, s, _ in answers)
     exact = [comparable(ours) in map(comparable, variants(s, v)) for ours, s, v in answers]
