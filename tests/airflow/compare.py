@@ -14,18 +14,20 @@ from trigger_lab import LabError
 from trigger_lab.airflow_io import folders
 from trigger_lab.airflow_io.load import Readers, dags_of, job
 from trigger_lab.dag.dag import OtherSchedule
-from trigger_lab.engine.versions import nearest
+from trigger_lab.engine.versions import get_version, nearest
 
 
 def facts(dag):
     """All that the simulator takes from a DAG file."""
     found = {"edges": set(dag.graph.edges), "order": list(dag.task_dict)}
     found["arguments"] = {
-        k: v for k, v in dag.given().items() if k not in ("schedule", "start_date")
+        k: v for k, v in dag.given().items() if k not in ("schedule", "start_date", "catchup")
     }
     # Many files count their start from now, and we know another kind of schedule only by name.
     found["start"] = dag.start_date and dag.start_date.date(), str(dag.timezone)
     found["schedule"] = "other" if isinstance(dag.schedule, OtherSchedule) else dag.schedule
+    usual = get_version(dag.airflow).catchup_by_default
+    found["catchup"] = usual if dag.catchup is None else dag.catchup
     found["groups"] = {name: set(members) for name, members in dag.groups.items()}
     for task in dag.tasks:
         mapping = set(task.expands_over), task.map_length, task.mapped_group

@@ -72,7 +72,8 @@ def _build(spec: Spec, release: str) -> DAG:
     given = given | {"fail_fast": given.get("fail_fast") or given.get("fail_stop", False)}
     dag = DAG(spec["dag_id"], default_args=ignored)
     dag.airflow = nearest(release)
-    given = _calendar(dag, spec["schedule"], given)
+    dates = {k: v for k, v in defaults.items() if k in ("start_date", "end_date") and v}
+    given = _calendar(dag, spec["schedule"], dates | given)
     gaps = _set_all(dag, given) + dag.gaps(given)
     dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
     codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
@@ -110,10 +111,7 @@ def _calendar(dag: DAG, schedule: Spec, given: Spec) -> Spec:
         dag.timezone = UTC if schedule["zone"] == "UTC" else ZoneInfo(schedule["zone"])
     except (ValueError, OSError, ZoneInfoNotFoundError):
         dag.timezone = timezone(timedelta(seconds=schedule["offset"]))
-    is_default = given.get("catchup") == get_version(dag.airflow).catchup_by_default
-    return {
-        k: v for k, v in given.items() if k != "schedule" and not (k == "catchup" and is_default)
-    }
+    return {name: value for name, value in given.items() if name != "schedule"}
 
 
 def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:

@@ -39,7 +39,7 @@ def known(name: str, value: Any, owner: str, dag: Any) -> Any:
 def _schedule(value: Any) -> Any:
     """One that we lack, such as a timetable or a Variable, is an object of a class of its name."""
     if isinstance(value, Unknown):
-        return type(getattr(value, "__name__", "in a Variable"), (), {})()
+        return type(getattr(value, "__name__", "from an unknown value"), (), {})()
     return value
 
 
