@@ -96,7 +96,7 @@ def test_kinds_and_gaps_of_examples(examples):
     assert all("waits for a person" in gap for gap in gaps("example_hitl_operator") - {""})
     assert "in its own way (ApprovalOperator)" in " ".join(gaps("example_hitl_operator"))
     assert gaps("tutorial") == {""}
-    assert len(simulate(dags["example_task_group_mapping"]).states) == 9
+    assert len(simulate(dags["example_task_group_mapping"]).states) == 2 * 3
 
 
 def test_dag_factory(airflow_python, need, tmp_path):

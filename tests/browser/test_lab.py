@@ -98,7 +98,7 @@ def test_the_player_and_the_keyboard_move_through_time(server):
     lab.get_by_role("button", name="Timeline").press("Enter")
     sees(lab, "Timeline")
     press(lab, "Airflow code")
-    expect(lab).to_contain_text("BranchPythonOperator")
+    expect(lab).to_contain_text("@task.branch")
     server.close(page)
 
 
