@@ -47,6 +47,8 @@ def read(code):
         "if not os.environ.get('NOT_SET_HERE'): raise ValueError('set it')\nwork('a')",
         "assert Variable.get('bucket') != ''; work('a')",
         "import sys; sys.path.insert(0, os.getenv('NOT_SET_HERE', 'x')); import nil; work('a')",
+        "work('a', f\"{Variable.get('bucket')}/x\".split('/')[0])",
+        "import importlib; work('a', importlib.import_module('nil').COMMAND)",
         "work('a').timeout = Variable.get('seconds')",
     ],
 )
@@ -85,6 +87,9 @@ def test_an_unknown_that_only_feeds_a_task_needs_no_word(code):
         ("import pathlib; [*(pathlib.Path() / Variable.get('d')).glob('*')]", 0, "loops"),
         ("{'dev': first}[Variable.get('env', 'dev')] >> work('a')", 1, "this depends on"),
         ("for t in Variable.get('t'): made = {t: work(t)}; first >> made[t]", 1, "loops"),
+        ("for t in f\"{Variable.get('t')},x\".split(','): work(t)", 1, "loops over"),
+        ("if f\"{Variable.get('env')}_eu\".startswith('prod'): work('a')", 1, "this tests"),
+        ("import importlib; [work(t) for t in importlib.import_module('nil.x').T]", 1, "`nil`"),
         ("while company.tools.more: pass", 0, "this tests"),
         ("work(f\"load_{Variable.get('env')}\")", 1, "this task's id"),
         ("work('load_%s' % Variable.get('env', default_var='dev'))", 1, "this task's id"),

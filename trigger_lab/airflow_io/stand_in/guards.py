@@ -12,11 +12,12 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from glob import glob
+from importlib import import_module
 from types import CodeType
 from typing import Any
 
 from ...dag.wiring import Node
-from .missing import NO_TASKS
+from .missing import NO_TASKS, Missing, note_missing
 from .reading import FILE
 from .unknown import NO_GUESS, Unknown, guess_of, inside
 
@@ -81,12 +82,18 @@ def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         args = (list(args[0]),)  # it would take their text without telling them
         FILE.printed += [part for part in args[0] if isinstance(part, Unknown)]
     try:
-        return guard_text(count, function(*args, **kwargs))
+        result = function(*args, **kwargs)
     except Exception as error:
+        if function is import_module and args and note_missing(args[0], error):
+            return Missing(args[0])
         unknown = inside(f"{error} {args!r} {kwargs!r}")
         if unknown is None or unknown._guess is not NO_GUESS:
             raise
         return unknown
+    owner = getattr(function, "__self__", None)
+    if type(owner) is str and type(result) is not str and (unknown := inside(owner)) is not None:
+        return unknown  # made-up text says nothing of how the real one splits or starts
+    return guard_text(count, result)
 
 
 class GuardItem:

@@ -14,7 +14,7 @@ from ...dag.wiring import OPEN
 from ..reader.places import Repository, is_users
 from .dags import DAG
 from .guards import GUARDS, compiled
-from .missing import NO_TASKS, Missing, way_out
+from .missing import NO_TASKS, Missing, note_missing
 from .names import Module
 from .operators import READ
 from .reading import FILE
@@ -45,9 +45,8 @@ class Builtins(dict[str, Any]):
         try:
             module: Any = __import__(name, globals, locals, fromlist, level)
         except ModuleNotFoundError as error:
-            if level or not f"{name}.".startswith(f"{error.name}."):
+            if level or not note_missing(name, error):
                 raise
-            FILE.missing[f"`{error.name}` is missing here. {way_out(name)}"] = None
             module = Missing(name if fromlist else name.partition(".")[0])
         may_hide = name.partition(".")[0] in NO_TASKS or not getattr(module, "__file__", True)
         if (

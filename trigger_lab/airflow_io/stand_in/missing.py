@@ -55,6 +55,14 @@ def way_out(path: str) -> str:
     )
 
 
+def note_missing(module: str, error: Exception) -> bool:
+    """Whether this error says that the module itself is missing. If so, the user is told."""
+    if not isinstance(error, ModuleNotFoundError) or not f"{module}.".startswith(f"{error.name}."):
+        return False
+    FILE.missing[f"`{error.name}` is missing here. {way_out(module)}"] = None
+    return True
+
+
 class Missing(Unknown, Node):
     """It can be called, subclassed and wired. Where that might make tasks, it says so."""
 
