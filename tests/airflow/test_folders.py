@@ -126,3 +126,18 @@ def test_dags_that_lie_in_a_package_can_import_it(tmp_path):
         "shop/dags/d.py": dag_file("d", "import shop", "shop.NAME"),
     }
     assert list(load(repository(tmp_path, files) / "shop")["d"].task_dict) == ["a"]
+
+
+def test_a_file_does_not_hide_the_folder_that_has_its_name(reader, tmp_path):
+    files = {
+        "dags/sales/sales.py": dag_file("sales", "from sales.names import X", "X"),
+        "dags/sales/names.py": "X = 'x'",
+    }
+    assert list(load(repository(tmp_path, files), reader, 600)["sales"].task_dict) == ["x"]
+
+
+def test_a_dag_that_a_file_makes_twice_is_refused_only_if_the_two_differ(reader, tmp_path):
+    files = {"same.py": dag_file("d") * 2, "other.py": dag_file("d") + dag_file("d", "", "'b'")}
+    assert list(load(repository(tmp_path, files) / "same.py", reader, 600)) == ["d"]
+    with pytest.raises(LabError, match="makes the DAG d twice"):
+        load(tmp_path / "other.py", reader, 600)

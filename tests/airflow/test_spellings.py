@@ -32,6 +32,16 @@ EDGES = {
         "d.task_group.get_child_by_label('g') >> E(c.label)",
         "g.c>c",
     ),
+    "group_set_first": (
+        "g, c = TaskGroup('g', dag=d), E('c'); c.task_group = g; g.add(c); c.dag = d; b >> g",
+        "b>c",
+    ),
+    "signature": (
+        "import inspect; from airflow.models import BaseOperator\n"
+        "taken = inspect.signature(BaseOperator.__init__).parameters\n"
+        "b >> EmptyOperator(**{k: v for k, v in dict(task_id='c', x=1).items() if k in taken})",
+        "b>c",
+    ),
     "enums": (
         "assert TriggerRule.is_valid('always') and 'failed' in State.finished\n"
         "b >> E(f'{TriggerRule.ALL_DONE}')",

@@ -238,3 +238,15 @@ def test_a_private_name_of_a_missing_package_can_be_imported():
 def test_an_operator_can_have_a_missing_mixin():
     code = "class Mine(company.tools.Base, BashOperator): ...\nMine(task_id='a', bash_command='x')"
     assert not read(code).get_task("a").is_mapped
+
+
+def test_a_missing_operator_may_work_its_own_id_out():
+    dag = read("first >> AuditOperator(name='audit') >> AuditOperator() >> AuditOperator()")
+    assert list(dag.task_dict) == ["first", "audit", "AuditOperator", "AuditOperator__1"]
+    assert "is unknown here" in dag.caveats[0]
+
+
+def test_a_start_date_can_lie_an_unknown_number_of_days_ago():
+    code = "from airflow.utils.dates import days_ago\n"
+    dag = read(code + "first >> work('a', start_date=days_ago(int(Variable.get('days'))))")
+    assert list(dag.graph.edges) == [("first", "a")]

@@ -201,12 +201,18 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
         way_out = "Make one with `with DAG(...)`, or call its @dag function at the top level."
         cause = plain(" ".join(report["caveats"][:3]) or lacking)
         raise LabError(f"{name} makes no DAG when it is imported. {way_out} {cause}".strip())
-    ids = [spec["dag_id"] for spec in report["dags"]]
-    if twice := sorted({dag_id for dag_id in ids if ids.count(dag_id) > 1}):
+    # Airflow keeps any one of the DAGs that share an id, which is no matter if they are alike.
+    specs = {spec["dag_id"]: spec for spec in report["dags"]}
+    others = (spec for spec in report["dags"] if spec is not specs[spec["dag_id"]])
+    if twice := sorted({s["dag_id"] for s in others if _facts(s) != _facts(specs[s["dag_id"]])}):
         raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
-    return {
-        spec["dag_id"]: build(spec, report["version"], report["caveats"]) for spec in report["dags"]
-    }
+    return {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
+
+
+def _facts(spec: Report) -> list[Any]:
+    tasks = [(task["task_id"], task["parents"], task["code"]) for task in spec["tasks"]]
+    rules = [task["arguments"].get("trigger_rule") for task in spec["tasks"]]
+    return [spec["schedule"], tasks, rules]
 
 
 _spare: list[Reader] = []

@@ -12,6 +12,23 @@ class Call(NamedTuple):
     instruction: int  # tells apart two calls on one line
 
 
+class Clues(NamedTuple):
+    """What the code of a task at or right below an unusual rule tells of failures above it."""
+
+    results: Sequence[str] = ()  # the tasks whose results it reads
+    reads_states: bool = False  # it asks what became of other tasks
+    can_raise: bool = False
+    comment: int = 0  # the line on which its author explains its rule
+
+
+class Choices(NamedTuple):
+    """What a branch's code can return."""
+
+    known: Sequence[list[str]] = ()
+    are_all: bool = False
+    several: bool = False  # it builds a list, which may hold more than one id
+
+
 class Origin(str):
     """A task's `place` in words, with the facts behind it."""
 
@@ -19,7 +36,8 @@ class Origin(str):
     written: frozenset[str] = frozenset()  # the arguments that its author wrote out
     comments: Sequence[tuple[str, int, str]] = ()  # those addressed to us, in the DAG's files
     has_function = True  # its code is a function of the author's
-    choices: Sequence[list[str]] = ()  # of a branch whose code returns only literals: all of them
+    mails = False  # its failure sends an e-mail
+    clues, choices = Clues(), Choices()
     returns_literal = False  # a list whose length the file tells
 
     @classmethod
@@ -29,6 +47,7 @@ class Origin(str):
         self.calls = tuple(Call(*call) for call in spec["calls"])
         self.written, self.comments = frozenset(spec["written"]), comments
         self.has_function = "PythonOperator" in spec["classes"]
+        self.mails, self.clues = spec["mails"], Clues(**spec["clues"])
         return self
 
 

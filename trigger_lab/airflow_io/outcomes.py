@@ -12,6 +12,7 @@ from ..dag.dag import DAG
 from ..dag.outcomes import SUCCEEDS, Each, Outcome, PerItem, PerRun, PerTry, Script, Wait, steps
 from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from .origin import Choices
 from .reader.bodies import Steps
 
 RAISED = {
@@ -54,7 +55,7 @@ class Code:
         names = ("self.execute", "self.choose_branch", "self.poke", "python_callable")
         self.source = next((name for name in names if name in self.functions), "")
         self.body = self.functions.get(self.source, [UNKNOWN])
-        self.choices = self.choices_among(spec["code"]["results"].get(self.source, []))
+        self.choices = self.choices_among(spec["results"].get(self.source))
         self.is_bash = "BashOperator" in self.classes and self.source in ("", "python_callable")
         if self.is_bash and not self.source:
             self.body = [["return", self.arguments.get("bash_command")]]
@@ -65,12 +66,13 @@ class Code:
         named = [self.days.index(day) for day in self.tested("day") if day in self.days]
         self.runs = max(named, default=-1) + 2  # enough to reach a day that is not named
 
-    def choices_among(self, results: list[Any]) -> list[list[str]]:
-        """Each choice that a branch can make, once, if these results of its code tell."""
-        found = [picks(value) for value in results]
-        if None in found or self.source == "self.execute" or not self.returns_count:
-            return []
-        return [each or [] for index, each in enumerate(found) if each not in found[:index]]
+    def choices_among(self, results: dict[str, Any] | None) -> Choices:
+        """Each choice that a branch can make, once, as far as these results of its code tell."""
+        if not results or self.source == "self.execute" or not self.returns_count:
+            return Choices()
+        found = [picks(value) for value in results["known"]]
+        known = [ids for n, ids in enumerate(found) if ids is not None and ids not in found[:n]]
+        return Choices(known, results["all"] and None not in found, results["several"])
 
     def tested(self, fact: str) -> list[Any]:
         return [step[2] for step in every(self.body) if step[:2] == ["if", fact]]
@@ -131,9 +133,9 @@ class Code:
             task.duration, script = script.duration, replace(script, duration=None)  # type: ignore[assignment]
         if isinstance(task, Empty):  # a subclass's code never runs
             return
-        can_pick_first = [*task.dag.children(task.task_id)][:1] in self.choices
-        if script == SUCCEEDS and self.choices and not can_pick_first:
-            script = Outcome(returns=self.choices[0])
+        can_pick_first = [*task.dag.children(task.task_id)][:1] in self.choices.known
+        if script == SUCCEEDS and self.choices.are_all and not can_pick_first:
+            script = Outcome(returns=next(iter(self.choices.known), None))
         if script != SUCCEEDS:
             task.outcome = script
         skips = any(getattr(getattr(s, "then", s), "ending", "") is SKIPPED for s in steps(script))

@@ -86,7 +86,7 @@ def _doubts(search: Search) -> Iterator[str]:
     near = (tasks[name] for name in set[str]().union(*(search.above[name] for name in meets)))
     branches = (task for task in tasks.values() if isinstance(task, Branch))
     assumed = {
-        "a branch picks one child": any(not origin(task).choices for task in branches),
+        "a branch picks one child": any(not origin(task).choices.are_all for task in branches),
         "no task skips itself unseen": any(_might_skip(search, task) for task in near),
         "its pools exist": any(plan.pools.get(n) == size for n, size in plan.dag.pools.items()),
     }

@@ -75,12 +75,17 @@ def alternatives(plan: Plan, task: Task, watching: list[str]) -> list[Any]:
         return []
     found: list[Any] = ["success"] if isinstance(task, LatestOnly) else ["success", "failed"]
     if isinstance(task, Branch):
-        picks = [[child] for child in children if child not in watching]
-        if len(picks) == 1:  # the choice is whether to run it
+        known, are_all, several = origin(task).choices
+        paths = [child for child in children if child not in watching]
+        picks = [[child] for child in paths]
+        if len(paths) == 1:  # the choice is whether to run it
             picks.append([])
+        elif several:
+            picks.append(paths)
+        picks += [pick for pick in known if pick not in picks]
         found += [pick for pick in picks if tuple(pick) != task.picks()]
-        if len(written := origin(task).choices) > 1:  # a single one may well be a stub's
-            found = ["failed", *written]
+        if are_all and len(known) > 1:  # a single one may well be a stub's
+            found = ["failed", *known]
     elif isinstance(task, Gate):
         found.append(False)
     if task.may_skip or (isinstance(task, Sensor) and (task.soft_fail or task.never_fail)):

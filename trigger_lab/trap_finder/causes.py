@@ -3,11 +3,14 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import product
 
 from ..airflow_io.origin import origin
+from ..dag.tasks import Empty
 from ..dag.trigger_rule import R
 from ..engine.trace import Cause
 from .accepted import Comment
+from .excuses import code_decides, excuse
 from .kinds import KINDS, Sign
 from .search import Search
 
@@ -58,10 +61,13 @@ def grouped(search: Search, comments: list[Comment]) -> list[Group]:
 
     copies: dict[Hashable, Group] = {}
     for group in dict.fromkeys(homes.values()):
+        smallest = group.heads[0]
+        if not group.reason:
+            _weigh(search, group)
         head = group.heads[0]
-        name = subject(search, head)
-        for comment in (comment for comment in comments if comment.accepts(head.kind, name)):
-            group.reason = comment.reason
+        for comment, sign in product(comments, (smallest, head)):
+            if comment.accepts(sign.kind, subject(search, sign)):
+                group.reason = comment.reason
         marks = _marks(search, _first_of_row(search, head))
         alike = [(head.kind, bool(group.reason), mark) for mark in marks]
         first = next((copies[key] for key in alike if key in copies), group)
@@ -71,6 +77,21 @@ def grouped(search: Search, comments: list[Comment]) -> list[Group]:
             first.heads += group.heads
             first.effects += group.effects
     return list(dict.fromkeys(copies.values()))
+
+
+def _weigh(search: Search, group: Group) -> None:
+    """Lead with a sign that has no excuse. If there is none, the group is set aside."""
+    head = group.heads[0]
+    if head.kind == "never_runs" and not group.effects:
+        if all(isinstance(search.plan.tasks[sign.task_id], Empty) for sign in group.signs):
+            group.reason = f"`{head.task_id}` has no code, and its skip hides nothing"
+    elif head.kind == "hidden_failure":
+        runs = {sign: search.seen[sign].run for sign in group.signs}
+        doubts = {sign: code_decides(run, sign, search.above) for sign, run in runs.items()}
+        sure = [sign for sign in group.signs if not doubts[sign]] or group.signs
+        reasons = {sign: doubts[sign] or excuse(runs[sign], sign, search.above) for sign in sure}
+        group.signs = sorted(sure, key=lambda sign: bool(reasons[sign]))
+        group.heads, group.reason = group.signs[:1], reasons[group.signs[0]]
 
 
 def _root(search: Search, sign: Sign, signs: list[Sign]) -> Sign | None:

@@ -73,7 +73,10 @@ def carries_on(run: Run, name: str) -> bool:
     is_gated = any(isinstance(plan.tasks[parent], Gate) for parent in plan.parents[name])
     if plan.rule[name] is not R.ALL_DONE or releases(task) or is_gated or joins_paths(plan, name):
         return False
-    return leads_to_work(plan, name)
+    ends_row = is_work(plan, name) and any(
+        plan.rule[parent] is R.ALL_DONE and is_work(plan, parent) for parent in plan.parents[name]
+    )
+    return ends_row or leads_to_work(plan, name)
 
 
 def falls_back(plan: Plan, name: str) -> str:
@@ -118,12 +121,14 @@ def held_back(run: Run, name: str, skipper: str, above: Ancestors) -> str:
         return f"`{skipper}` has `ignore_downstream_trigger_rules=True` written out"
     if isinstance(task, Empty) and not plan.children[name]:
         return f"`{name}` has no code, and no task below it"
+    path = [other for other in above[name] if skipper in above[other]]
+    if path and all(plan.rule[other] is plan.rule[name] for other in path) and not releases(task):
+        return f"all the work that `{skipper}` holds back has `{plan.rule[name]}`"
     # A parent above the skipper only hands data on, and one on a path not taken asks for nothing.
     if any(map(run.ran, set(outside_parents(plan, name, skipper, above)) - above[skipper])):
         return ""
-    between = (plan.tasks[other] for other in above[name] if skipper in above[other])
     is_join = plan.rule[name] is not R.ALL_DONE and any(
-        isinstance(t, Branch | Gate) for t in between
+        isinstance(plan.tasks[other], Branch | Gate) for other in path
     )
     is_step = leads_to_work(plan, name) and not REPORTS & words_in(task)
     if not releases(task) and (skipper in plan.parents[name] or is_join or is_step):

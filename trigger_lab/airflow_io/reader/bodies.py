@@ -15,6 +15,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from inspect import getattr_static
+from io import StringIO
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -55,11 +56,23 @@ LEAVES = re.compile(r"((sys|os)\.)?_?exit|quit|.+\.defer")  # these end a try wi
 NOTHING = object()
 
 
+def source_of(file: str) -> str | bytes:
+    return SOURCES.get(file) or "".join(linecache.getlines(file))
+
+
+def text_of(source: str | bytes) -> str:
+    text = source if isinstance(source, str) else source.decode("utf-8-sig", "replace")
+    return StringIO(text, None).read()
+
+
+tree_of = cache(ast.parse)
+
+
 @cache
 def definitions(source: str | bytes) -> dict[tuple[int, str], list[Any]]:
     """A file's functions and lambdas, by their first line and their name."""
     found: dict[tuple[int, str], list[Any]] = {}
-    for node in ast.walk(ast.parse(source)):
+    for node in ast.walk(tree_of(source)):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             first = min(each.lineno for each in [node, *node.decorator_list])
             found[first, node.name] = [node]
@@ -71,8 +84,7 @@ def definitions(source: str | bytes) -> dict[tuple[int, str], list[Any]]:
 @cache
 def statements(code: CodeType, file: str) -> list[ast.stmt] | None:
     """The body that this code was compiled from, if it can be told."""
-    source = SOURCES.get(file) or "".join(linecache.getlines(file))
-    nodes = definitions(source).get((code.co_firstlineno, code.co_name), [])
+    nodes = definitions(source_of(file)).get((code.co_firstlineno, code.co_name), [])
     if len(nodes) > 1:  # lambdas on one line
         starts = {(line, column) for line, _, column, _ in getattr(code, "co_positions", list)()}
         nodes = [node for node in nodes if (node.body.lineno, node.body.col_offset) in starts]
@@ -104,12 +116,6 @@ def filled(pattern: str, node: ast.expr) -> Any:
     return value if type(value) in (int, float, str) else NOTHING
 
 
-def always_ends(block: list[ast.stmt]) -> bool:
-    if block and isinstance(block[-1], ast.If):
-        return always_ends(block[-1].body) and always_ends(block[-1].orelse)
-    return bool(block) and isinstance(block[-1], (ast.Return, ast.Raise))
-
-
 class Body:
     """One function of the user's. `given` are the parameters that Airflow does not fill in."""
 
@@ -117,11 +123,12 @@ class Body:
         self.function, code = function, function.__code__
         self.lines = statements(code, code.co_filename)
         self.nodes = [node for line in self.lines or () for node in ast.walk(line)]
-        parameters = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-        stored = {
+        self.parameters = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+        self.stored = {
             n.id for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
         }
-        self.context = set() if given is None else parameters - given - stored
+        self.given = given
+        self.context = set() if given is None else self.parameters - given - self.stored
         self.earlier: set[str] = set()  # the ways in which the work that was read so far can raise
 
     def value(self, node: ast.expr) -> Any:
@@ -167,26 +174,19 @@ class Body:
                 yield self.raised(node)
             elif isinstance(node, ast.Call) and LEAVES.fullmatch(ast.unparse(node.func)):
                 yield "unknown"
-        named = (self.value(n) for n in nodes if isinstance(n, (ast.Name, ast.Attribute)))
-        for body in (Body(f) for f in users_functions(named) if f not in seen):
+        for body in (Body(f) for f in self.helpers(nodes) if f not in seen):
             yield from body.raises(body.nodes, seen)
+
+    def helpers(self, nodes: list[ast.AST]) -> Iterator[FunctionType]:
+        """The functions of the user's that these nodes name."""
+        named = (node for node in nodes if isinstance(node, (ast.Name, ast.Attribute)))
+        return users_functions(map(self.value, named))
 
     def may_skip(self, off: frozenset[str]) -> bool:
         """`off` has the tests that are false for this task, such as "self.skip"."""
         ifs = (n for n in self.nodes if isinstance(n, ast.If) and ast.unparse(n.test) in off)
         dead = {node for each in ifs for line in each.body for node in ast.walk(line)}
         return "skip" in self.raises([node for node in self.nodes if node not in dead], set())
-
-    def results(self) -> list[Any]:
-        """All that it can return, if it always ends in a literal or an error."""
-        nests = any(isinstance(node, ast.FunctionDef) for node in self.nodes)
-        if nests or not always_ends(self.lines or []):
-            return []
-        values = [node.value for node in self.nodes if isinstance(node, ast.Return)]
-        for value in values:
-            values += [value.body, value.orelse] if isinstance(value, ast.IfExp) else []
-        found = [literal(value) for value in values if not isinstance(value, ast.IfExp)]
-        return [] if NOTHING in found else found
 
     def steps(self) -> Steps:
         if self.lines is None or any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in self.nodes):
@@ -287,8 +287,8 @@ def class_may_skip(kind: type, off: frozenset[str]) -> bool:
     return any(Body(function).may_skip(off) for function in users_functions(methods))
 
 
-def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
-    """The steps of a task's function, its hooks and its overridden methods, and if any can skip."""
+def code_of(task: Any, raw: Callable[[Any, str], Any]) -> tuple[dict[str, Any], dict[str, Body]]:
+    """The steps of a task's function, hooks and own methods, if any can skip, and their bodies."""
     kind, names = task.operator_class, ("python_callable", "pre_execute", "post_execute")
     functions = {name: raw(task, name) for name in names}
     functions |= {f"self.{name}": getattr(kind, name, None) for name in METHODS}
@@ -312,6 +312,4 @@ def code_of(task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
     off = frozenset(f"self.{name}" for name in given_false if name.startswith("skip"))
     may_skip = is_condition(functions["pre_execute"]) or class_may_skip(kind, off)
     may_skip = may_skip or any(body.may_skip(off) for body in bodies.values())
-    is_branch = any(base.__name__ == "BranchMixIn" for base in kind.__mro__)
-    results = {name: bodies[name].results() for name in steps if is_branch}
-    return {"steps": unread | steps, "may_skip": may_skip, "results": results}
+    return {"steps": unread | steps, "may_skip": may_skip}, {name: bodies[name] for name in steps}

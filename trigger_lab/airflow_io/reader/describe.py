@@ -13,7 +13,9 @@ from pathlib import Path
 from tokenize import COMMENT, generate_tokens
 from typing import Any
 
-from .bodies import SOURCES, code_of
+from .bodies import SOURCES, code_of, text_of
+from .choices import results_of
+from .clues import clues_of, mails_on_failure
 from .places import CALLS, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
@@ -118,9 +120,15 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
     if hasattr(task, "expand_input"):
         is_decorated = hasattr(task, "op_kwargs_expand_input")
         mapped = expansion(task, task._get_specified_expand_input().value, not is_decorated)
+    classes = [base.__name__ for base in task.operator_class.__mro__]
+    code, bodies = code_of(task, raw)
+    may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
+    # Only a task at or right below another rule can have a say in what becomes of a failure.
+    near = [task, *(dag.task_dict[name] for name in task.upstream_task_ids)]
+    has_say = any(each.trigger_rule != "all_success" for each in near)
     return {
         "task_id": task.task_id,
-        "classes": [base.__name__ for base in task.operator_class.__mro__],
+        "classes": classes,
         "arguments": arguments(task, names),
         "written": [
             name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names
@@ -128,7 +136,10 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "parents": sorted(task.upstream_task_ids),
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
-        "code": code_of(task, raw),
+        "code": code,
+        "results": {name: results_of(body) for name, body in bodies.items() if may_choose},
+        "clues": clues_of(task, raw) if has_say else {},
+        "mails": mails_on_failure(task, raw),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),
     }
@@ -169,8 +180,8 @@ def schedule_of(dag: Any) -> dict[str, Any]:
 def comments(file: str) -> list[tuple[str, int, str]]:
     """The comments that start with `trigger-lab:`, each with its file and line."""
     source = SOURCES.get(file) or (Path(file).read_bytes() if Path(file).is_file() else "")
-    text = source if isinstance(source, str) else source.decode("utf-8-sig", "replace")
-    tokens = generate_tokens(StringIO(text, None).readline) if TO_US.search(text) else ()
+    text = text_of(source)
+    tokens = generate_tokens(StringIO(text).readline) if TO_US.search(text) else ()
     found = ((token, TO_US.search(token.string)) for token in tokens if token.type == COMMENT)
     return [(file, token.start[0], match[1].strip()) for token, match in found if match]
 

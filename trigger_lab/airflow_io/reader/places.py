@@ -36,7 +36,13 @@ class Repository:
 
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, cls.folders) if path is None else None
+        if path is not None:
+            return None
+        spec = PathFinder.find_spec(name, cls.folders)
+        if spec and spec.origin in DAG_FILES:  # sales/sales.py must not hide its own folder
+            others = [each for each in cls.folders if each != os.path.dirname(spec.origin)]
+            return PathFinder.find_spec(name, others) or spec
+        return spec
 
 
 def place(stack: Iterable[tuple[str, int | None]]) -> str:

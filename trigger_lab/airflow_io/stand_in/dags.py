@@ -269,7 +269,7 @@ class TaskGroup(Wired, groups.TaskGroup):
         """Take in a task that is in no group. It keeps its id."""
         operator = getattr(task, "operator", task)
         if operator.task_id not in self.children:
-            if operator.task_group:
+            if operator.task_group not in (None, self):
                 raise LabError(f"{operator.task_id} is already in a group. Make it in this one.")
             operator.task_group, self.children[operator.task_id] = self, operator
             for group_id in self.lineage:

@@ -38,6 +38,11 @@ def guessed(path: str) -> Any:
         is_strict = False
 
         def __init__(self, **arguments: Any) -> None:
+            if "task_id" not in arguments and "task_id" not in arguments["default_args"]:
+                # The missing class works the id out, most often from a name.
+                own = arguments.get("name")
+                arguments["task_id"] = own if isinstance(own, str) else type(self).__name__
+                self.is_decorated = True  # so that a second one gets a number
             super().__init__(**arguments)
             self._follow(arguments)  # any of them may be a template
 

@@ -45,7 +45,9 @@ class Variable:
     update = delete = set
 
 
-def days_ago(n: int, **time: int) -> datetime:
+def days_ago(n: Any, **time: int) -> Any:
+    if isinstance(n, Unknown):
+        return n._then(days_ago, n, **time)
     midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     return midnight.replace(**time) - timedelta(days=n)  # type: ignore[arg-type]
 

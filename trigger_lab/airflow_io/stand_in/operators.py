@@ -307,6 +307,18 @@ class BaseOperator(Wired, metaclass=OperatorType):
         return Partial(cls, arguments | {"dag": dag, "task_group": group})
 
 
+# A subclass may look here to learn which arguments it can pass on.
+BaseOperator.__init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [
+        inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD),
+        *(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for name in sorted(BaseOperator.takes)
+        ),
+    ]
+)
+
+
 class Mappable:
     """Something with `expand` and `expand_kwargs`."""
 

@@ -1,0 +1,122 @@
+"""What a task's code and comments tell of how its author deals with a failure above it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from .bodies import Body, source_of, text_of, tree_of, users_functions
+from .places import CALLS
+
+Raw = Callable[[Any, str], Any]
+STATES = re.compile(
+    r"get_task_instance|get_task_states|current_state|TaskInstance\.state|(?i:upstream_failed)"
+    r"|/taskInstances"
+)
+FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]")
+QUOTED = re.compile(r"""['"]([\w.-]+)['"]""")
+TOLERATES = re.compile(r"even (if|when|on)|regardless|no matter|whether or not|best.effort", re.I)
+ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
+
+
+def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
+    """The fields of `origin.Clues`."""
+    methods = (value for base in task.operator_class.__mro__ for value in vars(base).values())
+    functions = list(users_functions(iter([raw(task, "python_callable"), *methods])))
+    fields = task.operator_class.template_fields
+    given = list(_parts([raw(task, name) for name in fields if type(name) is str]))
+    code = [ast.unparse(line) for body in _bodies(functions) for line in body.lines or ()]
+    text = "\n".join([*code, *(part for part in given if type(part) is str)])
+    results = {part.operator.task_id for part in given if type(part) is not str}
+    if "xcom_pull" in text:
+        named = {*QUOTED.findall(text), *(part for part in given if type(part) is str)}
+        group = getattr(task.task_group, "group_id", None)
+        ids = {*named, *(f"{group}.{name}" for name in named)} & set(task.dag.task_dict)
+        results |= ids - {task.task_id} or set(task.upstream_task_ids)
+    return {
+        "results": sorted(results),
+        "reads_states": bool(STATES.search(text)),
+        "can_raise": bool(FAILS.search(text)),
+        "comment": _comment_on_rule(task, functions[:1]),
+    }
+
+
+def mails_on_failure(task: Any, raw: Raw) -> bool:
+    """Many files keep the address of Airflow's tutorial, which reaches no one."""
+    given = raw(task, "email")
+    addresses = given if type(given) in (list, tuple) else [given]
+    real = (a for a in addresses if a is not None and (type(a) is not str or _is_address(a)))
+    return any(True for _ in real) and raw(task, "email_on_failure") is not False
+
+
+def _is_address(text: str) -> bool:
+    return "@" in text and "@example." not in text
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """The texts, and the results of other tasks, in a task's arguments."""
+    if type(value) in (list, tuple, dict):
+        for part in value.values() if type(value) is dict else value:
+            yield from _parts(part)
+    elif type(value) is str or type(value).__name__ in ("XComArg", "PlainXComArg"):
+        yield value
+
+
+def _bodies(functions: list[FunctionType]) -> list[Body]:
+    """Those of these functions, and of the user's functions that they name."""
+    found = [_body(function) for function in functions]
+    for body in found:
+        found += [b for b in map(_body, dict.fromkeys(body.helpers(body.nodes))) if b not in found]
+    return found
+
+
+_body = cache(Body)
+
+
+def _comment_on_rule(task: Any, functions: list[FunctionType]) -> int:
+    """The line of a comment or a docstring that stands up for the task's rule, or 0."""
+    places = [(file, line) for file, line, _ in CALLS.get((task.dag.dag_id, task.task_id), ())]
+    places += [(f.__code__.co_filename, f.__code__.co_firstlineno) for f in functions]
+    for file, line in places:
+        for first, last, comment in _comments(source_of(file)):
+            if first <= (line or 0) <= last:
+                return comment
+    documented = (f for f in functions if TOLERATES.search(f.__doc__ or ""))
+    return next((f.__code__.co_firstlineno for f in documented), 0)
+
+
+@cache
+def _comments(source: str | bytes) -> list[tuple[int, int, int]]:
+    """For each call that sets a rule and has a comment on it: its first and last line, and that.
+
+    A comment at the argument counts in any language. One elsewhere must speak of failures.
+    """
+    lines, found = ["", *text_of(source).split("\n")], []
+    for call in (node for node in ast.walk(tree_of(source)) if isinstance(node, ast.Call)):
+        for rule in (each for each in call.keywords if each.arg == "trigger_rule"):
+            last = call.end_lineno or call.lineno
+            near = range(_top(lines, call.lineno), last + 1)
+            said = {n: text for n in near if (text := _comment_in(lines[n]))}
+            start = _top(lines, rule.lineno) if rule.lineno > call.lineno else rule.lineno
+            at_rule = [n for n in said if start <= n <= rule.lineno]
+            counts = at_rule or [n for n in said if TOLERATES.search(said[n])]
+            if counts and not ONLY_OF_SKIPS.match(" ".join(said[n] for n in counts)):
+                found.append((call.lineno, last, counts[0]))
+    return found
+
+
+def _top(lines: list[str], number: int) -> int:
+    """Where the comment above this line starts."""
+    while lines[number - 1].lstrip().startswith("#"):
+        number -= 1
+    return number
+
+
+def _comment_in(line: str) -> str:
+    """Code that is commented out, and a word to a tool, say nothing."""
+    found = re.search(r"(?:^|[\s,)])#(?!\s*(?:[\w.]+ *=|noqa|type:|trigger.lab))(.*\w.*)", line)
+    return found[1] if found else ""

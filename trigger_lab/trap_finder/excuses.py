@@ -1,0 +1,78 @@
+"""Why a failure in a green run is no finding: it is heard of, or the run may not be green at all.
+
+Unlike a failure that its author tolerates, a fix is free to turn such a run red.
+"""
+
+from ..airflow_io.origin import origin
+from ..dag.states import BAD, SKIPPED
+from ..dag.tasks import Branch, Empty
+from ..dag.trigger_rule import R
+from ..run import Run
+from . import intent
+from .cases import HANDLER_RULES, Gate
+from .intent import Ancestors
+from .kinds import Sign, skip_began
+
+
+def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
+    """Why it does no harm that this run is green."""
+    if (stop := sign.causes[0]) not in run.plan.tasks:
+        return ""
+    reason = is_explained(run, stop) if run.ran(stop) else is_not_needed(run, sign, above)
+    return reason or is_heard(run, sign)
+
+
+def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
+    """Why the run may be red: the search lets a task succeed that may well fail on what it sees."""
+    plan = run.plan
+    bad = {name for name, event in run.newest.items() if event.state in BAD}
+    for name in (name for name in plan.order if sign.task_id in above[name] and run.ran(name)):
+        clues = origin(plan.tasks[name]).clues
+        if clues.reads_states:
+            return f"the code of `{name}` looks at the states of other tasks"
+        if name not in sign.causes:
+            continue
+        if plan.rule[name] in HANDLER_RULES:
+            if clues.can_raise:
+                return f"the code of `{name}` can raise, and then it is a watcher"
+        elif lost := [other for other in clues.results if other in bad]:
+            return f"`{name}` reads the result of `{lost[0]}`, and may fail for want of it"
+    return ""
+
+
+def is_explained(run: Run, stop: str) -> str:
+    """A clean-up or a report is to run come what may, but that is no wish for a green run."""
+    plan, task = run.plan, run.plan.tasks[stop]
+    if not (intent.is_work(plan, stop) or isinstance(task, Empty)):
+        return ""
+    if line := origin(task).clues.comment:
+        return f"the comment on line {line} explains the rule of `{stop}`"
+    return ""
+
+
+def is_not_needed(run: Run, sign: Sign, above: Ancestors) -> str:
+    """The failed task only serves work that this run leaves out anyway."""
+    stop, tasks = sign.causes[0], run.plan.tasks
+    for event in run.by_task.get(stop, ())[:1]:
+        if event.state is not SKIPPED:
+            break
+        first = skip_began(event).ti.task
+        if isinstance(first, Branch | Gate) and first.task_id not in above[sign.task_id]:
+            return f"`{first.task_id}` calls `{stop}` off in that run anyway"
+        if tasks[stop].is_mapped and first.is_mapped:
+            return f"`{stop}` has no items in that run anyway"
+    return ""
+
+
+def is_heard(run: Run, sign: Sign) -> str:
+    """A DAG's own callbacks go by the run's state, so there it still matters."""
+    plan, task, stop = run.plan, run.plan.tasks[sign.task_id], sign.causes[0]
+    if plan.dag.on_failure_callback or plan.dag.on_success_callback:
+        return ""
+    # Such a rule does nothing for its author but let the failure through.
+    is_slip = isinstance(plan.tasks[stop], Empty) or plan.rule[stop] is R.NONE_SKIPPED
+    if is_slip or (run.ran(stop) and intent.joins_paths(plan, stop)):
+        return ""
+    if task.on_failure_callback:
+        return f"`{task.task_id}` reports its failure by its `on_failure_callback`"
+    return f"`{task.task_id}` reports its failure by e-mail" if origin(task).mails else ""
