@@ -52,6 +52,8 @@ def test_each_finding_replays_and_each_fix_cures(seed):
             assert not run.ran(f.task_id)
         elif f.kind == "pick_is_skipped":
             assert run.states.get(f.task_id, "skipped") == "skipped"
+        elif f.kind in ("handler_without_parent", "join_starts_early"):
+            assert run.ran(f.task_id)
         elif f.kind != "timing_decides":
             assert (f.kind, f.task_id) in shown(dag, run, airflow)
         if f.red_outcomes is not None:
@@ -606,10 +608,10 @@ def test_a_dead_end_is_not_mended_at_a_task_that_only_takes_data_from_above_the_
     assert [f.fix for f in traps(made(shape))] == ["Give `end` this argument:"]
 
 
-@pytest.mark.parametrize("rule", ["all_success", "none_failed"])
+@pytest.mark.parametrize("rule", [{}, {"trigger_rule": "none_failed"}])
 def test_a_cluster_that_a_failure_leaves_running_is_found(rule):
     def shape(thing):
-        chain(Task(f"create_{thing}"), Task("work"), Task(f"delete_{thing}", trigger_rule=rule))
+        chain(Task(f"create_{thing}"), Task("work"), Task(f"delete_{thing}", **rule))
 
     (f,) = traps(made(lambda: shape("cluster")))
     assert (f.kind, f.outcomes) == ("blocked_cleanup", {"work": "failed"})

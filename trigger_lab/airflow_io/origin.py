@@ -22,7 +22,7 @@ class Clues(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """What a branch's code can return."""
+    """The task ids that its code can return, as a branch's does."""
 
     known: Sequence[list[str]] = ()
     are_all: bool = False
@@ -37,6 +37,8 @@ class Origin(str):
     comments: Sequence[tuple[str, int, str]] = ()  # those addressed to us, in the DAG's files
     has_function = True  # its code is a function of the author's
     mails = False  # its failure sends an e-mail
+    expires = False  # what it makes, such as a cluster, ends by itself after a time
+    lost_rule = ""  # one that was set on its result, and so has no effect
     clues, choices = Clues(), Choices()
     returns_literal = False  # a list whose length the file tells
 
@@ -48,6 +50,7 @@ class Origin(str):
         self.written, self.comments = frozenset(spec["written"]), comments
         self.has_function = "PythonOperator" in spec["classes"]
         self.mails, self.clues = spec["mails"], Clues(**spec["clues"])
+        self.lost_rule, self.expires = spec["lost_rule"], spec["expires"]
         return self
 
 

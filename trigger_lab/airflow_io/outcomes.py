@@ -134,7 +134,8 @@ class Code:
         if isinstance(task, Empty):  # a subclass's code never runs
             return
         can_pick_first = [*task.dag.children(task.task_id)][:1] in self.choices.known
-        if script == SUCCEEDS and self.choices.are_all and not can_pick_first:
+        is_told = isinstance(task, Branch) and self.choices.are_all
+        if script == SUCCEEDS and is_told and not can_pick_first:
             script = Outcome(returns=next(iter(self.choices.known), None))
         if script != SUCCEEDS:
             task.outcome = script

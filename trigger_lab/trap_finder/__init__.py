@@ -17,6 +17,7 @@ from .findings import Finding, Findings
 from .kinds import Sign
 from .proof import cannot_run, starved
 from .search import Search, Witness
+from .slips import slips
 from .trial import Trials
 
 __all__ = ["Finding", "Findings", "find_traps"]
@@ -32,6 +33,7 @@ def find_traps(
         if progress and count % EVERY == 0:
             progress(count, search.limit)
     dead = _note_dead(search)
+    search.seen |= dict.fromkeys(slips(search.plan), Witness({}, search.usual))
     search.seen |= dict([*across.full_slots(search), *across.stalls(search)])
     search.seen |= dict(across.differences(search)) if upgrade else {}
     trials, found = Trials(search), Findings()

@@ -72,6 +72,8 @@ def stalls(search: Search) -> Signs:
         return told or ("it has retries" if task.retries else "")
 
     free = [name for name in lookers if "failed" in search.options[name] and name in search.ran]
+    # A sensor that gives up softly is skipped, which holds nothing back.
+    free = [name for name in free if not getattr(plan.tasks[name], "soft_fail", False)]
     for name in sorted(free, key=lambda name: (name not in hidden, guard(name)))[:MOST_TASKS]:
         usual = next(case for case, ran in search.tried.values() if name in ran)
         case = {**usual, name: PerRun("failed", "success")}

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from ..airflow_io.origin import origin
-from ..dag.tasks import Empty
 from ..dag.trigger_rule import R
 from ..engine.trace import Cause
 from .accepted import Comment
 from .excuses import code_decides, excuse
+from .intent import is_work, matters
 from .kinds import KINDS, Sign
 from .search import Search
 
@@ -68,7 +68,7 @@ def grouped(search: Search, comments: list[Comment]) -> list[Group]:
         for comment, sign in product(comments, (smallest, head)):
             if comment.accepts(sign.kind, subject(search, sign)):
                 group.reason = comment.reason
-        marks = _marks(search, _first_of_row(search, head))
+        marks = [*_marks(search, _first_of_row(search, head)), *_habit(search, head)]
         alike = [(head.kind, bool(group.reason), mark) for mark in marks]
         first = next((copies[key] for key in alike if key in copies), group)
         copies |= {key: first for key in alike if key not in copies}
@@ -81,17 +81,17 @@ def grouped(search: Search, comments: list[Comment]) -> list[Group]:
 
 def _weigh(search: Search, group: Group) -> None:
     """Lead with a sign that has no excuse. If there is none, the group is set aside."""
-    head = group.heads[0]
-    if head.kind == "never_runs" and not group.effects:
-        if all(isinstance(search.plan.tasks[sign.task_id], Empty) for sign in group.signs):
-            group.reason = f"`{head.task_id}` has no code, and its skip hides nothing"
-    elif head.kind == "hidden_failure":
-        runs = {sign: search.seen[sign].run for sign in group.signs}
-        doubts = {sign: code_decides(run, sign, search.above) for sign, run in runs.items()}
-        sure = [sign for sign in group.signs if not doubts[sign]] or group.signs
-        reasons = {sign: doubts[sign] or excuse(runs[sign], sign, search.above) for sign in sure}
-        group.signs = sorted(sure, key=lambda sign: bool(reasons[sign]))
-        group.heads, group.reason = group.signs[:1], reasons[group.signs[0]]
+    runs = {sign: search.seen[sign].run for sign in group.signs}
+    doubts = {sign: code_decides(run, sign, search.above) for sign, run in runs.items()}
+    sure = [sign for sign in group.signs if not doubts[sign]] or group.signs
+    reasons = {sign: doubts[sign] or excuse(runs[sign], sign, search.above) for sign in sure}
+    group.signs = sorted(sure, key=lambda sign: bool(reasons[sign]))
+    group.heads, group.reason = group.signs[:1], reasons[group.signs[0]]
+    if group.heads[0].kind in ("never_runs", "pick_is_skipped"):
+        name = group.heads[0].task_id
+        hides = any(effect.kind != "pick_is_skipped" for effect in group.effects)
+        if len(group.signs) == 1 and not hides and not matters(search.plan, name):
+            group.reason = f"`{name}` does nothing, and its skip hides nothing"
 
 
 def _root(search: Search, sign: Sign, signs: list[Sign]) -> Sign | None:
@@ -102,6 +102,9 @@ def _root(search: Search, sign: Sign, signs: list[Sign]) -> Sign | None:
         alike = (other for other in hidden if sign.causes[0] in other.causes)
         failed = (other for other in hidden if other.task_id in search.seen[sign].case)
         return next(alike, None) or next(failed, None)
+    if sign.kind == "never_runs":  # the id that the branch returns by mistake is this task's
+        parents = search.plan.parents[sign.causes[0]]
+        return next((s for s in signs if s.kind == "bad_choice" and s.task_id in parents), None)
     if sign.kind == "pick_is_skipped":
         return next(
             (s for s in signs if s.kind == "never_runs" and s.task_id == sign.task_id), None
@@ -110,7 +113,7 @@ def _root(search: Search, sign: Sign, signs: list[Sign]) -> Sign | None:
         return None
     forced = {e.ti.task_id for e in run.newest.values() if e.cause is Cause.FORCED_SKIP}
     for other in (other for other in signs if other.task_id in sign.causes and not other.meant):
-        if other.kind in ("never_runs", "pick_is_skipped") or (
+        if other.kind in ("never_runs", "pick_is_skipped", "join_starts_early") or (
             other.kind == "forced_skip" and other.task_id in forced
         ):
             return other
@@ -128,8 +131,20 @@ def _first_of_row(search: Search, sign: Sign) -> str:
     return name
 
 
+def _habit(search: Search, sign: Sign) -> list[tuple[object, ...]]:
+    """Some mistakes are one misunderstanding, wherever in the DAG they stand."""
+    plan, name = search.plan, subject(search, sign)
+    if sign.kind == "rule_is_ignored":
+        return [(sign.other,)]
+    is_lenient = plan.rule[name] is not R.ALL_SUCCESS and is_work(plan, name)
+    return [(plan.rule[name],)] if sign.kind == "hidden_failure" and is_lenient else []
+
+
 def _marks(search: Search, name: str) -> list[tuple[object, ...]]:
-    """What copies share: the calls that made them, or their id but for group and digits."""
-    task = search.plan.tasks[name]
-    stem = re.sub(r"_*\d+", "", name.rpartition(".")[2])
-    return [(mark, type(task), task.trigger_rule) for mark in (origin(task).calls or name, stem)]
+    """What copies share: their calls, their and their parents' lines, or the stem of their ids."""
+    tasks, parents = search.plan.tasks, search.plan.parents[name]
+    task, stem = tasks[name], re.sub(r"_*\d+", "", name.rpartition(".")[2])
+    line, lines = origin(task).calls[:1], frozenset(origin(tasks[p]).calls[:1] for p in parents)
+    # A helper that makes every task on one line tells nothing.
+    marks = [origin(task).calls or name, stem, (line, lines) if line and lines - {line} else name]
+    return [(mark, type(task), task.trigger_rule) for mark in marks]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import sys
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
@@ -121,14 +122,25 @@ def each_dag(given: Namespace, report: Report) -> Iterator[tuple[Path, DAG]]:
                 report.error(path, None, str(error))
 
 
+def all_but_id(dag: DAG) -> bytes:
+    """Equal for DAGs that must have the same traps."""
+    twin = dag.copy()
+    if all(getattr(task, "external_dag_id", None) != dag.dag_id for task in dag.tasks):
+        twin.dag_id = "any"
+    return pickle.dumps(twin)
+
+
 def search_files(given: Namespace) -> int:
     """Gives 1 on a finding and 2 on an error. A bad file or DAG stops no other."""
     report, pools = Report(given.json), pools_of(given.pool)
+    last, found = b"", Findings()
     for file, dag in each_dag(given, report):
         dag.pools = {} if pools else dag.pools  # once some pools are listed, there are no others
         try:
-            scenario = scenario_of(dag, None, given.airflow, pools=pools)
-            found = find_traps(scenario, show_progress, given.upgrade)
+            if (own := all_but_id(dag)) != last:  # a loop often makes the same DAG many times
+                scenario = scenario_of(dag, None, given.airflow, pools=pools)
+                found, last = find_traps(scenario, show_progress, given.upgrade), own
+            found.title = f"`{dag.dag_id}`:{found.title.partition(':')[2]}"
         except LabError as error:
             report.error(file, dag.dag_id, str(error))
         except Exception as error:  # a traceback would exit with 1, which means a finding

@@ -1,12 +1,11 @@
-"""Why a failure in a green run is no finding: it is heard of, or the run may not be green at all.
+"""Why a trap is no finding, though nobody asked for it: it does little harm, or may not happen.
 
-Unlike a failure that its author tolerates, a fix is free to turn such a run red.
+Unlike what its author wants, a fix for another finding is free to change it.
 """
 
 from ..airflow_io.origin import origin
-from ..dag.states import BAD, SKIPPED
+from ..dag.states import BAD, FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty
-from ..dag.trigger_rule import R
 from ..run import Run
 from . import intent
 from .cases import HANDLER_RULES, Gate
@@ -15,15 +14,19 @@ from .kinds import Sign, skip_began
 
 
 def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
-    """Why it does no harm that this run is green."""
-    if (stop := sign.causes[0]) not in run.plan.tasks:
+    """Why what happens in this run does little harm."""
+    if sign.kind == "early_cleanup":
+        return is_lost_anyway(run, sign)
+    if sign.kind != "hidden_failure" or (stop := sign.causes[0]) not in run.plan.tasks:
         return ""
     reason = is_explained(run, stop) if run.ran(stop) else is_not_needed(run, sign, above)
-    return reason or is_heard(run, sign)
+    return reason or is_heard(run, sign.task_id)
 
 
 def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
     """Why the run may be red: the search lets a task succeed that may well fail on what it sees."""
+    if sign.kind != "hidden_failure":
+        return ""
     plan = run.plan
     bad = {name for name, event in run.newest.items() if event.state in BAD}
     for name in (name for name in plan.order if sign.task_id in above[name] and run.ran(name)):
@@ -64,15 +67,20 @@ def is_not_needed(run: Run, sign: Sign, above: Ancestors) -> str:
     return ""
 
 
-def is_heard(run: Run, sign: Sign) -> str:
-    """A DAG's own callbacks go by the run's state, so there it still matters."""
-    plan, task, stop = run.plan, run.plan.tasks[sign.task_id], sign.causes[0]
-    if plan.dag.on_failure_callback or plan.dag.on_success_callback:
-        return ""
-    # Such a rule does nothing for its author but let the failure through.
-    is_slip = isinstance(plan.tasks[stop], Empty) or plan.rule[stop] is R.NONE_SKIPPED
-    if is_slip or (run.ran(stop) and intent.joins_paths(plan, stop)):
+def is_heard(run: Run, name: str) -> str:
+    """A DAG's own callbacks go by the run's state, so there that still matters."""
+    dag, task = run.plan.dag, run.plan.tasks[name]
+    if run.state is SUCCESS and (dag.on_failure_callback or dag.on_success_callback):
         return ""
     if task.on_failure_callback:
-        return f"`{task.task_id}` reports its failure by its `on_failure_callback`"
-    return f"`{task.task_id}` reports its failure by e-mail" if origin(task).mails else ""
+        return f"`{name}` reports its failure by its `on_failure_callback`"
+    return f"`{name}` reports its failure by e-mail" if origin(task).mails else ""
+
+
+def is_lost_anyway(run: Run, sign: Sign) -> str:
+    """An early clean-up cuts work short in a run that someone must repeat in any case."""
+    if intent.ACQUIRES & intent.words_in(run.plan.tasks[sign.other]):
+        return ""  # what is taken after the clean-up stays taken
+    failed = (e.ti.task_id for e in run.newest.values() if e.state is FAILED)
+    heard = next(filter(None, (is_heard(run, name) for name in failed)), "")
+    return heard and f"that takes a failure, and {heard}"

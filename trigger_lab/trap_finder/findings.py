@@ -23,6 +23,7 @@ from .search import Search
 
 EFFECTS = {
     "hidden_failure": "Because of it, {task} can fail while the run ends as success.",
+    "never_runs": "Because of it, {task} can never run.",
     "pick_is_skipped": "Even where a branch picks {task}, it is skipped.",
     "timing_decides": KINDS["timing_decides"].sentence,
 }

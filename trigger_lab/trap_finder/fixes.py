@@ -55,7 +55,7 @@ def candidates(search: Search, sign: Sign, task_ids: list[str]) -> Iterator[Fix]
         for join in dict.fromkeys([_where_the_skip_won(search, run, cause), cause]):
             if plan.rule[join] is R.ALL_SUCCESS and len(plan.parents[join]) > 1:
                 yield _argument([join], "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
-    elif sign.kind in ("passes_gate", "pick_is_skipped"):
+    elif sign.kind in ("passes_gate", "pick_is_skipped", "join_starts_early"):
         joins = [n for n in task_ids if n == name or n in plan.children[cause]]
         yield _argument(joins, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
     elif sign.kind == "forced_skip" and name not in plan.children[cause]:
@@ -90,6 +90,8 @@ def _for_hidden_failure(search: Search, run: Run, stop: str, failing: list[str])
         yield _argument([stop], "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
     elif run.ran(stop) and isinstance(task, Empty) and plan.rule[stop] is R.ALL_DONE:
         yield _argument([stop], "trigger_rule", R.NONE_FAILED)
+    elif _is_skipped_join(run, stop):
+        yield _argument([stop], "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
     is_alert = plan.rule[stop] is R.ONE_FAILED and stop in plan.leaves
     # With retries, an alert that raises would be sent again and again.
     if is_alert and type(task) is Task and origin(task).has_function and not task.retries:
@@ -101,6 +103,13 @@ def _for_hidden_failure(search: Search, run: Run, stop: str, failing: list[str])
     yield from _watchers(search)
     if work := [p for p in plan.parents[stop] if not isinstance(plan.tasks[p], Branch | Gate)]:
         yield _leaves(plan, work)
+
+
+def _is_skipped_join(run: Run, name: str) -> bool:
+    """Whether it joins paths by the default rule, and one that was not picked skips it."""
+    is_join = run.plan.rule[name] is R.ALL_SUCCESS and len(run.plan.parents[name]) > 1
+    skippers = (skip_began(event).ti.task for event in run.by_task.get(name, ())[:1])
+    return is_join and any(isinstance(task, Branch) for task in skippers)
 
 
 def _argument(task_ids: list[str], name: str, value: object) -> Fix:

@@ -21,7 +21,10 @@ ACQUIRES = {"acquire", "create", "launch", "lock", "make", "mkdir", "provision",
 ACQUIRES |= {"start", "open"}
 CHECKS = {"check", "retry", "test", "validate", "verify"}
 RENTED = {"cluster", "ec2", "emr", "instance", "lock", "machine", "server", "vm"}
+RENTED |= {"gce", "instances", "locks", "workers"}
+ENDS = {"complete", "done", "end", "finish"}
 REPORTS = {"alert", "email", "mail", "notify", "notification", "slack", "status", "success"}
+GO_ON = (R.ALL_DONE, R.ONE_DONE)
 NEED_ONE = (R.ONE_SUCCESS, R.ONE_DONE, R.ALL_DONE_MIN_ONE_SUCCESS)
 
 
@@ -50,6 +53,14 @@ def rented_by(plan: Plan, name: str, above: Ancestors) -> list[str]:
     return [other for other, own in words.items() if own & ACQUIRES and own & things]
 
 
+def may_stay(plan: Plan, name: str, taker: str) -> str:
+    """Why this clean-up need not run after a failure."""
+    if origin(plan.tasks[taker]).expires:
+        return f"`{taker}` sets a time after which it is handed back anyway"
+    is_chosen = plan.rule[name] is R.ALL_SUCCESS and has_own_rule(plan, name)
+    return f"`{name}` has `all_success` written out" if is_chosen else ""
+
+
 def is_work(plan: Plan, name: str) -> bool:
     """Whether it does more than mark the end, handle a failure, tidy up or tell someone."""
     task = plan.tasks[name]
@@ -57,8 +68,24 @@ def is_work(plan: Plan, name: str) -> bool:
     return not (is_aside or releases(task) or REPORTS & words_in(task))
 
 
+def is_idle(task: Task) -> bool:
+    """Whether it only marks a place: it is empty, or its whole name says that it is the end."""
+    return isinstance(task, Empty) or any(words_in(task) - {"task"} == {end} for end in ENDS)
+
+
+def has_own_rule(plan: Plan, name: str) -> bool:
+    """Whether its rule is written out for it, and does not come from the DAG's default_args."""
+    is_shared = plan.dag.default_args.get("trigger_rule") == plan.rule[name]
+    return "trigger_rule" in origin(plan.tasks[name]).written and not is_shared
+
+
 def leads_to_work(plan: Plan, name: str) -> bool:
     return any(is_work(plan, other) for _, other in nx.dfs_edges(plan.graph, name))
+
+
+def matters(plan: Plan, name: str) -> bool:
+    """Whether any code runs from here on."""
+    return not all(is_idle(plan.tasks[other]) for other in nx.dfs_preorder_nodes(plan.graph, name))
 
 
 def joins_paths(plan: Plan, name: str) -> bool:
@@ -71,12 +98,14 @@ def carries_on(run: Run, name: str) -> bool:
     """Whether it is work that is told to go on, whatever became of the work above."""
     plan, task = run.plan, run.plan.tasks[name]
     is_gated = any(isinstance(plan.tasks[parent], Gate) for parent in plan.parents[name])
-    if plan.rule[name] is not R.ALL_DONE or releases(task) or is_gated or joins_paths(plan, name):
+    if plan.rule[name] not in GO_ON or releases(task) or is_gated or joins_paths(plan, name):
         return False
-    ends_row = is_work(plan, name) and any(
-        plan.rule[parent] is R.ALL_DONE and is_work(plan, parent) for parent in plan.parents[name]
-    )
-    return ends_row or leads_to_work(plan, name)
+    return leads_to_work(plan, name) or (is_work(plan, name) and ends_row(plan, name))
+
+
+def ends_row(plan: Plan, name: str) -> bool:
+    """Whether the work right above it goes on after a failure too."""
+    return any(plan.rule[p] in GO_ON and is_work(plan, p) for p in plan.parents[name])
 
 
 def falls_back(plan: Plan, name: str) -> str:
@@ -107,8 +136,11 @@ def tolerated(run: Run, name: str, stops: Sequence[str], above: Ancestors) -> st
             return f"`{plan.rule[stop]}` on `{stop}` asks for just one good parent"
         if reason := falls_back(plan, stop):
             return reason
-        if carries_on(run, stop):
-            return f"`all_done` on `{stop}` tells the work to carry on"
+        # A DAG's own callback waits for a red run, so its author does not want a green one.
+        if carries_on(run, stop) and not plan.dag.on_failure_callback:
+            return f"`{plan.rule[stop]}` on `{stop}` tells the work to carry on"
+        if plan.rule[stop] in HANDLER_RULES and ends_row(plan, stop):
+            return f"the work is told to carry on, and `{stop}` reports what failed"
     return ""
 
 
@@ -122,6 +154,10 @@ def held_back(run: Run, name: str, skipper: str, above: Ancestors) -> str:
     if isinstance(task, Empty) and not plan.children[name]:
         return f"`{name}` has no code, and no task below it"
     path = [other for other in above[name] if skipper in above[other]]
+    takers = [other for other in above[name] if ACQUIRES & words_in(plan.tasks[other])]
+    shared = [other for other in takers if words_in(task) & words_in(plan.tasks[other]) - {"task"}]
+    if releases(task) and shared and set(shared) <= set(path):
+        return f"`{skipper}` skips `{min(shared)}` too, so there is nothing to hand back"
     if path and all(plan.rule[other] is plan.rule[name] for other in path) and not releases(task):
         return f"all the work that `{skipper}` holds back has `{plan.rule[name]}`"
     # A parent above the skipper only hands data on, and one on a path not taken asks for nothing.

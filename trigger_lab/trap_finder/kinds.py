@@ -88,7 +88,8 @@ def blocked_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
                 continue
             others = filter(run.ran, run.by_task)
             if not any(taker in intent.rented_by(plan, other, above) for other in others):
-                yield Sign("blocked_cleanup", name, (name,), taker)
+                meant = intent.may_stay(plan, name, taker)
+                yield Sign("blocked_cleanup", name, (name,), taker, meant)
 
 
 def skipped_picks(run: Run, above: Ancestors) -> Iterator[Sign]:
@@ -149,6 +150,17 @@ def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:
         if wanted.verdict is Verdict.RUN and counts:
             meant = intent.held_back(run, name, skipper.task_id, above)
             yield Sign("forced_skip", name, (skipper.task_id,), "", meant)
+
+
+def early_joins(run: Run, above: Ancestors) -> Iterator[Sign]:
+    """The success of a parent further up is enough, so the parent below it is never waited for."""
+    plan = run.plan
+    for name in (name for name in run.by_task if plan.rule[name] is R.ONE_SUCCESS):
+        good = [parent for parent in plan.parents[name] if run.states.get(parent) is SUCCESS]
+        for late in good if run.ran(name) and intent.matters(plan, name) else ():
+            if not above[late].isdisjoint(good):
+                yield Sign("join_starts_early", name, (name,), late)
+                break
 
 
 def early_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
@@ -215,7 +227,7 @@ def timing_decides(green: Run, red: Run) -> Sign:
     return Sign("timing_decides", name, ("fail_fast" if plan.dag.fail_fast else name,))
 
 
-# The worst comes first. Those with no `find` take several runs to show.
+# The worst comes first. Those with no `find` are in `slips.py`, or take several runs to show.
 KINDS = {
     "hidden_failure": Kind("04_cleanup_and_alerts", hidden_failures),
     "bad_choice": Kind(
@@ -223,6 +235,21 @@ KINDS = {
         bad_choices,
         "{task} can return `{other}`, which is no task or group of the DAG, and then it fails. "
         "In a group, an id starts with the group's.",
+    ),
+    "not_a_branch": Kind(
+        "03_branching",
+        sentence="{task} returns the id of one of its children, but it is no branch, so they all "
+        "run{also}. Use `@task.branch` or `BranchPythonOperator`.",
+    ),
+    "rule_is_ignored": Kind(
+        "02_the_rules",
+        sentence="{task} keeps its rule{also}: `{other}` is set on the result of its `@task` call, "
+        "where Airflow never looks. Pass it to `@task(...)` or `.override(...)`.",
+    ),
+    "handler_without_parent": Kind(
+        "04_cleanup_and_alerts",
+        sentence="{task} runs at the start of every run{also}: with no parent, a rule is not "
+        "asked. Put it below the work that it is to watch.",
     ),
     "never_runs": Kind("03_branching"),
     "pick_is_skipped": Kind(
@@ -239,6 +266,12 @@ KINDS = {
         "03_branching",
         forced_skips,
         "`{cause}` can skip {task} although that rule would run it{also}.",
+    ),
+    "join_starts_early": Kind(
+        "03_branching",
+        early_joins,
+        "{task} does not wait for its parent `{other}`{also}: another parent, further up, has "
+        "succeeded before that starts.",
     ),
     "blocked_cleanup": Kind(
         "04_cleanup_and_alerts",

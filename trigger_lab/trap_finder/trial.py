@@ -36,14 +36,14 @@ class Trials:
     def fix_for(self, group: Group) -> tuple[Fix, DAG] | None:
         """The first candidate that passes, made for every copy at once."""
         task_ids = list(dict.fromkeys(sign.task_id for sign in group.signs))
-        for each in zip(
-            *(candidates(self.old, head, task_ids) for head in group.heads), strict=False
-        ):
+        offers = [list(candidates(self.old, head, task_ids)) for head in group.heads]
+        for first in offers[0]:
+            alike = (next((f for f in own if _way(f) == _way(first)), None) for own in offers[1:])
+            if len(each := (first, *filter(None, alike))) < len(offers):
+                continue  # some copy asks for another change
             if self.budget <= 0:
                 self.are_cut_short = True
                 break
-            if len({fix.text.partition("`")[0] for fix in each}) > 1:
-                continue  # the copies ask for different changes
             fix, scenario = _together(each), self.old.plan.scenario
             with suppress(LabError):  # Airflow would refuse the changed DAG
                 fix.edit(dag := scenario.dag.copy())
@@ -112,6 +112,11 @@ class Trials:
             if set(before).difference(after, may_stop) and not any(map(fails, case.values())):
                 return True
         return False
+
+
+def _way(fix: Fix) -> tuple[str, str]:
+    """What a fix does, whichever tasks it does it to."""
+    return fix.text.partition("`")[0], fix.code if fix.text.endswith("argument:") else ""
 
 
 def _ids(group: Group) -> set[str]:

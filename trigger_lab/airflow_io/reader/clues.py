@@ -18,6 +18,7 @@ STATES = re.compile(
     r"|/taskInstances"
 )
 FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]")
+LIFETIME = re.compile(r"_ttl$|idle_?timeout|auto_?terminat|max_run_duration", re.I)
 QUOTED = re.compile(r"""['"]([\w.-]+)['"]""")
 TOLERATES = re.compile(r"even (if|when|on)|regardless|no matter|whether or not|best.effort", re.I)
 ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
@@ -51,6 +52,19 @@ def mails_on_failure(task: Any, raw: Raw) -> bool:
     addresses = given if type(given) in (list, tuple) else [given]
     real = (a for a in addresses if a is not None and (type(a) is not str or _is_address(a)))
     return any(True for _ in real) and raw(task, "email_on_failure") is not False
+
+
+def expires(task: Any) -> bool:
+    """Whether it makes a cluster that ends by itself."""
+    is_maker = re.search("Create|Start", task.operator_class.__name__)
+    given = getattr(task, "_BaseOperator__init_kwargs", {}) if is_maker else {}
+    return any(map(LIFETIME.search, _keys(given)))
+
+
+def _keys(value: Any) -> Iterator[str]:
+    for key, part in value.items() if type(value) is dict else ():
+        if type(key) is str and part is not None:
+            yield from (key, *_keys(part))
 
 
 def _is_address(text: str) -> bool:

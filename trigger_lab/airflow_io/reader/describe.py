@@ -15,8 +15,8 @@ from typing import Any
 
 from .bodies import SOURCES, code_of, text_of
 from .choices import results_of
-from .clues import clues_of, mails_on_failure
-from .places import CALLS, MADE_AT
+from .clues import clues_of, expires, mails_on_failure
+from .places import CALLS, LOST_RULES, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
 ATTRIBUTES = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook"}
@@ -139,6 +139,8 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "code": code,
         "results": {name: results_of(body) for name, body in bodies.items() if may_choose},
         "clues": clues_of(task, raw) if has_say else {},
+        "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
+        "expires": expires(task),
         "mails": mails_on_failure(task, raw),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),

@@ -17,6 +17,8 @@ DAG_FILES: set[str] = set()  # these count wherever they lie
 MADE_AT: dict[tuple[str, ...], str] = {}
 # By DAG id and task id: each call of the user's that led to the task, the innermost first.
 CALLS: dict[tuple[str, str], list[tuple[str, int | None, int]]] = {}
+# By a task's id(): the task, and a rule that was set on its result, where Airflow never looks.
+LOST_RULES: dict[int, tuple[Any, str]] = {}
 
 
 @cache
@@ -72,3 +74,15 @@ def note_task(dag_id: str, task_id: str) -> None:
     theirs = [frame for frame in _frames() if is_users(frame.f_code.co_filename)]
     calls = dropwhile(lambda frame: frame.f_code.co_name in ("__init__", "add_task"), theirs)
     CALLS[dag_id, task_id] = [(f.f_code.co_filename, f.f_lineno, f.f_lasti) for f in calls]
+
+
+def note_lost_rules(result_class: Any) -> None:
+    """From now on, note each `result.trigger_rule = ...`."""
+    set_it = result_class.__setattr__
+
+    def set_and_note(result: Any, name: str, value: Any) -> None:
+        set_it(result, name, value)
+        if name == "trigger_rule" and hasattr(result, "operator"):
+            LOST_RULES[id(result.operator)] = result.operator, str(getattr(value, "value", value))
+
+    result_class.__setattr__ = set_and_note

@@ -15,6 +15,7 @@ from .bodies import SOURCES
 from .describe import describe
 
 REGISTRY = ("airflow.models.dag", "airflow.sdk.definitions._internal.contextmanager")
+RESULTS = ("airflow.models.xcom_arg", "airflow.sdk.definitions.xcom_arg")
 
 
 class RealAirflow:
@@ -32,6 +33,7 @@ class RealAirflow:
             places.note_task(dag.dag_id, task.task_id)
 
         self.kind.add_task = add_and_note
+        places.note_lost_rules(import_module(RESULTS[self.version >= "3"]).PlainXComArg)
 
     def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[Any]:
         """The file's DAGs. Airflow's registry also has those that no variable holds."""
@@ -82,6 +84,7 @@ def report(airflow: Any, job: dict[str, Any]) -> dict[str, Any]:
     places.DAG_FILES.add(path)
     places.MADE_AT.clear()
     places.CALLS.clear()
+    places.LOST_RULES.clear()
     try:
         if (source := job["text"]) is None:
             with open(path, "rb") as file:

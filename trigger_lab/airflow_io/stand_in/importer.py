@@ -11,13 +11,14 @@ from typing import Any
 
 from ...dag.errors import LabError
 from ...dag.wiring import OPEN
-from ..reader.places import Repository, is_users
+from ..reader.places import Repository, is_users, note_lost_rules
 from .dags import DAG
 from .guards import GUARDS, compiled
 from .missing import NO_TASKS, Missing, note_missing
 from .names import Module
 from .operators import READ
 from .reading import FILE
+from .results import XComArg
 from .unknown import Unknown
 
 
@@ -84,6 +85,7 @@ class StandIn:
 
     def __init__(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)  # type: ignore[arg-type, unused-ignore]
+        note_lost_rules(XComArg)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name.partition(".")[0] == "airflow":
