@@ -209,9 +209,14 @@ def _set_outcome(task: tasks.Task, codes: dict[str, Code], expansion: Spec | Non
             known = [_length(each, run, length_of) for each in expansion["lists"]]
             lengths.append(prod(USUAL_MAP_LENGTH if n is None else n for n in known))
             code.is_sure &= None not in known
+        gaps = [task.not_modelled]
         if max(lengths) > MAX_MAP_LENGTH:
-            too_many = f"has more than {MAX_MAP_LENGTH:,} instances"
-            task.not_modelled = " and ".join(filter(None, [task.not_modelled, too_many]))
+            gaps.append(f"has more than {MAX_MAP_LENGTH:,} instances")
+        origin(task).has_fixed_length = all("length" in each for each in expansion["lists"])
+        sources = map(task.dag.task_dict.__getitem__, task.expands_over)
+        if origin(task).has_fixed_length and any(source.is_mapped for source in sources):
+            gaps.append("maps over a list that holds a mapped task's result")
+        task.not_modelled = " and ".join(filter(None, gaps))
         lengths = [min(length, MAX_MAP_LENGTH) for length in lengths]
         task.map_length = lengths[0]
     code.apply(task, lengths)

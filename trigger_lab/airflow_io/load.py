@@ -134,6 +134,8 @@ def _new_among(
         home, known = homes.setdefault(dag_id, (file, places))
         if home == file:
             new[dag_id] = dag
+        elif "unknown_" in dag_id and dag.caveats:  # two unknown ids need not be the same
+            new[f"{dag_id} in {file.name}"] = dag
         elif known != places or home.name == file.name:
             raise LabError(f"{home} has a DAG {dag_id} too. Airflow keeps only one: rename one.")
     return new

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Self
 
 from ..dag.tasks import Task
 
+TIME_SENSORS = {"TimeSensor", "TimeDeltaSensor", "DateTimeSensor", "WaitSensor"}
+
 
 class Call(NamedTuple):
     file: str
@@ -19,6 +21,7 @@ class Clues(NamedTuple):
     reads_states: bool = False  # it asks what became of other tasks
     can_raise: bool = False
     comment: int = 0  # the line on which its author explains its rule
+    expects_to_go_on: bool = False  # that comment says that it runs after a failure too
 
 
 class Choices(NamedTuple):
@@ -40,6 +43,8 @@ class Origin(str):
     expires = False  # what it makes, such as a cluster, ends by itself after a time
     lost_rule = ""  # one that was set on its result, and so has no effect
     clues, choices = Clues(), Choices()
+    has_fixed_length = False  # it maps over lists that are written out
+    waits_for_time = False  # a sensor that waits for the clock, and not for data
     returns_literal = False  # a list whose length the file tells
 
     @classmethod
@@ -49,6 +54,7 @@ class Origin(str):
         self.calls = tuple(Call(*call) for call in spec["calls"])
         self.written, self.comments = frozenset(spec["written"]), comments
         self.has_function = "PythonOperator" in spec["classes"]
+        self.waits_for_time = not TIME_SENSORS.isdisjoint(spec["classes"])
         self.mails, self.clues = spec["mails"], Clues(**spec["clues"])
         self.lost_rule, self.expires = spec["lost_rule"], spec["expires"]
         return self

@@ -98,11 +98,16 @@ class Plan:
 
     def length(self, task: Task, run: int) -> int:
         """How many instances a mapped task has in that run, if all above it goes well."""
-        names = self.dag.groups[task.mapped_group] if task.mapped_group else [task.task_id]
+        if 0 in (said := self.said_lengths(task, run)):
+            return 0
         if any(self.tasks[source].is_mapped for source in task.expands_over):
             return self.length_from(task, lambda source: self.length(source, run))
-        said = [map_length(self.scripts[name], run, -1) for name in names]
-        return 0 if 0 in said else (task.map_length or 0) if max(said) < 0 else max(said)
+        return (task.map_length or 0) if max(said) < 0 else max(said)
+
+    def said_lengths(self, task: Task, run: int) -> list[int]:
+        """What the outcomes of it and its mapped group say of its length. -1 says nothing."""
+        names = self.dag.groups[task.mapped_group] if task.mapped_group else [task.task_id]
+        return [map_length(self.scripts[name], run, -1) for name in names]
 
     def length_from(self, task: Task, count: Callable[[Task], int]) -> int:
         """The length of a task that maps over mapped ones, given how many items each gives."""

@@ -191,7 +191,8 @@ class DagScheduler:
     def length(self, ti: TaskInstance) -> int:
         """A mapped task gives the tasks that map over it an item for each of its successes."""
         plan, run = self.plan, ti.run
-        if not any(plan.tasks[name].is_mapped for name in ti.task.expands_over):
+        is_over_mapped = any(plan.tasks[name].is_mapped for name in ti.task.expands_over)
+        if not is_over_mapped or 0 in plan.said_lengths(ti.task, run.index):
             return plan.length(ti.task, run.index)
         return plan.length_from(
             ti.task, lambda source: sum(e.state is SUCCESS for e in run.newest([source.task_id]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil, inf
 
+from ..airflow_io.origin import origin
 from ..dag.outcomes import PerRun, PerTry, Wait
 from ..dag.states import SCHEDULED, SUCCESS
 from ..dag.tasks import Sensor
@@ -32,7 +33,9 @@ def piled_up(plan: Plan, wait: float) -> int:
     """How many runs are active at once, if each takes that long."""
     if plan.calendar.timetable() is None or len(dates := in_runs(plan, 2, {}).dates) < 2:
         return 1
-    runs = MOST_RUNS if plan.dag.catchup else ceil(wait / (dates[1] - dates[0]).total_seconds())
+    runs = ceil(wait / (dates[1] - dates[0]).total_seconds())
+    # A sensor that gives up before the next run is due also lets a backlog drain.
+    runs = MOST_RUNS if plan.dag.catchup and runs > 1 else runs
     return min(runs, plan.dag.max_active_runs, MOST_RUNS)
 
 
@@ -42,7 +45,8 @@ def full_slots(search: Search) -> Signs:
     for name, task in plan.tasks.items():
         if isinstance(task, Sensor) and task.mode == "poke" and not task.deferrable:
             wait = min(task.timeout, task.execution_timeout or inf, plan.dag.dagrun_timeout or inf)
-            if wait > LONG_WAIT and name not in plan.scenario.outcomes:
+            is_free = name not in plan.scenario.outcomes and not origin(task).waits_for_time
+            if wait > LONG_WAIT and is_free:
                 waits[name] = wait
     if not waits:
         return
@@ -66,21 +70,20 @@ def stalls(search: Search) -> Signs:
     has_alert = plan.dag.on_failure_callback or R.ONE_FAILED in plan.rule.values()
     hidden = {sign.task_id for sign in search.seen if sign.kind == "hidden_failure"}
 
-    def guard(name: str) -> str:
+    def is_told(name: str) -> bool:
         task = plan.tasks[name]
-        told = "a failure is reported" if has_alert or task.on_failure_callback else ""
-        return told or ("it has retries" if task.retries else "")
+        return bool(has_alert or task.on_failure_callback or origin(task).mails)
 
     free = [name for name in lookers if "failed" in search.options[name] and name in search.ran]
     # A sensor that gives up softly is skipped, which holds nothing back.
     free = [name for name in free if not getattr(plan.tasks[name], "soft_fail", False)]
-    for name in sorted(free, key=lambda name: (name not in hidden, guard(name)))[:MOST_TASKS]:
+    for name in sorted(free, key=lambda name: (name not in hidden, is_told(name)))[:MOST_TASKS]:
         usual = next(case for case, ran in search.tried.values() if name in ran)
         case = {**usual, name: PerRun("failed", "success")}
         run = play(in_runs(plan, 2, case))
         if run.stuck and any(e.cause is Cause.WAITS_FOR_PAST for e in run.newest.values()):
-            meant = "" if run.runs[0].state is SUCCESS else guard(name)
-            meant = meant and f"`{name}` is told to wait for its past, and {meant}"
+            reason = f"`{name}` is told to wait for its past, and a failure is reported"
+            meant = reason if is_told(name) and run.runs[0].state is not SUCCESS else ""
             yield Sign("past_stall", name, (name,), "", meant), Witness(case, run)
             return
 

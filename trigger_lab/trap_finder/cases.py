@@ -62,9 +62,8 @@ def in_one_run(scenario: Scenario) -> Scenario:
 def maps_over(plan: Plan, name: str) -> list[str]:
     """The tasks that map over this one's list, and whose outcomes are free."""
     near = [*plan.children[name], *plan.also_wakes.get(name, ())]
-    return [
-        n for n in near if name in plan.tasks[n].expands_over and n not in plan.scenario.outcomes
-    ]
+    free = (plan.tasks[n] for n in near if n not in plan.scenario.outcomes)
+    return [t.task_id for t in free if name in t.expands_over and not origin(t).has_fixed_length]
 
 
 def alternatives(plan: Plan, task: Task, watching: list[str]) -> list[Any]:

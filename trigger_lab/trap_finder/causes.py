@@ -136,8 +136,9 @@ def _habit(search: Search, sign: Sign) -> list[tuple[object, ...]]:
     plan, name = search.plan, subject(search, sign)
     if sign.kind == "rule_is_ignored":
         return [(sign.other,)]
-    is_lenient = plan.rule[name] is not R.ALL_SUCCESS and is_work(plan, name)
-    return [(plan.rule[name],)] if sign.kind == "hidden_failure" and is_lenient else []
+    rule = plan.rule[name]
+    is_lenient = rule is R.NONE_SKIPPED or (rule is not R.ALL_SUCCESS and is_work(plan, name))
+    return [(rule,)] if sign.kind == "hidden_failure" and is_lenient else []
 
 
 def _marks(search: Search, name: str) -> list[tuple[object, ...]]:

@@ -24,10 +24,14 @@ def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
 
 
 def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
-    """Why the run may be red: the search lets a task succeed that may well fail on what it sees."""
+    """Why the run may be red: the search guesses at code that may well do something else."""
     if sign.kind != "hidden_failure":
         return ""
     plan = run.plan
+    for event in run.by_task.get(sign.causes[0], ())[:1]:
+        first = skip_began(event).ti.task
+        if event.state is SKIPPED and origin(first).choices.several:
+            return f"`{first.task_id}` builds a list, and may never pick just that"
     bad = {name for name, event in run.newest.items() if event.state in BAD}
     for name in (name for name in plan.order if sign.task_id in above[name] and run.ran(name)):
         clues = origin(plan.tasks[name]).clues

@@ -63,6 +63,8 @@ class Finding:
         self.fixed = mended[1] if mended else None
         self.subjects = list(dict.fromkeys(subject(search, head) for head in group.heads))
         self.calls = origin(run.plan.tasks[self.subjects[0]]).calls
+        is_slow = self.kind == "early_cleanup"  # its cause is the task that is not waited for
+        self.other_calls = origin(run.plan.tasks[sign.other]).calls if is_slow else ()
         self.file = self.calls[0].file if self.calls else None
         self.line = self.calls[0].line if self.calls else None
         self.lesson = f"{_lesson(run, sign)}.ipynb"
@@ -149,12 +151,12 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
         case "sensors_fill_slots":
             return _full_slots(run, sign, [name, *others])
         case "past_stall":
-            first, way_out = "fails", " Give it retries, or an `on_failure_callback`."
+            first, way_out = "fails", " Give it an `on_failure_callback`, so that someone does."
             if run.runs[0].state is SUCCESS:
                 first, way_out = "ends as success all the same", ""
             return (
-                f"If `{name}` fails once, its run {first}, and `depends_on_past` keeps every "
-                f"later run running until someone steps in.{'' if sign.meant else way_out}"
+                f"If `{name}` fails in one run, that run {first}, and `depends_on_past` keeps "
+                f"every later run running until someone steps in.{'' if sign.meant else way_out}"
             )
         case "version_differs":
             old, new = (listing(ends(each, name)) for each in both(plan, {}))

@@ -1,7 +1,7 @@
 """Tell a trap from what its author meant. A reason in words sets a finding aside."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
 
 import networkx as nx
@@ -43,14 +43,21 @@ def releases(task: Task) -> bool:
     return task.is_teardown or not RELEASES.isdisjoint(words_in(task))
 
 
-def rented_by(plan: Plan, name: str, above: Ancestors) -> list[str]:
-    """The tasks above that take what this one hands back, such as a cluster or a lock."""
+def takers_of(plan: Plan, name: str, above: Ancestors, only: Set[str] | None = None) -> list[str]:
+    """The tasks above that make what this clean-up removes: its setups, or else by their names."""
     task = plan.tasks[name]
-    things = RENTED & words_in(task)
-    if not things or task.is_teardown or not releases(task):
+    if task.is_teardown:
+        return [parent for parent in plan.parents[name] if plan.tasks[parent].is_setup]
+    things = words_in(task) - {"task"} if only is None else words_in(task) & only
+    if not things or not releases(task):
         return []
     words = {other: words_in(plan.tasks[other]) for other in sorted(above[name])}
     return [other for other, own in words.items() if own & ACQUIRES and own & things]
+
+
+def rented_by(plan: Plan, name: str, above: Ancestors) -> list[str]:
+    """The takers of something that costs while it is kept, such as a cluster or a lock."""
+    return [] if plan.tasks[name].is_teardown else takers_of(plan, name, above, RENTED)
 
 
 def may_stay(plan: Plan, name: str, taker: str) -> str:
@@ -154,10 +161,8 @@ def held_back(run: Run, name: str, skipper: str, above: Ancestors) -> str:
     if isinstance(task, Empty) and not plan.children[name]:
         return f"`{name}` has no code, and no task below it"
     path = [other for other in above[name] if skipper in above[other]]
-    takers = [other for other in above[name] if ACQUIRES & words_in(plan.tasks[other])]
-    shared = [other for other in takers if words_in(task) & words_in(plan.tasks[other]) - {"task"}]
-    if releases(task) and shared and set(shared) <= set(path):
-        return f"`{skipper}` skips `{min(shared)}` too, so there is nothing to hand back"
+    if (takers := takers_of(plan, name, above)) and set(takers) <= set(path):
+        return f"`{skipper}` skips `{takers[0]}` too, so there is nothing to hand back"
     if path and all(plan.rule[other] is plan.rule[name] for other in path) and not releases(task):
         return f"all the work that `{skipper}` holds back has `{plan.rule[name]}`"
     # A parent above the skipper only hands data on, and one on a path not taken asks for nothing.
@@ -176,8 +181,15 @@ def outside_parents(plan: Plan, name: str, skipper: str, above: Ancestors) -> li
     return [p for p in plan.parents[name] if skipper != p and skipper not in above[p]]
 
 
-def need_not_wait(run: Run, name: str) -> str:
-    """Why this `all_done` task may start while work above it runs."""
-    task = run.plan.tasks[name]
-    is_last_step = releases(task) or REPORTS & words_in(task)
-    return "" if is_last_step else f"`{name}` is no clean-up or report by its name"
+def need_not_wait(plan: Plan, name: str, other: str, above: Ancestors) -> str:
+    """Why this `all_done` task or teardown may start while another one above it runs."""
+    task = plan.tasks[name]
+    if not releases(task):
+        is_report = REPORTS & words_in(task)
+        return "" if is_report else f"`{name}` is no clean-up or report by its name"
+    if releases(plan.tasks[other]):
+        return f"`{other}` is a clean-up too"
+    takers = takers_of(plan, name, above)
+    if takers and other not in takers and above[other].isdisjoint(takers):
+        return f"`{other}` is not below `{takers[0]}`, so it does not use what `{name}` removes"
+    return ""

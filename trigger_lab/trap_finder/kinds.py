@@ -177,7 +177,7 @@ def early_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
                 if any(e.ti.at(event.time).state is RUNNING for e in run.by_task[other]):
                     first = (s.task_id for s in found if s.other == other and not s.meant)
                     cause = next(filter(above[name].__contains__, first), name)
-                    meant = intent.need_not_wait(run, name)
+                    meant = intent.need_not_wait(run.plan, name, other, above)
                     found.append(Sign("early_cleanup", name, (cause,), other, meant))
                     break
         if event.state is RUNNING:
@@ -245,6 +245,11 @@ KINDS = {
         "02_the_rules",
         sentence="{task} keeps its rule{also}: `{other}` is set on the result of its `@task` call, "
         "where Airflow never looks. Pass it to `@task(...)` or `.override(...)`.",
+    ),
+    "rule_defies_comment": Kind(
+        "02_the_rules",
+        sentence="{task} does not run once a parent has failed{also}, though the comment on line "
+        "{other} says that it does. `all_done` would.",
     ),
     "handler_without_parent": Kind(
         "04_cleanup_and_alerts",

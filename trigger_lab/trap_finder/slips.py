@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from ..airflow_io.origin import origin
 from ..dag.tasks import Task
+from ..dag.trigger_rule import R
 from ..engine.plan import Plan
 from .cases import HANDLER_RULES
 from .intent import has_own_rule
 from .kinds import Sign
+
+STOPPED_BY_A_FAILURE = (R.ALL_SUCCESS, R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
 
 
 def slips(plan: Plan) -> Iterator[Sign]:
@@ -19,6 +22,8 @@ def slips(plan: Plan) -> Iterator[Sign]:
         lost = origin(task).lost_rule
         if lost and lost != plan.rule[name] and plan.parents[name]:
             yield Sign("rule_is_ignored", name, (name,), lost)
+        if origin(task).clues.expects_to_go_on and plan.rule[name] in STOPPED_BY_A_FAILURE:
+            yield Sign("rule_defies_comment", name, (name,), str(origin(task).clues.comment))
         is_alone = not plan.parents[name] and len(plan.tasks) > 1
         if is_alone and plan.rule[name] in HANDLER_RULES and has_own_rule(plan, name):
             yield Sign("handler_without_parent", name, (name,))

@@ -21,6 +21,7 @@ FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]")
 LIFETIME = re.compile(r"_ttl$|idle_?timeout|auto_?terminat|max_run_duration", re.I)
 QUOTED = re.compile(r"""['"]([\w.-]+)['"]""")
 TOLERATES = re.compile(r"even (if|when|on)|regardless|no matter|whether or not|best.effort", re.I)
+GOES_ON = re.compile(r"^(?!.*(\bnot?\b|n't|never|skip)).*(even (if|when)|regardless).*fail", re.I)
 ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
 
 
@@ -38,11 +39,13 @@ def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
         group = getattr(task.task_group, "group_id", None)
         ids = {*named, *(f"{group}.{name}" for name in named)} & set(task.dag.task_dict)
         results |= ids - {task.task_id} or set(task.upstream_task_ids)
+    line, comment = _comment_on_rule(task, functions[:1])
     return {
         "results": sorted(results),
         "reads_states": bool(STATES.search(text)),
         "can_raise": bool(FAILS.search(text)),
-        "comment": _comment_on_rule(task, functions[:1]),
+        "comment": line,
+        "expects_to_go_on": bool(GOES_ON.search(comment)),
     }
 
 
@@ -91,25 +94,25 @@ def _bodies(functions: list[FunctionType]) -> list[Body]:
 _body = cache(Body)
 
 
-def _comment_on_rule(task: Any, functions: list[FunctionType]) -> int:
-    """The line of a comment or a docstring that stands up for the task's rule, or 0."""
+def _comment_on_rule(task: Any, functions: list[FunctionType]) -> tuple[int, str]:
+    """The line of a comment or docstring that stands up for the task's rule, and the comment."""
     places = [(file, line) for file, line, _ in CALLS.get((task.dag.dag_id, task.task_id), ())]
     places += [(f.__code__.co_filename, f.__code__.co_firstlineno) for f in functions]
     for file, line in places:
-        for first, last, comment in _comments(source_of(file)):
-            if first <= (line or 0) <= last:
+        for call, comment in _comments(source_of(file)).items():
+            if line in call:
                 return comment
     documented = (f for f in functions if TOLERATES.search(f.__doc__ or ""))
-    return next((f.__code__.co_firstlineno for f in documented), 0)
+    return next((f.__code__.co_firstlineno for f in documented), 0), ""
 
 
 @cache
-def _comments(source: str | bytes) -> list[tuple[int, int, int]]:
-    """For each call that sets a rule and has a comment on it: its first and last line, and that.
+def _comments(source: str | bytes) -> dict[range, tuple[int, str]]:
+    """By the lines of each call that sets a rule: the line and the text of a comment on that.
 
     A comment at the argument counts in any language. One elsewhere must speak of failures.
     """
-    lines, found = ["", *text_of(source).split("\n")], []
+    lines, found = ["", *text_of(source).split("\n")], {}
     for call in (node for node in ast.walk(tree_of(source)) if isinstance(node, ast.Call)):
         for rule in (each for each in call.keywords if each.arg == "trigger_rule"):
             last = call.end_lineno or call.lineno
@@ -118,8 +121,8 @@ def _comments(source: str | bytes) -> list[tuple[int, int, int]]:
             start = _top(lines, rule.lineno) if rule.lineno > call.lineno else rule.lineno
             at_rule = [n for n in said if start <= n <= rule.lineno]
             counts = at_rule or [n for n in said if TOLERATES.search(said[n])]
-            if counts and not ONLY_OF_SKIPS.match(" ".join(said[n] for n in counts)):
-                found.append((call.lineno, last, counts[0]))
+            if counts and not ONLY_OF_SKIPS.match(text := " ".join(said[n] for n in counts)):
+                found[range(call.lineno, last + 1)] = counts[0], text
     return found
 
 

@@ -125,14 +125,13 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
     may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
     # Only a task at or right below another rule can have a say in what becomes of a failure.
     near = [task, *(dag.task_dict[name] for name in task.upstream_task_ids)]
-    has_say = any(each.trigger_rule != "all_success" for each in near)
+    written = [name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names]
+    has_say = "trigger_rule" in written or any(t.trigger_rule != "all_success" for t in near)
     return {
         "task_id": task.task_id,
         "classes": classes,
         "arguments": arguments(task, names),
-        "written": [
-            name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names
-        ],
+        "written": written,
         "parents": sorted(task.upstream_task_ids),
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,

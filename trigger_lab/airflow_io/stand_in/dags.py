@@ -15,7 +15,7 @@ from ...dag.wiring import Graph, Node, nodes, put_below
 from ..reader.places import MADE_AT, here, note_task
 from .reading import FILE, GONE
 from .results import Wired
-from .unknown import Unknown, not_kept, settled, settled_id
+from .unknown import Unknown, inside, not_kept, settled, settled_id
 
 SETTINGS = {"fail_fast", "fail_stop", "max_active_tasks", "max_active_runs", "dagrun_timeout"}
 SETTINGS |= {"concurrency", "max_consecutive_failed_dag_runs"}
@@ -231,7 +231,11 @@ class TaskGroup(Wired, groups.TaskGroup):
     def __init__(self, group_id: str, prefix_group_id: bool = True, **arguments: Any) -> None:
         dag, parent = placed(arguments.get("dag"), arguments.get("parent_group"))
         arguments |= {"dag": dag, "parent_group": parent}
+        is_unknown = isinstance(group_id, str) and inside(group_id) is not None
         group_id = settled_id(group_id, "this group's id", dag)
+        if is_unknown and dag:  # two unknown ids need not be the same
+            prefix, taken = parent.child_id("") if parent else "", {*dag.groups, *dag.task_dict}
+            group_id = numbered(group_id, taken, prefix) if prefix + group_id in taken else group_id
         # Airflow 2 looks for the id without its prefix.
         full = parent.child_id(group_id) if parent and FILE.is_3 else group_id
         if arguments.pop("add_suffix_on_collision", False) and dag:

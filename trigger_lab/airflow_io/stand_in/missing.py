@@ -11,6 +11,7 @@ from ...dag.groups import where
 from ...dag.wiring import Graph, Node
 from ..reader.places import is_users
 from .dags import DAG, TAKES
+from .decorators import TaskFunction
 from .operators import BaseOperator, OperatorType, operator
 from .reading import FILE
 from .unknown import NO_GUESS, REAL, Unknown, guess_of
@@ -105,6 +106,8 @@ class Missing(Unknown, Node):
         is_inert = self._path.partition(".")[0] in NO_TASKS and not MAKES_TASKS.search(self._path)
         if "task_id" in kwargs and not is_inert and (kwargs.get("dag") or where()[0]):
             path, _, method = self._path.rpartition(".")
+            if method == "override":  # so it is a @task
+                return TaskFunction(guessed(path), print, kwargs)
             return (
                 guessed(path).partial(**kwargs)
                 if method == "partial"
