@@ -696,3 +696,123 @@ def test_a_parent_on_a_path_that_was_not_taken_is_no_reason_to_run():
 
     found = traps(made(shape))
     assert found == [] and [f.kind for f in found.set_aside] == ["forced_skip"]
+
+
+def test_a_gate_can_hide_the_failure_of_work_beside_it():
+    dag = made(lambda: [ShortCircuit("gate") >> Task("run"), Task("other")] >> Task("publish"))
+    assert [(f.kind, f.task_id) for f in traps(dag)] == [("hidden_failure", "other")]
+
+
+def test_one_wrong_rule_on_work_all_over_a_dag_is_one_finding_with_one_fix():
+    def shape():
+        for first, second in ("ab", "cd", "ef"):
+            Task(first) >> Task(second, trigger_rule="none_skipped")
+
+    (f,) = traps(made(shape))
+    assert f.task_ids == ["a", "c", "e"] and traps(f.fixed) == []
+
+
+def test_the_last_of_a_row_that_carries_on_is_meant_too_unless_the_dag_waits_for_a_red_run():
+    def shape():
+        chain(Task("a"), *(Task(name, trigger_rule="all_done") for name in "bc"))
+
+    assert traps(made(shape)) == []
+    assert [f.task_ids for f in traps(made(shape, on_failure_callback=print))] == [["a", "b"]]
+
+
+def test_an_alert_below_a_row_that_carries_on_is_meant():
+    def shape():
+        chain(*(row := [Task("a"), Task("b", trigger_rule="one_done")]))
+        row >> Task("alert", trigger_rule="one_failed")
+
+    assert traps(made(shape)) == []
+
+
+@pytest.mark.parametrize(("last", "kinds"), [("end", []), ("publish", ["pick_is_skipped"])])
+def test_a_skip_is_no_trap_where_nothing_is_left_to_do(last, kinds):
+    def shape():
+        (pick := Branch("pick")) >> Task("work") >> Task(last) << pick
+
+    assert [f.kind for f in traps(made(shape))] == kinds
+
+
+def test_one_success_does_not_wait_for_a_parent_below_another():
+    def shape():
+        join = Task("publish", trigger_rule="one_success")
+        Branch("pick") >> [Task("resize"), join]
+        join.dag.get_task("resize") >> join
+
+    (f,) = traps(made(shape))
+    assert (f.kind, f.effects) == ("join_starts_early", {"hidden_failure": ["resize"]})
+    assert traps(f.fixed) == []
+
+
+@pytest.mark.parametrize(("gate_first", "kinds"), [(True, []), (False, ["forced_skip"])])
+def test_a_skipped_clean_up_matters_only_if_something_was_taken(gate_first, kinds):
+    def shape():
+        top = [ShortCircuit("gate"), Task("start_vm")][:: 1 if gate_first else -1]
+        chain(*top, Task("work"), Task("stop_vm", trigger_rule="all_done"))
+
+    assert [f.kind for f in traps(made(shape)) if f.kind != "hidden_failure"] == kinds
+
+
+def test_a_clean_up_that_is_told_to_wait_for_success_is_meant():
+    def shape():
+        chain(Task("create_vm"), Task("work"), Task("delete_vm", trigger_rule="all_success"))
+
+    assert "written out" in traps(made(shape)).set_aside[0].reason
+
+
+def test_an_early_clean_up_is_no_trap_in_a_run_whose_failure_is_reported():
+    def kinds(**shared):
+        def shape():
+            [Task("a"), Task("b")] >> Task("merge") >> Task("cleanup", trigger_rule="all_done")
+
+        return [f.kind for f in traps(made(shape, default_args=shared))]
+
+    assert "early_cleanup" in kinds() and kinds(on_failure_callback=print) == []
+
+
+def test_a_clean_up_need_not_wait_for_work_that_does_not_use_what_it_removes():
+    def shape():
+        delete = Task("delete_vm", trigger_rule="all_done")
+        Task("create_vm") >> Task("train") >> delete
+        [Task("a"), Task("b")] >> Task("export") >> delete
+
+    found = traps(made(shape))
+    assert [f.kind for f in found] == ["hidden_failure"]
+    assert "does not use what" in found.set_aside[0].reason
+
+
+def test_retries_only_put_a_stall_off_and_a_soft_sensor_has_none():
+    assert traps(made(lambda: Task("a", depends_on_past=True, retries=3)))[0].kind == "past_stall"
+    assert traps(made(lambda: Sensor("a", depends_on_past=True, soft_fail=True))) == []
+
+
+def test_a_list_beside_a_mapped_tasks_can_be_empty():
+    def shape():
+        Task("pair").expand(a=Task("split").expand(Task("files")), b=Task("kinds"))
+
+    assert simulate(made(shape), {"pair": PerItem()}).states["pair"] == "skipped"
+    assert traps(made(shape)) == []
+
+
+def test_a_failure_callback_may_hand_a_cluster_back():
+    def shape():
+        chain(Task("create_vm"), Task("work", on_failure_callback=print), Task("delete_vm"))
+
+    assert "may hand it back" in traps(made(shape)).set_aside[0].reason
+
+
+def test_a_handler_that_reports_by_its_own_success_is_meant():
+    tell = {"trigger_rule": "one_failed", "on_success_callback": print}
+    found = traps(made(lambda: Task("a") >> Task("b", **tell)))
+    assert found == [] and "is meant to succeed" in found.set_aside[0].reason
+
+
+def test_a_rule_from_default_args_does_not_ask_to_get_past_a_gate():
+    def shape():
+        ShortCircuit("gate") >> Task("work", trigger_rule="all_success") >> Task("publish")
+
+    found = traps(made(shape, default_args={"trigger_rule": "none_failed"}))
+    assert found == [] and "only from `default_args`" in found.set_aside[0].reason

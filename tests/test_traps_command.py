@@ -132,3 +132,19 @@ def test_copies_of_one_mistake_in_several_files_count_once_and_each_has_its_line
 def test_a_warning_is_one_line_that_names_the_dag(dags, command):
     dags("orders", arguments="default_args={'retrys': 2}")
     assert "trigger-lab: The key 'retrys' in default_args is ignored in orders" in command()[1]
+
+
+def test_the_dags_of_a_loop_share_a_search_only_while_they_are_alike(dags, command):
+    dags("de", "fr", "it", more="fr.get_task('cleanup').trigger_rule = 'all_success'")
+    report = command("--json")[1]["dags"]
+    assert [(dag["title"][:2], len(dag["findings"])) for dag in report] == [
+        ("de", 1),
+        ("fr", 0),
+        ("it", 1),
+    ]
+
+
+def test_the_last_line_counts_what_is_set_aside(dags, command):
+    dags("de", "fr", arguments="default_args={'on_failure_callback': print}")
+    status, said = command()
+    assert status == 0 and "In all: 0 traps in 2 DAGs; 2 set aside" in said

@@ -58,6 +58,11 @@ FILES = {
         'pick >> job("a") >> join << pick',
         ("pick_is_skipped", "`join` this argument", {"join": "success", "a": "skipped"}),
     ),
+    "early_join": (
+        f'pick, join = job("pick", "a", {BRANCH}), job("join", trigger_rule="one_success")\n'
+        'pick >> job("a", BAD) >> join << pick',
+        ("join_starts_early", "`join` this argument", {"join": "upstream_failed"}),
+    ),
     "leak": (
         f'job("gate", False, {SHORT}, ignore_downstream_trigger_rules=False) >> '
         f'{PATHS} >> job("join", trigger_rule="none_failed")',

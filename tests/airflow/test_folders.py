@@ -141,3 +141,10 @@ def test_a_dag_that_a_file_makes_twice_is_refused_only_if_the_two_differ(reader,
     assert list(load(repository(tmp_path, files) / "same.py", reader, 600)) == ["d"]
     with pytest.raises(LabError, match="makes the DAG d twice"):
         load(tmp_path / "other.py", reader, 600)
+
+
+def test_two_dags_with_unknown_ids_need_not_be_the_same(tmp_path):
+    text = dag_file("x", "import company").replace("'x'", "company.NAME")
+    with pytest.warns(UserWarning, match="the DAG's id"):
+        dags = load(repository(tmp_path, {"a.py": text, "b.py": text}))
+    assert len(dags) == 2 and dags.errors == {}

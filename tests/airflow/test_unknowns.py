@@ -250,3 +250,43 @@ def test_a_start_date_can_lie_an_unknown_number_of_days_ago():
     code = "from airflow.utils.dates import days_ago\n"
     dag = read(code + "first >> work('a', start_date=days_ago(int(Variable.get('days'))))")
     assert list(dag.graph.edges) == [("first", "a")]
+
+
+def test_a_missing_task_function_can_be_overridden():
+    dag = read("first >> company.tools.copy.override(task_id='copy')('a', 1) >> work('last')")
+    assert list(dag.graph.edges) == [("first", "copy"), ("copy", "last")] and dag.caveats
+
+
+def test_two_groups_with_unknown_ids_need_not_be_the_same():
+    code = "from airflow.utils.task_group import TaskGroup\n"
+    dag = read(code + "for _ in 'ab':\n    with TaskGroup(company.tools.name()): work('a')")
+    assert len(dag.groups) == 2 and dag.caveats
+
+
+DATAPROC = """from airflow.providers.google.cloud.operators import dataproc
+up = dataproc.DataprocCreateClusterOperator(task_id="create_cluster", region="r", {})
+first >> up >> work("job") >> work("delete_cluster")
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "count"),
+    [("", 1), ("cluster_config={'lifecycle_config': {'idle_delete_ttl': 600}}", 0)],
+)
+def test_a_cluster_that_ends_by_itself_needs_no_clean_up(arguments, count):
+    assert len(traps(read(DATAPROC.format(arguments)))) == count
+
+
+def test_a_sensor_that_waits_for_the_clock_is_never_late():
+    def kinds(sensor):
+        code = "from airflow.sensors import filesystem, time_delta\n"
+        code += f"first >> [{sensor} for n in range(16)]\nfirst >> work('z', priority_weight=0)"
+        return [f.kind for f in traps(read(code))]
+
+    assert kinds("filesystem.FileSensor(task_id=f's{n}', filepath='x')") == ["sensors_fill_slots"]
+    assert kinds("time_delta.TimeDeltaSensor(task_id=f's{n}', delta=timedelta(1))") == []
+
+
+def test_a_written_list_that_holds_a_mapped_result_is_not_modelled():
+    code = "use = task(print)\nuse.override(task_id='all').expand(end=[use.expand(end=['a'])])"
+    assert "holds a mapped task's result" in read(code).get_task("all").not_modelled

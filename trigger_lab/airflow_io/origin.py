@@ -15,7 +15,7 @@ class Call(NamedTuple):
 
 
 class Clues(NamedTuple):
-    """What the code of a task at or right below an unusual rule tells of failures above it."""
+    """What a task's code tells of failures above it. It is read only where that can matter."""
 
     results: Sequence[str] = ()  # the tasks whose results it reads
     reads_states: bool = False  # it asks what became of other tasks

@@ -68,22 +68,19 @@ def stalls(search: Search) -> Signs:
     plan = search.plan
     lookers = [name for name in plan.order if plan.tasks[name].looks_back]
     has_alert = plan.dag.on_failure_callback or R.ONE_FAILED in plan.rule.values()
+    has_alert = has_alert or any(t.on_failure_callback or origin(t).mails for t in plan.dag.tasks)
     hidden = {sign.task_id for sign in search.seen if sign.kind == "hidden_failure"}
-
-    def is_told(name: str) -> bool:
-        task = plan.tasks[name]
-        return bool(has_alert or task.on_failure_callback or origin(task).mails)
 
     free = [name for name in lookers if "failed" in search.options[name] and name in search.ran]
     # A sensor that gives up softly is skipped, which holds nothing back.
     free = [name for name in free if not getattr(plan.tasks[name], "soft_fail", False)]
-    for name in sorted(free, key=lambda name: (name not in hidden, is_told(name)))[:MOST_TASKS]:
+    for name in sorted(free, key=lambda name: name not in hidden)[:MOST_TASKS]:
         usual = next(case for case, ran in search.tried.values() if name in ran)
         case = {**usual, name: PerRun("failed", "success")}
         run = play(in_runs(plan, 2, case))
         if run.stuck and any(e.cause is Cause.WAITS_FOR_PAST for e in run.newest.values()):
             reason = f"`{name}` is told to wait for its past, and a failure is reported"
-            meant = reason if is_told(name) and run.runs[0].state is not SUCCESS else ""
+            meant = reason if has_alert and run.runs[0].state is not SUCCESS else ""
             yield Sign("past_stall", name, (name,), "", meant), Witness(case, run)
             return
 

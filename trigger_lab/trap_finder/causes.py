@@ -134,8 +134,8 @@ def _first_of_row(search: Search, sign: Sign) -> str:
 def _habit(search: Search, sign: Sign) -> list[tuple[object, ...]]:
     """Some mistakes are one misunderstanding, wherever in the DAG they stand."""
     plan, name = search.plan, subject(search, sign)
-    if sign.kind == "rule_is_ignored":
-        return [(sign.other,)]
+    if sign.kind in ("rule_is_ignored", "rule_defies_comment"):
+        return [(plan.rule[name],)]
     rule = plan.rule[name]
     is_lenient = rule is R.NONE_SKIPPED or (rule is not R.ALL_SUCCESS and is_work(plan, name))
     return [(rule,)] if sign.kind == "hidden_failure" and is_lenient else []

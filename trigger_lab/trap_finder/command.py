@@ -78,6 +78,8 @@ class Report:
         elif len(self.dags) > 1:
             unsure = sum(bool(dag["doubts"]) for dag in self.dags)
             parts = [f"{counted(self.count, 'trap')} in {counted(len(self.dags), 'DAG')}"]
+            aside = sum(len(dag["set_aside"]) for dag in self.dags)
+            parts += [f"{aside} set aside"] if aside else []
             parts += [f"{unsure} searched with limits or assumptions"] if unsure else []
             parts += [counted(len(self.errors), "error")] if self.errors else []
             print(f"In all: {'; '.join(parts)}.")

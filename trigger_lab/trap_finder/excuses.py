@@ -17,6 +17,10 @@ def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
     """Why what happens in this run does little harm."""
     if sign.kind == "early_cleanup":
         return is_lost_anyway(run, sign)
+    if sign.kind == "blocked_cleanup":
+        return may_be_handed_back(run)
+    if sign.kind == "passes_gate":
+        return is_explained(run, sign.task_id)
     if sign.kind != "hidden_failure" or (stop := sign.causes[0]) not in run.plan.tasks:
         return ""
     reason = is_explained(run, stop) if run.ran(stop) else is_not_needed(run, sign, above)
@@ -42,6 +46,8 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
         if plan.rule[name] in HANDLER_RULES:
             if clues.can_raise:
                 return f"the code of `{name}` can raise, and then it is a watcher"
+        elif clues.can_raise and clues.results and not intent.releases(plan.tasks[name]):
+            return f"the code of `{name}` can raise on the results that it reads"
         elif lost := [other for other in clues.results if other in bad]:
             return f"`{name}` reads the result of `{lost[0]}`, and may fail for want of it"
     return ""
@@ -50,6 +56,8 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
 def is_explained(run: Run, stop: str) -> str:
     """A clean-up or a report is to run come what may, but that is no wish for a green run."""
     plan, task = run.plan, run.plan.tasks[stop]
+    if plan.rule[stop] in HANDLER_RULES and task.on_success_callback:
+        return f"`{stop}` is meant to succeed, since its `on_success_callback` reports the failure"
     if not (intent.is_work(plan, stop) or isinstance(task, Empty)):
         return ""
     if line := origin(task).clues.comment:
@@ -58,16 +66,16 @@ def is_explained(run: Run, stop: str) -> str:
 
 
 def is_not_needed(run: Run, sign: Sign, above: Ancestors) -> str:
-    """The failed task only serves work that this run leaves out anyway."""
-    stop, tasks = sign.causes[0], run.plan.tasks
-    for event in run.by_task.get(stop, ())[:1]:
-        if event.state is not SKIPPED:
-            break
+    """The failed task only hands data to work that this run leaves out anyway."""
+    stop = run.plan.tasks[sign.causes[0]]
+    for event in run.by_task.get(stop.task_id, ())[:1]:
         first = skip_began(event).ti.task
-        if isinstance(first, Branch | Gate) and first.task_id not in above[sign.task_id]:
-            return f"`{first.task_id}` calls `{stop}` off in that run anyway"
-        if tasks[stop].is_mapped and first.is_mapped:
-            return f"`{stop}` has no items in that run anyway"
+        if event.state is not SKIPPED or first.task_id in above[sign.task_id]:
+            break
+        if isinstance(first, Branch | Gate) and sign.task_id in origin(stop).clues.results:
+            return f"`{first.task_id}` calls off `{stop.task_id}`, which is all that needs it"
+        if stop.is_mapped and first.is_mapped:
+            return f"`{stop.task_id}` has no items in that run anyway"
     return ""
 
 
@@ -79,6 +87,13 @@ def is_heard(run: Run, name: str) -> str:
     if task.on_failure_callback:
         return f"`{name}` reports its failure by its `on_failure_callback`"
     return f"`{name}` reports its failure by e-mail" if origin(task).mails else ""
+
+
+def may_be_handed_back(run: Run) -> str:
+    failed = (event.ti.task for event in run.newest.values() if event.state is FAILED)
+    if run.plan.dag.on_failure_callback or all(task.on_failure_callback for task in failed):
+        return "an `on_failure_callback` runs, which may hand it back"
+    return ""
 
 
 def is_lost_anyway(run: Run, sign: Sign) -> str:

@@ -29,13 +29,12 @@ def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
     """The fields of `origin.Clues`."""
     methods = (value for base in task.operator_class.__mro__ for value in vars(base).values())
     functions = list(users_functions(iter([raw(task, "python_callable"), *methods])))
-    fields = task.operator_class.template_fields
-    given = list(_parts([raw(task, name) for name in fields if type(name) is str]))
+    given = [part for part in _arguments(task, raw) if type(part) is str]
     code = [ast.unparse(line) for body in _bodies(functions) for line in body.lines or ()]
-    text = "\n".join([*code, *(part for part in given if type(part) is str)])
-    results = {part.operator.task_id for part in given if type(part) is not str}
+    text = "\n".join([*code, *given])
+    results = set(results_given(task, raw))
     if "xcom_pull" in text:
-        named = {*QUOTED.findall(text), *(part for part in given if type(part) is str)}
+        named = {*QUOTED.findall(text), *given}
         group = getattr(task.task_group, "group_id", None)
         ids = {*named, *(f"{group}.{name}" for name in named)} & set(task.dag.task_dict)
         results |= ids - {task.task_id} or set(task.upstream_task_ids)
@@ -47,6 +46,11 @@ def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
         "comment": line,
         "expects_to_go_on": bool(GOES_ON.search(comment)),
     }
+
+
+def results_given(task: Any, raw: Raw) -> list[str]:
+    """The tasks whose results are among its arguments."""
+    return sorted({p.operator.task_id for p in _arguments(task, raw) if type(p) is not str})
 
 
 def mails_on_failure(task: Any, raw: Raw) -> bool:
@@ -74,8 +78,12 @@ def _is_address(text: str) -> bool:
     return "@" in text and "@example." not in text
 
 
+def _arguments(task: Any, raw: Raw) -> Iterator[Any]:
+    """The texts, and the results of other tasks, in the arguments that Airflow renders."""
+    return _parts([raw(task, n) for n in task.operator_class.template_fields if type(n) is str])
+
+
 def _parts(value: Any) -> Iterator[Any]:
-    """The texts, and the results of other tasks, in a task's arguments."""
     if type(value) in (list, tuple, dict):
         for part in value.values() if type(value) is dict else value:
             yield from _parts(part)

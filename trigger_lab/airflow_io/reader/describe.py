@@ -15,7 +15,7 @@ from typing import Any
 
 from .bodies import SOURCES, code_of, text_of
 from .choices import results_of
-from .clues import clues_of, expires, mails_on_failure
+from .clues import clues_of, expires, mails_on_failure, results_given
 from .places import CALLS, LOST_RULES, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
@@ -123,10 +123,13 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
     classes = [base.__name__ for base in task.operator_class.__mro__]
     code, bodies = code_of(task, raw)
     may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
-    # Only a task at or right below another rule can have a say in what becomes of a failure.
-    near = [task, *(dag.task_dict[name] for name in task.upstream_task_ids)]
     written = [name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names]
-    has_say = "trigger_rule" in written or any(t.trigger_rule != "all_success" for t in near)
+    # Reading code is slow, and only a task at or right below a rule has a say over a failure.
+    near = [task, *(dag.task_dict[name] for name in task.upstream_task_ids)]
+    if "trigger_rule" in written or any(each.trigger_rule != "all_success" for each in near):
+        clues = clues_of(task, raw)
+    else:
+        clues = {"results": results_given(task, raw)} if len(task.upstream_task_ids) > 1 else {}
     return {
         "task_id": task.task_id,
         "classes": classes,
@@ -137,7 +140,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "expansion": mapped,
         "code": code,
         "results": {name: results_of(body) for name, body in bodies.items() if may_choose},
-        "clues": clues_of(task, raw) if has_say else {},
+        "clues": clues,
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "expires": expires(task),
         "mails": mails_on_failure(task, raw),

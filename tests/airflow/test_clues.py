@@ -1,0 +1,182 @@
+"""What the trap finder makes of a file's code and comments, in each reader."""
+
+import textwrap
+
+import pytest
+
+from tests.airflow.real import VERSIONS, ask, load_each, write
+from trigger_lab import traps
+
+HEAD = """from datetime import datetime
+
+from airflow import DAG
+from airflow.decorators import task
+from airflow.operators.bash import BashOperator
+from airflow.operators.empty import EmptyOperator
+
+def bash(name, command="true", **more):
+    return BashOperator(task_id=name, bash_command=command, **more)
+
+def page(context): ...
+
+def states(context):
+    return [ti.state for ti in context["dag_run"].get_task_instances()]
+
+FAST = "fast"
+
+with DAG("{name}", start_date=datetime(2026, 1, 1), schedule=None, {arguments}) as dag:
+{body}
+"""
+CLEANUP = 'bash("load") >> bash("cleanup", trigger_rule="all_done")'
+CALLBACK = 'default_args={"on_failure_callback": page}'
+LAST = 'bash("first") >> BashOperator({}\n    task_id="{}", bash_command="true",{}\n)'
+RULE = '\n    trigger_rule="all_done",'
+PICK = '@task{}\ndef pick(ds=None):\n{}\npick() >> [bash("fast"), slow := bash("slow")]\n'
+JOIN = 'dag.get_task("fast") >> bash("join") << slow'
+
+
+def below_load(rule, code, call="last()"):
+    function = f"def last(path=None, **context):\n{textwrap.indent(code, '    ')}"
+    first = "@task\ndef load():\n    return open('x').read()\nloaded = load()"
+    return f'{first}\n@task(trigger_rule="{rule}")\n{function}\nloaded >> {call}'
+
+
+def picking(code, more="", kind=".branch"):
+    return PICK.format(kind, textwrap.indent(code, "    ")) + more
+
+
+# The DAG's arguments, its body, and the kinds that are found or the words that set one aside.
+FILES = {
+    "no_alert": ("", CLEANUP, ["hidden_failure"]),
+    "callback": (CALLBACK, CLEANUP, "reports its failure by its `on_failure_callback`"),
+    "mail": ('default_args={"email": ["ops@shop.test"]}', CLEANUP, "by e-mail"),
+    "mail_off": (
+        'default_args={"email": "ops@shop.test", "email_on_failure": False}',
+        CLEANUP,
+        ["hidden_failure"],
+    ),
+    "tutorial_mail": ('default_args={"email": ["a@example.com"]}', CLEANUP, ["hidden_failure"]),
+    "waits_for_red": (f"{CALLBACK}, on_failure_callback=page", CLEANUP, ["hidden_failure"]),
+    "one_is_silent": (
+        CALLBACK,
+        f'bash("fetch", on_failure_callback=None) >> {CLEANUP}',
+        ["hidden_failure"],
+    ),
+    "looks": ("", below_load("all_done", "print(states(context))"), "looks at the states"),
+    "takes": ("", below_load("all_done", "open(path)", "last(loaded)"), "the result of `load`"),
+    "pulls": (
+        "",
+        below_load("all_done", "open(context['ti'].xcom_pull(task_ids='load'))"),
+        "the result of `load`",
+    ),
+    "template": (
+        "",
+        'bash("load") >> bash("rm", "rm {{ ti.xcom_pull(\'load\') }}", trigger_rule="all_done")',
+        "the result of `load`",
+    ),
+    "judges": (
+        "",
+        below_load("all_done", "if not path:\n    raise OSError()", "last(loaded)"),
+        "can raise on the results",
+    ),
+    "may_raise": ("", below_load("one_failed", "if path:\n    raise OSError()"), "can raise"),
+    "only_tells": ("", below_load("one_failed", "print('Sent')"), ["hidden_failure"]),
+    "comment": ("", LAST.format("", "second", RULE + "  # auch nach Fehlern"), "on line 21"),
+    "comment_above": ("", LAST.format("", "second", "\n    # Best effort" + RULE), "on line 21"),
+    "docstring": ("", below_load("all_done", "'Runs even if the load fails.'"), "the comment on"),
+    "other_comment": ("", LAST.format("  # step two", "second", RULE), ["hidden_failure"]),
+    "dead_code": ("", LAST.format("", "second", "\n    # retries=3," + RULE), ["hidden_failure"]),
+    "about_skips": ("", LAST.format("", "second", RULE + "  # after a skip"), ["hidden_failure"]),
+    "on_a_cleanup": ("", LAST.format("", "cleanup", RULE + "  # always"), ["hidden_failure"]),
+    "defied": (
+        "",
+        LAST.format("", "second", '\n    trigger_rule="none_failed",  # even if the first fails'),
+        ["rule_defies_comment"],
+    ),
+    "not_defied": (
+        "",
+        LAST.format("", "second", '\n    trigger_rule="none_failed",  # not even if one fails'),
+        [],
+    ),
+    "lost_rule": (
+        "",
+        "@task\ndef tidy():\n    print()\nlast = tidy()\nlast.trigger_rule = 'all_done'\n"
+        "bash('load', 'exit 1') >> last",
+        ["rule_is_ignored"],
+    ),
+    "no_branch": ("", picking("return FAST if ds else 'slow'", kind=""), ["not_a_branch"]),
+    "no_parent": (
+        "",
+        'bash("load")\nbash("alert", trigger_rule="one_failed")',
+        ["handler_without_parent"],
+    ),
+    "by_a_variable": (
+        "",
+        picking("name = FAST\nif ds:\n    name = 'slwo'\nreturn name"),
+        ["bad_choice"],
+    ),
+    "beside_a_guess": ("", picking("if ds:\n    return 'slwo'\nreturn ds[:4]"), ["bad_choice"]),
+    "a_default": (
+        "",
+        picking("return ds or 'x' if ds else 'x'").replace("pick()", "pick('fast')"),
+        [],
+    ),
+    "grandchild": (
+        "",
+        picking("if ds:\n    return 'last'\nreturn ds[:4]", 'slow >> bash("last")'),
+        ["pick_is_skipped"],
+    ),
+    "one_path": ("", picking("return ds[:4]", JOIN), ["never_runs"]),
+    "many_paths": ("", picking("return [n for n in ds.split()]", JOIN), "builds a list"),
+    "only_feeds": (
+        "",
+        "@task.short_circuit\ndef gate(ds):\n    return ds\n"
+        + below_load("all_success", "open(path)", "last(loaded) << gate()"),
+        "which is all that needs it",
+    ),
+    "written_list": (
+        "",
+        "@task\ndef get():\n    return open('x').read()\n@task\ndef use(text):\n    open(text)\n"
+        "[use.expand(text=[get(), get()]), bash('prices')] >> bash('publish')",
+        [],
+    ),
+}
+
+
+def texts(names):
+    return {
+        name: HEAD.format(
+            name=name, arguments=FILES[name][0], body=textwrap.indent(FILES[name][1], "    ")
+        )
+        for name in names
+    }
+
+
+@pytest.fixture(scope="module")
+def search(reader, tmp_path_factory):
+    paths = write(tmp_path_factory.mktemp("clues"), texts(FILES))
+    dags_of = load_each(paths.values(), reader)
+    return lambda name: traps(dags_of(paths[name])[name])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_it_is_found_or_set_aside(search, name):
+    found, expected = search(name), FILES[name][2]
+    if isinstance(expected, list):
+        assert [finding.kind for finding in found] == expected
+    else:
+        assert found == [] and expected in found.set_aside[0].reason
+        assert found.title.endswith("set aside")
+
+
+def test_a_finding_leads_with_a_failure_that_nobody_hears_of(search):
+    assert search("one_is_silent")[0].task_ids == ["fetch", "load"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_real_airflow_does_what_a_slip_says(version, airflow_python, tmp_path):
+    write(tmp_path, texts(["lost_rule", "no_branch", "no_parent"]))
+    runs = ask(airflow_python(version), "run", tmp_path)
+    assert runs["lost_rule"]["states"]["tidy"] == "upstream_failed"
+    assert set(runs["no_branch"]["states"].values()) == {"success"}
+    assert runs["no_parent"]["states"] == {"load": "success", "alert": "success"}
