@@ -816,3 +816,11 @@ def test_a_rule_from_default_args_does_not_ask_to_get_past_a_gate():
 
     found = traps(made(shape, default_args={"trigger_rule": "none_failed"}))
     assert found == [] and "only from `default_args`" in found.set_aside[0].reason
+
+
+def test_an_empty_join_that_passes_a_gate_is_no_trap_if_no_work_follows_it_there():
+    def shape():
+        gate, join = LatestOnly("gate"), Empty("join", trigger_rule="none_failed")
+        gate >> Branch("p") >> [Task("a"), Task("b")] >> join >> Task("send") << gate
+
+    assert "passes_gate" not in [f.kind for f in traps(made(shape))]

@@ -148,3 +148,20 @@ def test_the_last_line_counts_what_is_set_aside(dags, command):
     dags("de", "fr", arguments="default_args={'on_failure_callback': print}")
     status, said = command()
     assert status == 0 and "In all: 0 traps in 2 DAGs; 2 set aside" in said
+
+
+FACTORY = """from airflow.sdk import DAG, task
+
+class Export(DAG):
+    def __init__(self, name):
+        super().__init__(name)
+        first = task(dag=self, task_id=name)(print)()
+        first >> task(dag=self, task_id="cleanup", trigger_rule="all_done")(print)()
+
+one, two = Export("one"), Export("two")
+"""
+
+
+def test_a_finding_points_into_the_class_that_builds_its_dag(dags, command):
+    Path("dags/exports.py").write_text(FACTORY)
+    assert "exports.py:7: hidden_failure: one can" in command()[1]

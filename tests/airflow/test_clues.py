@@ -19,6 +19,9 @@ def bash(name, command="true", **more):
 
 def page(context): ...
 
+def note(context):
+    print("Failed:", context.get("ti"))
+
 def states(context):
     return [ti.state for ti in context["dag_run"].get_task_instances()]
 
@@ -26,6 +29,10 @@ FAST = "fast"
 
 with DAG("{name}", start_date=datetime(2026, 1, 1), schedule=None, {arguments}) as dag:
 {body}
+"""
+HELPERS = """raise SystemExit("This file is never run.")
+def verdict(context): assert not failures(context["dag_run"])
+def failures(run): return run.get_task_instances(state="failed")
 """
 CLEANUP = 'bash("load") >> bash("cleanup", trigger_rule="all_done")'
 CALLBACK = 'default_args={"on_failure_callback": page}'
@@ -74,6 +81,23 @@ FILES = {
         'bash("load") >> bash("rm", "rm {{ ti.xcom_pull(\'load\') }}", trigger_rule="all_done")',
         "the result of `load`",
     ),
+    "copes": (
+        "",
+        below_load("all_done", "print(path or 'none')", "last(loaded)"),
+        "allows for a missing result",
+    ),
+    "a_report_copes": (
+        "",
+        below_load("all_done", "print(path or 0)", "last.override(task_id='summary')(loaded)"),
+        ["hidden_failure"],
+    ),
+    "only_logs": ('default_args={"on_failure_callback": note}', CLEANUP, ["hidden_failure"]),
+    "imports_late": (
+        "",
+        below_load("all_done", "from helpers import verdict\nverdict(context)"),
+        "looks at the states",
+    ),
+    "manual": ("", 'bash("a", depends_on_past=True)', "whoever starts a run"),
     "judges": (
         "",
         below_load("all_done", "if not path:\n    raise OSError()", "last(loaded)"),
@@ -81,8 +105,8 @@ FILES = {
     ),
     "may_raise": ("", below_load("one_failed", "if path:\n    raise OSError()"), "can raise"),
     "only_tells": ("", below_load("one_failed", "print('Sent')"), ["hidden_failure"]),
-    "comment": ("", LAST.format("", "second", RULE + "  # auch nach Fehlern"), "on line 21"),
-    "comment_above": ("", LAST.format("", "second", "\n    # Best effort" + RULE), "on line 21"),
+    "comment": ("", LAST.format("", "second", RULE + "  # auch nach Fehlern"), "on line 24"),
+    "comment_above": ("", LAST.format("", "second", "\n    # Best effort" + RULE), "on line 24"),
     "docstring": ("", below_load("all_done", "'Runs even if the load fails.'"), "the comment on"),
     "other_comment": ("", LAST.format("  # step two", "second", RULE), ["hidden_failure"]),
     "dead_code": ("", LAST.format("", "second", "\n    # retries=3," + RULE), ["hidden_failure"]),
@@ -132,7 +156,7 @@ FILES = {
         "",
         "@task.short_circuit\ndef gate(ds):\n    return ds\n"
         + below_load("all_success", "open(path)", "last(loaded) << gate()"),
-        "which is all that needs it",
+        "off in that run anyway",
     ),
     "written_list": (
         "",
@@ -155,6 +179,7 @@ def texts(names):
 @pytest.fixture(scope="module")
 def search(reader, tmp_path_factory):
     paths = write(tmp_path_factory.mktemp("clues"), texts(FILES))
+    (paths["mail"].parent / "helpers.py").write_text(HELPERS)
     dags_of = load_each(paths.values(), reader)
     return lambda name: traps(dags_of(paths[name])[name])
 

@@ -15,6 +15,7 @@ from ..engine.trace import Cause
 from ..engine.versions import NEWEST
 from ..run import Run, play
 from .cases import Case
+from .intent import reporter
 from .kinds import Sign
 from .search import Search, Witness
 
@@ -66,11 +67,8 @@ def full_slots(search: Search) -> Signs:
 def stalls(search: Search) -> Signs:
     """One failure that holds back all later runs. It is meant if someone would hear of it."""
     plan = search.plan
-    lookers = [name for name in plan.order if plan.tasks[name].looks_back]
-    has_alert = plan.dag.on_failure_callback or R.ONE_FAILED in plan.rule.values()
-    has_alert = has_alert or any(t.on_failure_callback or origin(t).mails for t in plan.dag.tasks)
     hidden = {sign.task_id for sign in search.seen if sign.kind == "hidden_failure"}
-
+    lookers = [name for name in plan.order if plan.tasks[name].looks_back]
     free = [name for name in lookers if "failed" in search.options[name] and name in search.ran]
     # A sensor that gives up softly is skipped, which holds nothing back.
     free = [name for name in free if not getattr(plan.tasks[name], "soft_fail", False)]
@@ -79,10 +77,20 @@ def stalls(search: Search) -> Signs:
         case = {**usual, name: PerRun("failed", "success")}
         run = play(in_runs(plan, 2, case))
         if run.stuck and any(e.cause is Cause.WAITS_FOR_PAST for e in run.newest.values()):
-            reason = f"`{name}` is told to wait for its past, and a failure is reported"
-            meant = reason if has_alert and run.runs[0].state is not SUCCESS else ""
+            how = _is_noticed(run.runs[0], name)
+            meant = how and f"`{name}` is told to wait for its past, and {how}"
             yield Sign("past_stall", name, (name,), "", meant), Witness(case, run)
             return
+
+
+def _is_noticed(run: Run, name: str) -> str:
+    plan, is_red = run.plan, run.state is not SUCCESS
+    has_alert = R.ONE_FAILED in plan.rule.values() or any(map(reporter, plan.dag.tasks))
+    if has_alert or (is_red and plan.dag.on_failure_callback):
+        return "a failure is reported"
+    # Only a file tells that: the short spelling has no schedule by default.
+    is_manual = plan.dag.schedule is None and origin(plan.tasks[name]).calls
+    return "whoever starts a run sees it fail" if is_red and is_manual else ""
 
 
 def versions(plan: Plan) -> tuple[str, str]:

@@ -137,7 +137,7 @@ def _habit(search: Search, sign: Sign) -> list[tuple[object, ...]]:
     if sign.kind in ("rule_is_ignored", "rule_defies_comment"):
         return [(plan.rule[name],)]
     rule = plan.rule[name]
-    is_lenient = rule is R.NONE_SKIPPED or (rule is not R.ALL_SUCCESS and is_work(plan, name))
+    is_lenient = rule in (R.NONE_SKIPPED, R.ALL_SUCCESS) or is_work(plan, name)
     return [(rule,)] if sign.kind == "hidden_failure" and is_lenient else []
 
 

@@ -64,7 +64,7 @@ class Report:
             return None
         keys: list[Hashable] = [(finding.kind, finding.calls)]
         keys.append((finding.kind, finding.calls[0], finding.cause))
-        keys += [(finding.kind, finding.cause, finding.fix_code)] if finding.fix_code else []
+        keys.append((finding.kind, finding.cause, finding.fix_code or finding.sentence))
         keys += [(finding.kind, finding.other_calls[0])] if finding.other_calls else []
         rule = finding.scenario.dag.task_dict[finding.subjects[0]].trigger_rule
         keys += [(finding.kind, finding.calls[0], rule)] if rule != R.ALL_SUCCESS else []

@@ -49,31 +49,40 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
         elif clues.can_raise and clues.results and not intent.releases(plan.tasks[name]):
             return f"the code of `{name}` can raise on the results that it reads"
         elif lost := [other for other in clues.results if other in bad]:
-            return f"`{name}` reads the result of `{lost[0]}`, and may fail for want of it"
+            if not clues.copes:
+                return f"`{name}` reads the result of `{lost[0]}`, and may fail for want of it"
+            if not is_last_step(run, name):
+                return f"the code of `{name}` allows for a missing result of `{lost[0]}`"
     return ""
 
 
-def is_explained(run: Run, stop: str) -> str:
+def is_last_step(run: Run, name: str) -> bool:
     """A clean-up or a report is to run come what may, but that is no wish for a green run."""
+    task = run.plan.tasks[name]
+    sums_up = not intent.SUMS_UP.isdisjoint(intent.words_in(task))
+    return sums_up or not (intent.is_work(run.plan, name) or isinstance(task, Empty))
+
+
+def is_explained(run: Run, stop: str) -> str:
     plan, task = run.plan, run.plan.tasks[stop]
     if plan.rule[stop] in HANDLER_RULES and task.on_success_callback:
         return f"`{stop}` is meant to succeed, since its `on_success_callback` reports the failure"
-    if not (intent.is_work(plan, stop) or isinstance(task, Empty)):
-        return ""
-    if line := origin(task).clues.comment:
+    if (line := origin(task).clues.comment) and not is_last_step(run, stop):
         return f"the comment on line {line} explains the rule of `{stop}`"
     return ""
 
 
 def is_not_needed(run: Run, sign: Sign, above: Ancestors) -> str:
     """The failed task only hands data to work that this run leaves out anyway."""
-    stop = run.plan.tasks[sign.causes[0]]
+    plan, stop = run.plan, run.plan.tasks[sign.causes[0]]
     for event in run.by_task.get(stop.task_id, ())[:1]:
         first = skip_began(event).ti.task
         if event.state is not SKIPPED or first.task_id in above[sign.task_id]:
             break
-        if isinstance(first, Branch | Gate) and sign.task_id in origin(stop).clues.results:
-            return f"`{first.task_id}` calls off `{stop.task_id}`, which is all that needs it"
+        is_step = sign.task_id in plan.parents[stop.task_id] and plan.children[stop.task_id]
+        feeds = is_step or sign.task_id in origin(stop).clues.results
+        if isinstance(first, Branch | Gate) and feeds:
+            return f"`{first.task_id}` calls `{stop.task_id}` off in that run anyway"
         if stop.is_mapped and first.is_mapped:
             return f"`{stop.task_id}` has no items in that run anyway"
     return ""
@@ -84,14 +93,15 @@ def is_heard(run: Run, name: str) -> str:
     dag, task = run.plan.dag, run.plan.tasks[name]
     if run.state is SUCCESS and (dag.on_failure_callback or dag.on_success_callback):
         return ""
-    if task.on_failure_callback:
-        return f"`{name}` reports its failure by its `on_failure_callback`"
-    return f"`{name}` reports its failure by e-mail" if origin(task).mails else ""
+    way = intent.reporter(task)
+    return way and f"`{name}` reports its failure by {way}"
 
 
 def may_be_handed_back(run: Run) -> str:
     failed = (event.ti.task for event in run.newest.values() if event.state is FAILED)
-    if run.plan.dag.on_failure_callback or all(task.on_failure_callback for task in failed):
+    if run.plan.dag.on_failure_callback or all(
+        t.on_failure_callback and not origin(t).only_logs for t in failed
+    ):
         return "an `on_failure_callback` runs, which may hand it back"
     return ""
 

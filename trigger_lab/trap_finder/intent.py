@@ -25,6 +25,7 @@ RENTED |= {"gce", "instances", "locks", "workers"}
 ENDS = {"complete", "done", "end", "finish"}
 REPORTS = {"alert", "email", "mail", "notify", "notification", "slack", "status", "success"}
 GO_ON = (R.ALL_DONE, R.ONE_DONE)
+SUMS_UP = {"log", "metrics", "report", "summarise", "summarize", "summary"}
 NEED_ONE = (R.ONE_SUCCESS, R.ONE_DONE, R.ALL_DONE_MIN_ONE_SUCCESS)
 
 
@@ -84,6 +85,13 @@ def has_own_rule(plan: Plan, name: str) -> bool:
     """Whether its rule is written out for it, and does not come from the DAG's default_args."""
     is_shared = plan.dag.default_args.get("trigger_rule") == plan.rule[name]
     return "trigger_rule" in origin(plan.tasks[name]).written and not is_shared
+
+
+def reporter(task: Task) -> str:
+    """How it tells someone of its failure, if it does."""
+    if task.on_failure_callback and not origin(task).only_logs:
+        return "its `on_failure_callback`"
+    return "e-mail" if origin(task).mails else ""
 
 
 def leads_to_work(plan: Plan, name: str) -> bool:

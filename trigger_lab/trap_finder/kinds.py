@@ -126,13 +126,18 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
         if not (all(parent in skipped for parent in parents) and run.ran(name)):
             continue
         if intent.releases(task) or (
-            isinstance(task, Empty) and not intent.leads_to_work(plan, name)
+            isinstance(task, Empty) and not _starts_work(run, name, above)
         ):
             continue
         gate = skip_began(run.by_task[branch or parents[0]][0]).ti.task
         if branch or isinstance(gate, Gate):
             meant = "" if branch else f"`{plan.rule[name]}` on `{name}` has no other use here"
             yield Sign("passes_gate", name, (name,), gate.task_id, meant)
+
+
+def _starts_work(run: Run, name: str, above: Ancestors) -> bool:
+    below = (other for other in run.by_task if name in above[other])
+    return any(run.ran(other) and intent.is_work(run.plan, other) for other in below)
 
 
 def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:

@@ -127,7 +127,6 @@ class Body:
         self.stored = {
             n.id for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
         }
-        self.given = given
         self.context = set() if given is None else self.parameters - given - self.stored
         self.earlier: set[str] = set()  # the ways in which the work that was read so far can raise
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .bodies import NOTHING, Body, literal
@@ -11,7 +11,7 @@ from .bodies import NOTHING, Body, literal
 SEVERAL = object()  # a list of ids that we cannot tell
 
 
-def results_of(body: Body) -> dict[str, Any]:
+def results_of(body: Body, task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
     """The "known" results, whether those are "all", and whether another may hold "several" ids."""
     inner = (n for n in body.nodes if isinstance(n, (ast.FunctionDef, ast.AsyncFunctionDef)))
     not_its = {node for function in inner for node in ast.walk(function)}
@@ -19,8 +19,11 @@ def results_of(body: Body) -> dict[str, Any]:
     values = [value for node in returns for value in values_of(body, node.value, set())]
     known = [value for value in values if value is not NOTHING and value is not SEVERAL]
     is_all = len(known) == len(values) and always_ends(body.lines or [])
-    if body.given and not is_all:  # its literals may be only the defaults for these arguments
-        known = []
+    # The file's own arguments may rule a result out, or it may be only their default.
+    given = [raw(task, "op_args"), raw(task, "op_kwargs")]
+    parts = [p.values() if type(p) is dict else p for p in given if type(p) in (dict, list, tuple)]
+    if any(type(value) in (str, int, bool) for part in parts for value in part):
+        known = [value for value in known if type(value) is not str or value in task.dag.task_dict]
     return {"known": known, "all": is_all, "several": SEVERAL in values}
 
 

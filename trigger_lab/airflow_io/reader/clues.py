@@ -1,16 +1,20 @@
-"""What a task's code and comments tell of how its author deals with a failure above it."""
+"""What a task's code tells of how its author deals with a failure above it."""
 
 from __future__ import annotations
 
 import ast
+import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 from types import FunctionType
 from typing import Any
 
-from .bodies import Body, source_of, text_of, tree_of, users_functions
-from .places import CALLS
+from .bodies import LOGGING, Body, definitions, source_of, text_of, users_functions
+from .comments import GOES_ON, comment_on_rule
+from .places import CALLS, Repository
 
 Raw = Callable[[Any, str], Any]
 STATES = re.compile(
@@ -18,11 +22,9 @@ STATES = re.compile(
     r"|/taskInstances"
 )
 FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]")
-LIFETIME = re.compile(r"_ttl$|idle_?timeout|auto_?terminat|max_run_duration", re.I)
+HARMLESS = re.compile(r"str|repr|type|getattr|.+\.(get|format|getLogger|isoformat|now|strftime)")
+LIFETIME = re.compile(r"delete_ttl|idle_?timeout|auto_?terminat|max_run_duration", re.I)
 QUOTED = re.compile(r"""['"]([\w.-]+)['"]""")
-TOLERATES = re.compile(r"even (if|when|on)|regardless|no matter|whether or not|best.effort", re.I)
-GOES_ON = re.compile(r"^(?!.*(\bnot?\b|n't|never|skip)).*(even (if|when)|regardless).*fail", re.I)
-ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
 
 
 def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
@@ -30,17 +32,19 @@ def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
     methods = (value for base in task.operator_class.__mro__ for value in vars(base).values())
     functions = list(users_functions(iter([raw(task, "python_callable"), *methods])))
     given = [part for part in _arguments(task, raw) if type(part) is str]
-    code = [ast.unparse(line) for body in _bodies(functions) for line in body.lines or ()]
-    text = "\n".join([*code, *given])
+    bodies = _bodies(functions)
+    code = [node for body in bodies for node in (*(body.lines or ()), *_imported_inside(body))]
+    text = "\n".join([*map(ast.unparse, code), *given])
     results = set(results_given(task, raw))
     if "xcom_pull" in text:
         named = {*QUOTED.findall(text), *given}
         group = getattr(task.task_group, "group_id", None)
         ids = {*named, *(f"{group}.{name}" for name in named)} & set(task.dag.task_dict)
         results |= ids - {task.task_id} or set(task.upstream_task_ids)
-    line, comment = _comment_on_rule(task, functions[:1])
+    line, comment = comment_on_rule(task, functions[:1])
     return {
         "results": sorted(results),
+        "copes": bool(results) and _copes(text, bodies[0].parameters if bodies else set()),
         "reads_states": bool(STATES.search(text)),
         "can_raise": bool(FAILS.search(text)),
         "comment": line,
@@ -61,17 +65,32 @@ def mails_on_failure(task: Any, raw: Raw) -> bool:
     return any(True for _ in real) and raw(task, "email_on_failure") is not False
 
 
+def only_logs(task: Any, raw: Raw) -> bool:
+    """Whether its failure callbacks just write to its log, where the error stands already."""
+    given = raw(task, "on_failure_callback")
+    callbacks = given if type(given) in (list, tuple) else [given]
+    functions = list(users_functions(iter(callbacks)))
+    return 0 < len(functions) == len(callbacks) and all(map(_only_logs, functions))
+
+
+@cache
+def _only_logs(function: FunctionType) -> bool:
+    calls = [ast.unparse(node.func) for node in Body(function).nodes if isinstance(node, ast.Call)]
+    others = [name for name in calls if not LOGGING.fullmatch(name)]
+    return len(others) < len(calls) and all(map(HARMLESS.fullmatch, others))
+
+
 def expires(task: Any) -> bool:
-    """Whether it makes a cluster that ends by itself."""
+    """Whether it makes a cluster in a file that has such things end by themselves."""
     is_maker = re.search("Create|Start", task.operator_class.__name__)
-    given = getattr(task, "_BaseOperator__init_kwargs", {}) if is_maker else {}
-    return any(map(LIFETIME.search, _keys(given)))
+    calls = CALLS.get((task.dag.dag_id, task.task_id), ()) if is_maker else ()
+    return any(LIFETIME.search(text_of(source_of(file))) for file, *_ in calls)
 
 
-def _keys(value: Any) -> Iterator[str]:
-    for key, part in value.items() if type(value) is dict else ():
-        if type(key) is str and part is not None:
-            yield from (key, *_keys(part))
+def _copes(text: str, parameters: set[str]) -> bool:
+    """Whether the code asks if a result is there, or has a value for one that is not."""
+    names = "|".join([*parameters, *re.findall(r"(\w+) = .*xcom_pull", text), r"xcom_pull\(.*\)"])
+    return bool(re.search(rf"\b(if|not) (isinstance\()?({names})(?![\w.\[])|\b({names}) or ", text))
 
 
 def _is_address(text: str) -> bool:
@@ -102,46 +121,16 @@ def _bodies(functions: list[FunctionType]) -> list[Body]:
 _body = cache(Body)
 
 
-def _comment_on_rule(task: Any, functions: list[FunctionType]) -> tuple[int, str]:
-    """The line of a comment or docstring that stands up for the task's rule, and the comment."""
-    places = [(file, line) for file, line, _ in CALLS.get((task.dag.dag_id, task.task_id), ())]
-    places += [(f.__code__.co_filename, f.__code__.co_firstlineno) for f in functions]
-    for file, line in places:
-        for call, comment in _comments(source_of(file)).items():
-            if line in call:
-                return comment
-    documented = (f for f in functions if TOLERATES.search(f.__doc__ or ""))
-    return next((f.__code__.co_firstlineno for f in documented), 0), ""
-
-
-@cache
-def _comments(source: str | bytes) -> dict[range, tuple[int, str]]:
-    """By the lines of each call that sets a rule: the line and the text of a comment on that.
-
-    A comment at the argument counts in any language. One elsewhere must speak of failures.
-    """
-    lines, found = ["", *text_of(source).split("\n")], {}
-    for call in (node for node in ast.walk(tree_of(source)) if isinstance(node, ast.Call)):
-        for rule in (each for each in call.keywords if each.arg == "trigger_rule"):
-            last = call.end_lineno or call.lineno
-            near = range(_top(lines, call.lineno), last + 1)
-            said = {n: text for n in near if (text := _comment_in(lines[n]))}
-            start = _top(lines, rule.lineno) if rule.lineno > call.lineno else rule.lineno
-            at_rule = [n for n in said if start <= n <= rule.lineno]
-            counts = at_rule or [n for n in said if TOLERATES.search(said[n])]
-            if counts and not ONLY_OF_SKIPS.match(text := " ".join(said[n] for n in counts)):
-                found[range(call.lineno, last + 1)] = counts[0], text
-    return found
-
-
-def _top(lines: list[str], number: int) -> int:
-    """Where the comment above this line starts."""
-    while lines[number - 1].lstrip().startswith("#"):
-        number -= 1
-    return number
-
-
-def _comment_in(line: str) -> str:
-    """Code that is commented out, and a word to a tool, say nothing."""
-    found = re.search(r"(?:^|[\s,)])#(?!\s*(?:[\w.]+ *=|noqa|type:|trigger.lab))(.*\w.*)", line)
-    return found[1] if found else ""
+def _imported_inside(body: Body) -> Iterator[ast.AST]:
+    """The user's functions that it imports only when it runs. Their files are not run either."""
+    for line in (node for node in body.nodes if isinstance(node, ast.ImportFrom) and node.module):
+        stems = (os.path.join(top, *str(line.module).split(".")) for top in Repository.folders)
+        files = (stem + end for stem in stems for end in (".py", "/__init__.py"))
+        for file in islice(filter(os.path.isfile, files), 1):
+            with suppress(SyntaxError):
+                known = {name: nodes for (_, name), nodes in definitions(source_of(file)).items()}
+                found = [node for alias in line.names for node in known.get(alias.name, ())]
+                for function in found:
+                    names = (node.id for node in ast.walk(function) if isinstance(node, ast.Name))
+                    found += {n for name in names for n in known.get(name, ()) if n not in found}
+                yield from found

@@ -15,7 +15,7 @@ from typing import Any
 
 from .bodies import SOURCES, code_of, text_of
 from .choices import results_of
-from .clues import clues_of, expires, mails_on_failure, results_given
+from .clues import clues_of, expires, mails_on_failure, only_logs, results_given
 from .places import CALLS, LOST_RULES, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
@@ -139,10 +139,13 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
         "code": code,
-        "results": {name: results_of(body) for name, body in bodies.items() if may_choose},
+        "results": {
+            name: results_of(body, task, raw) for name, body in bodies.items() if may_choose
+        },
         "clues": clues,
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "expires": expires(task),
+        "only_logs": only_logs(task, raw),
         "mails": mails_on_failure(task, raw),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),

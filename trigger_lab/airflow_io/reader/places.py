@@ -68,12 +68,17 @@ def here() -> str:
     return place((frame.f_code.co_filename, frame.f_lineno) for frame in _frames())
 
 
-def note_task(dag_id: str, task_id: str) -> None:
-    """Note where this task is being made. A subclass's __init__ or add_task is not that place."""
-    MADE_AT[dag_id, task_id] = here()
+def note_task(dag_id: str, task: Any) -> None:
+    """Note where this task is being made. Its own __init__, or an add_task, is not that place."""
+
+    def is_inside(frame: FrameType) -> bool:
+        name = frame.f_code.co_name
+        return name == "add_task" or (name == "__init__" and frame.f_locals.get("self") is task)
+
+    MADE_AT[dag_id, task.task_id] = here()
     theirs = [frame for frame in _frames() if is_users(frame.f_code.co_filename)]
-    calls = dropwhile(lambda frame: frame.f_code.co_name in ("__init__", "add_task"), theirs)
-    CALLS[dag_id, task_id] = [(f.f_code.co_filename, f.f_lineno, f.f_lasti) for f in calls]
+    calls = dropwhile(is_inside, theirs)
+    CALLS[dag_id, task.task_id] = [(f.f_code.co_filename, f.f_lineno, f.f_lasti) for f in calls]
 
 
 def note_lost_rules(result_class: Any) -> None:

@@ -30,7 +30,7 @@ class RealAirflow:
 
         def add_and_note(dag: Any, task: Any) -> None:
             add_task(dag, task)
-            places.note_task(dag.dag_id, task.task_id)
+            places.note_task(dag.dag_id, task)
 
         self.kind.add_task = add_and_note
         places.note_lost_rules(import_module(RESULTS[self.version >= "3"]).PlainXComArg)

@@ -198,7 +198,7 @@ class DAG(Graph):
         if self.task_dict.get(task.task_id) is not task:
             self.claim(task.task_id)
             self.task_dict[task.task_id] = task
-            note_task(self.dag_id, task.task_id)
+            note_task(self.dag_id, task)
             task.dag = self
             task.keep_within(self.start_date, self.end_date)
 
