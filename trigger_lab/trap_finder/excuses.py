@@ -99,9 +99,8 @@ def is_heard(run: Run, name: str) -> str:
 
 def may_be_handed_back(run: Run) -> str:
     failed = (event.ti.task for event in run.newest.values() if event.state is FAILED)
-    if run.plan.dag.on_failure_callback or all(
-        t.on_failure_callback and not origin(t).only_logs for t in failed
-    ):
+    acts = all(task.on_failure_callback and not origin(task).only_logs for task in failed)
+    if acts or run.plan.dag.on_failure_callback:
         return "an `on_failure_callback` runs, which may hand it back"
     return ""
 

@@ -125,9 +125,8 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
             continue
         if not (all(parent in skipped for parent in parents) and run.ran(name)):
             continue
-        if intent.releases(task) or (
-            isinstance(task, Empty) and not _starts_work(run, name, above)
-        ):
+        is_harmless = isinstance(task, Empty) and not _starts_work(run, name, above)
+        if is_harmless or intent.releases(task):
             continue
         gate = skip_began(run.by_task[branch or parents[0]][0]).ti.task
         if branch or isinstance(gate, Gate):

@@ -139,9 +139,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
         "code": code,
-        "results": {
-            name: results_of(body, task, raw) for name, body in bodies.items() if may_choose
-        },
+        "results": {key: results_of(b, task, raw) for key, b in bodies.items() if may_choose},
         "clues": clues,
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "expires": expires(task),
