@@ -6,6 +6,7 @@ import pytest
 
 from tests.airflow.real import VERSIONS, ask, load_each, write
 from trigger_lab import traps
+from trigger_lab.airflow_io.load import read_cell
 
 HEAD = """from datetime import datetime
 
@@ -27,7 +28,7 @@ def states(context):
 
 FAST = "fast"
 
-with DAG("{name}", start_date=datetime(2026, 1, 1), schedule=None, {arguments}) as dag:
+with DAG("{name}", start_date=datetime(2026, 1, 1), schedule={schedule}, {arguments}) as dag:
 {body}
 """
 HELPERS = """raise SystemExit("This file is never run.")
@@ -98,6 +99,7 @@ FILES = {
         "looks at the states",
     ),
     "manual": ("", 'bash("a", depends_on_past=True)', "whoever starts a run"),
+    "stall": ("", 'bash("a", depends_on_past=True)', ["past_stall"]),
     "judges": (
         "",
         below_load("all_done", "if not path:\n    raise OSError()", "last(loaded)"),
@@ -170,7 +172,10 @@ FILES = {
 def texts(names):
     return {
         name: HEAD.format(
-            name=name, arguments=FILES[name][0], body=textwrap.indent(FILES[name][1], "    ")
+            name=name,
+            schedule='"@daily"' if name == "stall" else None,
+            arguments=FILES[name][0],
+            body=textwrap.indent(FILES[name][1], "    "),
         )
         for name in names
     }
@@ -205,3 +210,21 @@ def test_real_airflow_does_what_a_slip_says(version, airflow_python, tmp_path):
     assert runs["lost_rule"]["states"]["tidy"] == "upstream_failed"
     assert set(runs["no_branch"]["states"].values()) == {"success"}
     assert runs["no_parent"]["states"] == {"load": "success", "alert": "success"}
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "old", "new"),
+    [
+        ("no_branch", "`@task.branch`", "@task", "@task.branch"),
+        ("lost_rule", "`@task(...)`", "@task", "@task(trigger_rule='all_done')"),
+        ("lost_rule", "`.override(...)`", "= tidy()", "= tidy.override(trigger_rule='all_done')()"),
+        ("no_parent", "Put it below", '"load")\n    ', '"load") >> '),
+        ("defied", "`all_done` would", '"none_failed"', '"all_done"'),
+        ("stall", "`on_failure_callback`", "past=True", "past=True, on_failure_callback=page"),
+    ],
+)
+def test_what_a_sentence_advises_mends_it(name, words, old, new):
+    text = texts([name])[name]
+    [finding] = traps(read_cell(text)[name])
+    assert words in finding.sentence
+    assert finding.kind not in [f.kind for f in traps(read_cell(text.replace(old, new))[name])]

@@ -3,6 +3,7 @@
 import pytest
 
 from trigger_lab import LabError, load
+from trigger_lab.airflow_io.load import Readers, job
 
 
 def dag_file(dag_id, top="", task_id="'a'"):
@@ -148,3 +149,11 @@ def test_two_dags_with_unknown_ids_need_not_be_the_same(tmp_path):
     with pytest.warns(UserWarning, match="the DAG's id"):
         dags = load(repository(tmp_path, {"a.py": text, "b.py": text}))
     assert len(dags) == 2 and dags.errors == {}
+
+
+def test_a_time_limit_that_strikes_after_an_answer_does_not_blame_the_next_file(tmp_path):
+    request = job(repository(tmp_path, {"a.py": dag_file("a")}) / "a.py")
+    with Readers(None, 600, None) as readers:
+        readers.ask(None, request)
+        readers.running[None]._time_out()
+        assert readers.ask(None, dict(request))["dags"][0]["dag_id"] == "a"

@@ -158,7 +158,8 @@ class Readers(ExitStack):
         return str(self.ask(self.python, job(Path.cwd() / "Airflow", text=""))["version"])
 
     def ask(self, python: str | None, request: Job) -> Report:
-        if python not in self.running:
+        # The time limit can end a reader just after it has answered.
+        if python not in self.running or self.running[python].is_late:
             self.running[python] = self.enter_context(Reader(python))
         try:
             return self.running[python].read(request, self.timeout)

@@ -15,8 +15,8 @@ from ..engine.trace import Cause
 from ..engine.versions import NEWEST
 from ..run import Run, play
 from .cases import Case
-from .intent import reporter
 from .kinds import Sign
+from .roles import reporter
 from .search import Search, Witness
 
 Signs = Iterator[tuple[Sign, Witness]]

@@ -10,8 +10,8 @@ from ..dag.trigger_rule import R
 from ..engine.trace import Cause
 from .accepted import Comment
 from .excuses import code_decides, excuse
-from .intent import is_work, matters
 from .kinds import KINDS, Sign
+from .roles import is_work, matters
 from .search import Search
 
 
@@ -134,11 +134,12 @@ def _first_of_row(search: Search, sign: Sign) -> str:
 def _habit(search: Search, sign: Sign) -> list[tuple[object, ...]]:
     """Some mistakes are one misunderstanding, wherever in the DAG they stand."""
     plan, name = search.plan, subject(search, sign)
-    if sign.kind in ("rule_is_ignored", "rule_defies_comment"):
-        return [(plan.rule[name],)]
     rule = plan.rule[name]
-    is_lenient = rule in (R.NONE_SKIPPED, R.ALL_SUCCESS) or is_work(plan, name)
-    return [(rule,)] if sign.kind == "hidden_failure" and is_lenient else []
+    if sign.kind == "hidden_failure":  # each clean-up or alert has a reason of its own
+        is_habit = rule in (R.NONE_SKIPPED, R.ALL_SUCCESS) or is_work(plan, name)
+    else:
+        is_habit = sign.kind in ("rule_is_ignored", "rule_defies_comment")
+    return [(rule,)] if is_habit else []
 
 
 def _marks(search: Search, name: str) -> list[tuple[object, ...]]:

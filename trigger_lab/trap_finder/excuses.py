@@ -7,10 +7,10 @@ from ..airflow_io.origin import origin
 from ..dag.states import BAD, FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty
 from ..run import Run
-from . import intent
+from . import roles
 from .cases import HANDLER_RULES, Gate
-from .intent import Ancestors
 from .kinds import Sign, skip_began
+from .roles import Ancestors
 
 
 def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
@@ -28,7 +28,7 @@ def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
 
 
 def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
-    """Why the run may be red: the search guesses at code that may well do something else."""
+    """Why code that the search only guesses at may end the run red, or allow for a failure."""
     if sign.kind != "hidden_failure":
         return ""
     plan = run.plan
@@ -46,7 +46,7 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
         if plan.rule[name] in HANDLER_RULES:
             if clues.can_raise:
                 return f"the code of `{name}` can raise, and then it is a watcher"
-        elif clues.can_raise and clues.results and not intent.releases(plan.tasks[name]):
+        elif clues.can_raise and clues.results and not roles.releases(plan.tasks[name]):
             return f"the code of `{name}` can raise on the results that it reads"
         elif lost := [other for other in clues.results if other in bad]:
             if not clues.copes:
@@ -59,11 +59,12 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
 def is_last_step(run: Run, name: str) -> bool:
     """A clean-up or a report is to run come what may, but that is no wish for a green run."""
     task = run.plan.tasks[name]
-    sums_up = not intent.SUMS_UP.isdisjoint(intent.words_in(task))
-    return sums_up or not (intent.is_work(run.plan, name) or isinstance(task, Empty))
+    sums_up = not roles.SUMS_UP.isdisjoint(roles.words_in(task))
+    return sums_up or not (roles.is_work(run.plan, name) or isinstance(task, Empty))
 
 
 def is_explained(run: Run, stop: str) -> str:
+    """Why its author wants this task to run and succeed here."""
     plan, task = run.plan, run.plan.tasks[stop]
     if plan.rule[stop] in HANDLER_RULES and task.on_success_callback:
         return f"`{stop}` is meant to succeed, since its `on_success_callback` reports the failure"
@@ -93,7 +94,7 @@ def is_heard(run: Run, name: str) -> str:
     dag, task = run.plan.dag, run.plan.tasks[name]
     if run.state is SUCCESS and (dag.on_failure_callback or dag.on_success_callback):
         return ""
-    way = intent.reporter(task)
+    way = roles.reporter(task)
     return way and f"`{name}` reports its failure by {way}"
 
 
@@ -107,7 +108,7 @@ def may_be_handed_back(run: Run) -> str:
 
 def is_lost_anyway(run: Run, sign: Sign) -> str:
     """An early clean-up cuts work short in a run that someone must repeat in any case."""
-    if intent.ACQUIRES & intent.words_in(run.plan.tasks[sign.other]):
+    if roles.ACQUIRES & roles.words_in(run.plan.tasks[sign.other]):
         return ""  # what is taken after the clean-up stays taken
     failed = (e.ti.task_id for e in run.newest.values() if e.state is FAILED)
     heard = next(filter(None, (is_heard(run, name) for name in failed)), "")

@@ -16,7 +16,7 @@ from ..engine.versions import Version
 from ..run import Run
 from ..why.tasks import causes
 from ..why.words import counted, names
-from . import intent
+from . import roles
 from .cases import Gate
 from .kinds import Sign, skip_began
 from .search import Search
@@ -81,12 +81,12 @@ def candidates(search: Search, sign: Sign, task_ids: list[str]) -> Iterator[Fix]
 
 def _for_hidden_failure(search: Search, run: Run, stop: str, failing: list[str]) -> Iterator[Fix]:
     plan, task = search.plan, search.plan.tasks[stop]
-    tells = plan.rule[stop] is R.ONE_FAILED or intent.REPORTS & intent.words_in(task)
-    if run.ran(stop) and intent.releases(task):
+    tells = plan.rule[stop] is R.ONE_FAILED or roles.REPORTS & roles.words_in(task)
+    if run.ran(stop) and roles.releases(task):
         yield from _teardown(search, stop)
     elif run.ran(stop) and all(isinstance(plan.tasks[p], Gate) for p in plan.parents[stop]):
         yield _argument([stop], "trigger_rule", R.ALL_SUCCESS)
-    elif run.ran(stop) and intent.joins_paths(plan, stop) and not tells:
+    elif run.ran(stop) and roles.joins_paths(plan, stop) and not tells:
         yield _argument([stop], "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
     elif run.ran(stop) and isinstance(task, Empty) and plan.rule[stop] is R.ALL_DONE:
         yield _argument([stop], "trigger_rule", R.NONE_FAILED)
@@ -136,11 +136,11 @@ def _edges(text: str, parents: list[str], child: str, moves: Sequence[str] = ())
 
 def _teardown(search: Search, name: str) -> Iterator[Fix]:
     """The setup is the task above whose name says so, and is most like the clean-up's."""
-    plan, own = search.plan, intent.words_in(search.plan.tasks[name])
+    plan, own = search.plan, roles.words_in(search.plan.tasks[name])
     above = (plan.tasks[other] for other in plan.order if other in search.above[name])
-    setups = [t for t in above if type(t) is Task and intent.ACQUIRES & intent.words_in(t)]
+    setups = [t for t in above if type(t) is Task and roles.ACQUIRES & roles.words_in(t)]
     if setups and not plan.tasks[name].is_teardown:
-        setup = max(setups, key=lambda task: len(own & intent.words_in(task))).task_id
+        setup = max(setups, key=lambda task: len(own & roles.words_in(task))).task_id
         yield _as_teardown(name, setup)
 
 

@@ -11,9 +11,9 @@ from ..engine.plan import reach
 from ..engine.rules import Verdict
 from ..engine.trace import Cause, Event
 from ..run import Run
-from . import intent
+from . import intent, roles
 from .cases import HANDLER_RULES, Gate, always_fails
-from .intent import Ancestors
+from .roles import Ancestors
 
 
 class Sign(NamedTuple):
@@ -83,11 +83,11 @@ def blocked_cleanups(run: Run, above: Ancestors) -> Iterator[Sign]:
     for name, (event, *_) in run.by_task.items():
         if event.state is not UPSTREAM_FAILED:
             continue
-        for taker in intent.rented_by(plan, name, above):
+        for taker in roles.rented_by(plan, name, above):
             if run.states.get(taker) is not SUCCESS:
                 continue
             others = filter(run.ran, run.by_task)
-            if not any(taker in intent.rented_by(plan, other, above) for other in others):
+            if not any(taker in roles.rented_by(plan, other, above) for other in others):
                 meant = intent.may_stay(plan, name, taker)
                 yield Sign("blocked_cleanup", name, (name,), taker, meant)
 
@@ -126,7 +126,7 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
         if not (all(parent in skipped for parent in parents) and run.ran(name)):
             continue
         is_harmless = isinstance(task, Empty) and not _starts_work(run, name, above)
-        if is_harmless or intent.releases(task):
+        if is_harmless or roles.releases(task):
             continue
         gate = skip_began(run.by_task[branch or parents[0]][0]).ti.task
         if branch or isinstance(gate, Gate):
@@ -136,7 +136,7 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
 
 def _starts_work(run: Run, name: str, above: Ancestors) -> bool:
     below = (other for other in run.by_task if name in above[other])
-    return any(run.ran(other) and intent.is_work(run.plan, other) for other in below)
+    return any(run.ran(other) and roles.is_work(run.plan, other) for other in below)
 
 
 def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:
@@ -161,7 +161,7 @@ def early_joins(run: Run, above: Ancestors) -> Iterator[Sign]:
     plan = run.plan
     for name in (name for name in run.by_task if plan.rule[name] is R.ONE_SUCCESS):
         good = [parent for parent in plan.parents[name] if run.states.get(parent) is SUCCESS]
-        for late in good if run.ran(name) and intent.matters(plan, name) else ():
+        for late in good if run.ran(name) and roles.matters(plan, name) else ():
             if not above[late].isdisjoint(good):
                 yield Sign("join_starts_early", name, (name,), late)
                 break

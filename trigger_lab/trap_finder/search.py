@@ -16,8 +16,8 @@ from ..engine.rules import possible
 from ..engine.trace import Cause
 from ..run import Run, play
 from .cases import Case, alternatives, loud, outcomes_of, slowed, twins, watchers
-from .intent import rented_by
 from .kinds import Sign, cleanups, signs, timed_out, timing_decides
+from .roles import rented_by
 
 # The most cases to try: SMALL_LIMIT up to SMALL tasks, then WORK / tasks, and at least LEAST.
 SMALL, SMALL_LIMIT, WORK, LEAST = 12, 10_000, 9_000, 100

@@ -7,8 +7,8 @@ from ..dag.tasks import Task
 from ..dag.trigger_rule import R
 from ..engine.plan import Plan
 from .cases import HANDLER_RULES
-from .intent import has_own_rule
 from .kinds import Sign
+from .roles import has_own_rule
 
 STOPPED_BY_A_FAILURE = (R.ALL_SUCCESS, R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
 

@@ -12,9 +12,9 @@ from .across import full_slots
 from .cases import Case, fails
 from .causes import Group
 from .fixes import Fix, candidates
-from .intent import releases
 from .kinds import Sign, signs
 from .proof import cannot_run
+from .roles import releases
 from .search import LARGE, Search
 
 # After a bounded search, a trial has WORK / tasks cases, and at least LEAST.
