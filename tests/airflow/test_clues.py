@@ -203,6 +203,10 @@ def test_a_finding_leads_with_a_failure_that_nobody_hears_of(search):
     assert search("one_is_silent")[0].task_ids == ["fetch", "load"]
 
 
+def test_a_slip_is_replayed_with_the_failure_that_shows_it(search):
+    assert search("defied")[0].outcomes == {"first": "failed"}
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_real_airflow_does_what_a_slip_says(version, airflow_python, tmp_path):
     write(tmp_path, texts(["lost_rule", "no_branch", "no_parent"]))

@@ -33,8 +33,7 @@ def find_traps(
         if progress and count % EVERY == 0:
             progress(count, search.limit)
     dead = _note_dead(search)
-    search.seen |= dict.fromkeys(slips(search.plan), Witness({}, search.usual))
-    search.seen |= dict([*across.full_slots(search), *across.stalls(search)])
+    search.seen |= dict([*slips(search), *across.full_slots(search), *across.stalls(search)])
     search.seen |= dict(across.differences(search)) if upgrade else {}
     trials, found = Trials(search), Findings()
     found.set_aside = []

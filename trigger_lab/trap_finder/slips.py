@@ -5,25 +5,38 @@ from collections.abc import Iterator
 from ..airflow_io.origin import origin
 from ..dag.tasks import Task
 from ..dag.trigger_rule import R
-from ..engine.plan import Plan
+from ..run import play
 from .cases import HANDLER_RULES
 from .kinds import Sign
 from .roles import has_own_rule
+from .search import Search, Witness
 
 STOPPED_BY_A_FAILURE = (R.ALL_SUCCESS, R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
 
 
-def slips(plan: Plan) -> Iterator[Sign]:
+def slips(search: Search) -> Iterator[tuple[Sign, Witness]]:
+    plan, usual = search.plan, Witness({}, search.usual)
     for name, task in plan.tasks.items():
+        clues, lost, rule = origin(task).clues, origin(task).lost_rule, plan.rule[name]
         picks = [ids for ids in origin(task).choices.known if ids]
         names_children = all(set(ids) <= set(plan.children[name]) for ids in picks)
         if type(task) is Task and len(picks) > 1 and names_children:
-            yield Sign("not_a_branch", name, (name,))
-        lost = origin(task).lost_rule
-        if lost and lost != plan.rule[name] and plan.parents[name]:
-            yield Sign("rule_is_ignored", name, (name,), lost)
-        if origin(task).clues.expects_to_go_on and plan.rule[name] in STOPPED_BY_A_FAILURE:
-            yield Sign("rule_defies_comment", name, (name,), str(origin(task).clues.comment))
-        is_alone = not plan.parents[name] and len(plan.tasks) > 1
-        if is_alone and plan.rule[name] in HANDLER_RULES and has_own_rule(plan, name):
-            yield Sign("handler_without_parent", name, (name,))
+            yield Sign("not_a_branch", name, (name,)), usual
+        if not plan.parents[name]:
+            if rule in HANDLER_RULES and has_own_rule(plan, name) and len(plan.tasks) > 1:
+                yield Sign("handler_without_parent", name, (name,)), usual
+            continue
+        if lost and lost != rule:
+            witness = usual if lost in STOPPED_BY_A_FAILURE else _failure_above(search, name)
+            yield Sign("rule_is_ignored", name, (name,), lost), witness
+        if clues.expects_to_go_on and rule in STOPPED_BY_A_FAILURE:
+            sign = Sign("rule_defies_comment", name, (name,), str(clues.comment))
+            yield sign, _failure_above(search, name)
+
+
+def _failure_above(search: Search, name: str) -> Witness:
+    """A run in which the nearest task above that can fail does, to show what the slip costs."""
+    above = (other for other in reversed(search.plan.order) if other in search.above[name])
+    can_fail = [n for n in above if "failed" in search.options[n] and search.usual.ran(n)]
+    case = dict.fromkeys(can_fail[:1], "failed")
+    return Witness(case, play(search.plan.changed(case)))
