@@ -797,11 +797,12 @@ def test_a_list_beside_a_mapped_tasks_can_be_empty():
     assert traps(made(shape)) == []
 
 
-def test_a_failure_callback_may_hand_a_cluster_back():
+def test_each_task_that_can_stall_needs_an_alert_of_its_own():
     def shape():
-        chain(Task("create_vm"), Task("work", on_failure_callback=print), Task("delete_vm"))
+        Task("a", on_failure_callback=print) >> Task("b")
 
-    assert "may hand it back" in traps(made(shape)).set_aside[0].reason
+    (f,) = traps(made(shape, default_args={"depends_on_past": True}))
+    assert (f.kind, f.task_id) == ("past_stall", "b")
 
 
 def test_a_handler_that_reports_by_its_own_success_is_meant():

@@ -36,6 +36,7 @@ def verdict(context): assert not failures(context["dag_run"])
 def failures(run): return run.get_task_instances(state="failed")
 """
 CLEANUP = 'bash("load") >> bash("cleanup", trigger_rule="all_done")'
+VM = 'bash("create_vm") >> bash("work") >> bash("delete_vm")'
 CALLBACK = 'default_args={"on_failure_callback": page}'
 LAST = 'bash("first") >> BashOperator({}\n    task_id="{}", bash_command="true",{}\n)'
 RULE = '\n    trigger_rule="all_done",'
@@ -57,6 +58,9 @@ def picking(code, more="", kind=".branch"):
 FILES = {
     "no_alert": ("", CLEANUP, ["hidden_failure"]),
     "callback": (CALLBACK, CLEANUP, "reports its failure by its `on_failure_callback`"),
+    "says_all_is_well": (CALLBACK, CLEANUP.replace("cleanup", "notify"), ["hidden_failure"]),
+    "leak": (CALLBACK, VM, ["blocked_cleanup"]),
+    "no_leak": (CALLBACK.replace("page", "lambda c: c['vm'].stop()"), VM, "stops or deletes"),
     "mail": ('default_args={"email": ["ops@shop.test"]}', CLEANUP, "by e-mail"),
     "mail_off": (
         'default_args={"email": "ops@shop.test", "email_on_failure": False}',
@@ -231,4 +235,5 @@ def test_what_a_sentence_advises_mends_it(name, words, old, new):
     text = texts([name])[name]
     [finding] = traps(read_cell(text)[name])
     assert words in finding.sentence
-    assert finding.kind not in [f.kind for f in traps(read_cell(text.replace(old, new))[name])]
+    after = [f.kind for f in traps(read_cell(text.replace(old, new))[name])]
+    assert set(after) <= ({"hidden_failure"} if "Search again" in str(finding) else set())

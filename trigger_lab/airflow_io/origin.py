@@ -40,7 +40,7 @@ class Origin(str):
     written: frozenset[str] = frozenset()  # the arguments that its author wrote out
     comments: Sequence[tuple[str, int, str]] = ()  # those addressed to us, in the DAG's files
     has_function = True  # its code is a function of the author's
-    only_logs = False  # its failure callback tells no one
+    callback = ""  # what its failure callback does, if known: "logs" and no more, or "tidies"
     mails = False  # its failure sends an e-mail
     expires = False  # what it makes, such as a cluster, ends by itself after a time
     lost_rule = ""  # one that was set on its result, and so has no effect
@@ -57,7 +57,7 @@ class Origin(str):
         self.written, self.comments = frozenset(spec["written"]), comments
         self.has_function = "PythonOperator" in spec["classes"]
         self.waits_for_time = not TIME_SENSORS.isdisjoint(spec["classes"])
-        self.only_logs = spec["only_logs"]
+        self.callback = spec["callback"]
         self.mails, self.clues = spec["mails"], Clues(**spec["clues"])
         self.lost_rule, self.expires = spec["lost_rule"], spec["expires"]
         return self

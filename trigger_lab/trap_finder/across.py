@@ -7,14 +7,14 @@ from math import ceil, inf
 from ..airflow_io.origin import origin
 from ..dag.outcomes import PerRun, PerTry, Wait
 from ..dag.states import SCHEDULED, SUCCESS
-from ..dag.tasks import Sensor
+from ..dag.tasks import Branch, Sensor
 from ..dag.trigger_rule import R
 from ..engine.plan import Plan
 from ..engine.scenario import general
 from ..engine.trace import Cause
 from ..engine.versions import NEWEST
 from ..run import Run, play
-from .cases import Case
+from .cases import Case, Gate
 from .kinds import Sign
 from .roles import reporter
 from .search import Search, Witness
@@ -72,7 +72,8 @@ def stalls(search: Search) -> Signs:
     free = [name for name in lookers if "failed" in search.options[name] and name in search.ran]
     # A sensor that gives up softly is skipped, which holds nothing back.
     free = [name for name in free if not getattr(plan.tasks[name], "soft_fail", False)]
-    for name in sorted(free, key=lambda name: name not in hidden)[:MOST_TASKS]:
+    free.sort(key=lambda name: (_is_reported(plan, name), name not in hidden))
+    for name in free[:MOST_TASKS]:
         usual = next(case for case, ran in search.tried.values() if name in ran)
         case = {**usual, name: PerRun("failed", "success")}
         run = play(in_runs(plan, 2, case))
@@ -83,10 +84,16 @@ def stalls(search: Search) -> Signs:
             return
 
 
+def _is_reported(plan: Plan, name: str) -> bool:
+    """Authors who report each failure of the work seldom bother for a gate, which hardly fails."""
+    task = plan.tasks[name]
+    tasks = plan.dag.tasks if isinstance(task, Branch | Gate) else [task]
+    return R.ONE_FAILED in plan.rule.values() or any(map(reporter, tasks))
+
+
 def _is_noticed(run: Run, name: str) -> str:
     plan, is_red = run.plan, run.state is not SUCCESS
-    has_alert = R.ONE_FAILED in plan.rule.values() or any(map(reporter, plan.dag.tasks))
-    if has_alert or (is_red and plan.dag.on_failure_callback):
+    if _is_reported(plan, name) or (is_red and plan.dag.on_failure_callback):
         return "a failure is reported"
     # Only a file tells that: the short spelling has no schedule by default.
     is_manual = plan.dag.schedule is None and origin(plan.tasks[name]).calls

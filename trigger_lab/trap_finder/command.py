@@ -48,7 +48,7 @@ class Report:
                 lines = dict.fromkeys(f"{shown(call.file)}:{call.line}" for call in finding.calls)
                 texts += [f"    Called from {line}" for line in [*lines][1:2]]
                 texts.append(f"    Lesson: {NOTEBOOKS / finding.lesson}")
-                texts.append(f"    If it is meant, add to the file: {finding.accept}: your reason")
+            texts.append(f"    If it is meant, add to the file: {finding.accept}: your reason")
         notes = [plain(note) for note in found.notes]
         facts = {"title": plain(found.title), "full": found.full, "doubts": found.doubts}
         aside = [as_entry(finding, file) for finding in found.set_aside]

@@ -24,7 +24,7 @@ def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
     if sign.kind != "hidden_failure" or (stop := sign.causes[0]) not in run.plan.tasks:
         return ""
     reason = is_explained(run, stop) if run.ran(stop) else is_not_needed(run, sign, above)
-    return reason or is_heard(run, sign.task_id)
+    return reason or ("" if claims_success(run, stop) else is_heard(run, sign.task_id))
 
 
 def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
@@ -61,6 +61,12 @@ def is_last_step(run: Run, name: str) -> bool:
     task = run.plan.tasks[name]
     sums_up = not roles.SUMS_UP.isdisjoint(roles.words_in(task))
     return sums_up or not (roles.is_work(run.plan, name) or isinstance(task, Empty))
+
+
+def claims_success(run: Run, name: str) -> bool:
+    """A report that runs blind to the failure says that all is well, whoever says otherwise."""
+    is_report = roles.words_in(run.plan.tasks[name]) & (roles.REPORTS | roles.SUMS_UP)
+    return bool(is_report) and run.ran(name) and run.plan.rule[name] not in HANDLER_RULES
 
 
 def is_explained(run: Run, stop: str) -> str:
@@ -100,10 +106,8 @@ def is_heard(run: Run, name: str) -> str:
 
 def may_be_handed_back(run: Run) -> str:
     failed = (event.ti.task for event in run.newest.values() if event.state is FAILED)
-    acts = all(task.on_failure_callback and not origin(task).only_logs for task in failed)
-    if acts or run.plan.dag.on_failure_callback:
-        return "an `on_failure_callback` runs, which may hand it back"
-    return ""
+    tidies = any(origin(task).callback == "tidies" for task in failed)
+    return "the failed task's `on_failure_callback` stops or deletes something" if tidies else ""
 
 
 def is_lost_anyway(run: Run, sign: Sign) -> str:

@@ -27,6 +27,11 @@ EFFECTS = {
     "pick_is_skipped": "Even where a branch picks {task}, it is skipped.",
     "timing_decides": KINDS["timing_decides"].sentence,
 }
+NEW_RULE = ("rule_is_ignored", "rule_defies_comment", "handler_without_parent")
+AS_A_LEAF = (
+    "It is a leaf, so if it then runs after a failure, the run can end as success. Search again "
+    "after the change."
+)
 
 
 class Finding:
@@ -80,6 +85,8 @@ class Finding:
         if len(self.subjects) > 1:
             self.lines.append(f"The same mistake is made at {names(self.subjects)}.")
         self.lines += [EFFECTS[kind].format(task=names(ids)) for kind, ids in self.effects.items()]
+        if self.kind in NEW_RULE and self.task_id in run.plan.leaves:
+            self.lines.append(AS_A_LEAF)
         self.lines.append(f"Case: {words}")
         whole_run = self.kind in ("hidden_failure", "timing_decides")
         self.lines += gaps(run.plan, None if whole_run else self.task_id)
@@ -151,7 +158,7 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
         case "sensors_fill_slots":
             return _full_slots(run, sign, [name, *others])
         case "past_stall":
-            first, way_out = "fails", " Give it an `on_failure_callback`, so that someone does."
+            first, way_out = "fails", " Give it an `on_failure_callback` that alerts someone."
             if run.runs[0].state is SUCCESS:
                 first, way_out = "ends as success all the same", ""
             return (

@@ -77,7 +77,7 @@ def has_own_rule(plan: Plan, name: str) -> bool:
 
 def reporter(task: Task) -> str:
     """How it tells someone of its failure, if it does."""
-    if task.on_failure_callback and not origin(task).only_logs:
+    if task.on_failure_callback and origin(task).callback != "logs":
         return "its `on_failure_callback`"
     return "e-mail" if origin(task).mails else ""
 

@@ -17,44 +17,55 @@ from .comments import GOES_ON, comment_on_rule
 from .places import CALLS, Repository
 
 Raw = Callable[[Any, str], Any]
+PASS_A_FAILURE_ON = ("all_success", "none_failed", "none_failed_min_one_success")
 STATES = re.compile(
     r"get_task_instance|get_task_states|current_state|TaskInstance\.state|(?i:upstream_failed)"
     r"|/taskInstances"
 )
 FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]")
 HARMLESS = re.compile(r"str|repr|type|getattr|.+\.(get|format|getLogger|isoformat|now|strftime)")
+TIDIES = re.compile("clean|delete|destroy|release|shutdown|stop|tear_?down|terminate", re.I)
 LIFETIME = re.compile(r"delete_ttl|idle_?timeout|auto_?terminat|max_run_duration", re.I)
 QUOTED = re.compile(r"""['"]([\w.-]+)['"]""")
 
 
-def clues_of(task: Any, raw: Raw) -> dict[str, Any]:
-    """The fields of `origin.Clues`."""
+def clues_of(task: Any, raw: Raw, has_rule: bool) -> dict[str, Any]:
+    """The fields of `origin.Clues`. Reading is slow, so only those that can matter here."""
+    near = [task, *(task.dag.task_dict[name] for name in task.upstream_task_ids)]
+    clues: dict[str, Any] = {}
+    if any(each.trigger_rule not in PASS_A_FAILURE_ON for each in near):
+        clues = _in_code(task, raw)
+    elif len(task.upstream_task_ids) > 1:
+        clues = {"results": sorted(_results_given(task, raw))}
+    if has_rule or task.trigger_rule != "all_success":
+        own = list(users_functions(iter([raw(task, "python_callable")])))
+        line, comment = comment_on_rule(task, own)
+        clues |= {"comment": line, "expects_to_go_on": bool(GOES_ON.search(comment))}
+    return clues
+
+
+def _in_code(task: Any, raw: Raw) -> dict[str, Any]:
     methods = (value for base in task.operator_class.__mro__ for value in vars(base).values())
-    functions = list(users_functions(iter([raw(task, "python_callable"), *methods])))
-    given = [part for part in _arguments(task, raw) if type(part) is str]
-    bodies = _bodies(functions)
+    bodies = _bodies(list(users_functions(iter([raw(task, "python_callable"), *methods]))))
     code = [node for body in bodies for node in (*(body.lines or ()), *_imported_inside(body))]
-    text = "\n".join([*map(ast.unparse, code), *given])
-    results = set(results_given(task, raw))
+    given = [part for part in _arguments(task, raw) if type(part) is str]
+    text, results = "\n".join([*map(ast.unparse, code), *given]), _results_given(task, raw)
     if "xcom_pull" in text:
         named = {*QUOTED.findall(text), *given}
         group = getattr(task.task_group, "group_id", None)
-        ids = {*named, *(f"{group}.{name}" for name in named)} & set(task.dag.task_dict)
+        ids = {*named, *(f"{group}.{name}" for name in named)} & task.dag.task_dict.keys()
         results |= ids - {task.task_id} or set(task.upstream_task_ids)
-    line, comment = comment_on_rule(task, functions[:1])
     return {
         "results": sorted(results),
         "copes": bool(results) and _copes(text, bodies[0].parameters if bodies else set()),
         "reads_states": bool(STATES.search(text)),
         "can_raise": bool(FAILS.search(text)),
-        "comment": line,
-        "expects_to_go_on": bool(GOES_ON.search(comment)),
     }
 
 
-def results_given(task: Any, raw: Raw) -> list[str]:
+def _results_given(task: Any, raw: Raw) -> set[str]:
     """The tasks whose results are among its arguments."""
-    return sorted({p.operator.task_id for p in _arguments(task, raw) if type(p) is not str})
+    return {part.operator.task_id for part in _arguments(task, raw) if type(part) is not str}
 
 
 def mails_on_failure(task: Any, raw: Raw) -> bool:
@@ -65,19 +76,22 @@ def mails_on_failure(task: Any, raw: Raw) -> bool:
     return any(True for _ in real) and raw(task, "email_on_failure") is not False
 
 
-def only_logs(task: Any, raw: Raw) -> bool:
-    """Whether its failure callbacks just write to its log, where the error stands already."""
+def callback_of(task: Any, raw: Raw) -> str:
+    """What its failure callbacks do, if their code tells: "logs" and no more, or "tidies"."""
     given = raw(task, "on_failure_callback")
     callbacks = given if type(given) in (list, tuple) else [given]
-    functions = list(users_functions(iter(callbacks)))
-    return 0 < len(functions) == len(callbacks) and all(map(_only_logs, functions))
+    found = [_callback(function) for function in users_functions(iter(callbacks))]
+    return "tidies" if "tidies" in found else "logs" if found == ["logs"] * len(callbacks) else ""
 
 
 @cache
-def _only_logs(function: FunctionType) -> bool:
-    calls = [ast.unparse(node.func) for node in Body(function).nodes if isinstance(node, ast.Call)]
+def _callback(function: FunctionType) -> str:
+    nodes = (node for body in _bodies([function]) for node in body.nodes)
+    calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
     others = [name for name in calls if not LOGGING.fullmatch(name)]
-    return len(others) < len(calls) and all(map(HARMLESS.fullmatch, others))
+    if any(map(TIDIES.search, others)):
+        return "tidies"
+    return "logs" if len(others) < len(calls) and all(map(HARMLESS.fullmatch, others)) else ""
 
 
 def expires(task: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from .bodies import source_of, text_of, tree_of
 from .places import CALLS
 
+AT_A_RULE = re.compile(r"trigger_rule.*#|#.*\n.*trigger_rule")
 TOLERATES = re.compile(r"even (if|when|on)|regardless|no matter|whether or not|best.effort", re.I)
 GOES_ON = re.compile(r"^(?!.*(\bnot?\b|n't|never|skip)).*(even (if|when)|regardless).*fail", re.I)
 ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
@@ -34,17 +35,20 @@ def _comments(source: str | bytes) -> dict[range, tuple[int, str]]:
 
     A comment at the argument counts in any language. One elsewhere must speak of failures.
     """
-    lines, found = ["", *text_of(source).split("\n")], {}
+    text, found = text_of(source), dict[range, tuple[int, str]]()
+    if not (AT_A_RULE.search(text) or TOLERATES.search(text)):
+        return found
+    lines = ["", *text.split("\n")]
     for call in (node for node in ast.walk(tree_of(source)) if isinstance(node, ast.Call)):
         for rule in (each for each in call.keywords if each.arg == "trigger_rule"):
             last = call.end_lineno or call.lineno
             near = range(_top(lines, call.lineno), last + 1)
-            said = {n: text for n in near if (text := _comment_in(lines[n]))}
+            said = {n: words for n in near if (words := _comment_in(lines[n]))}
             start = _top(lines, rule.lineno) if rule.lineno > call.lineno else rule.lineno
             at_rule = [n for n in said if start <= n <= rule.lineno]
             counts = at_rule or [n for n in said if TOLERATES.search(said[n])]
-            if counts and not ONLY_OF_SKIPS.match(text := " ".join(said[n] for n in counts)):
-                found[range(call.lineno, last + 1)] = counts[0], text
+            if counts and not ONLY_OF_SKIPS.match(words := " ".join(said[n] for n in counts)):
+                found[range(call.lineno, last + 1)] = counts[0], words
     return found
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from .bodies import SOURCES, code_of, text_of
 from .choices import results_of
-from .clues import clues_of, expires, mails_on_failure, only_logs, results_given
+from .clues import callback_of, clues_of, expires, mails_on_failure
 from .places import CALLS, LOST_RULES, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
@@ -124,12 +124,6 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
     code, bodies = code_of(task, raw)
     may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
     written = [name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names]
-    # Reading code is slow, and only a task at or right below a rule has a say over a failure.
-    near = [task, *(dag.task_dict[name] for name in task.upstream_task_ids)]
-    if "trigger_rule" in written or any(each.trigger_rule != "all_success" for each in near):
-        clues = clues_of(task, raw)
-    else:
-        clues = {"results": results_given(task, raw)} if len(task.upstream_task_ids) > 1 else {}
     return {
         "task_id": task.task_id,
         "classes": classes,
@@ -140,10 +134,10 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "expansion": mapped,
         "code": code,
         "results": {key: results_of(b, task, raw) for key, b in bodies.items() if may_choose},
-        "clues": clues,
+        "clues": clues_of(task, raw, "trigger_rule" in written),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "expires": expires(task),
-        "only_logs": only_logs(task, raw),
+        "callback": callback_of(task, raw),
         "mails": mails_on_failure(task, raw),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),
