@@ -151,6 +151,7 @@ FILES = {
         picking("return ds or 'x' if ds else 'x'").replace("pick()", "pick('fast')"),
         [],
     ),
+    "ruled_out": ("", picking("return 'x' if ds else FAST").replace("pick()", "pick('')"), []),
     "grandchild": (
         "",
         picking("if ds:\n    return 'last'\nreturn ds[:4]", 'slow >> bash("last")'),
@@ -205,6 +206,10 @@ def test_it_is_found_or_set_aside(search, name):
 
 def test_a_finding_leads_with_a_failure_that_nobody_hears_of(search):
     assert search("one_is_silent")[0].task_ids == ["fetch", "load"]
+
+
+def test_a_branch_whose_arguments_may_rule_a_result_out_is_not_taken_as_known(search):
+    assert "a branch picks one child" in search("ruled_out").title
 
 
 def test_a_slip_is_replayed_with_the_failure_that_shows_it(search):

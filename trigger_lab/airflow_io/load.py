@@ -213,9 +213,11 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
 
 
 def _facts(spec: Report) -> list[Any]:
-    tasks = [(task["task_id"], task["parents"], task["code"]) for task in spec["tasks"]]
-    rules = [task["arguments"].get("trigger_rule") for task in spec["tasks"]]
-    return [spec["schedule"], tasks, rules]
+    """All that shapes its runs, but for dates, which may come from the clock."""
+    shape = [[t[key] for key in ("task_id", "classes", "parents", "code")] for t in spec["tasks"]]
+    arguments = (each["arguments"] for each in (spec, *spec["tasks"]))
+    undated = [{k: v for k, v in given.items() if not k.endswith("_date")} for given in arguments]
+    return [spec["schedule"], shape, undated]
 
 
 _spare: list[Reader] = []

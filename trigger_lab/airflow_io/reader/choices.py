@@ -18,12 +18,13 @@ def results_of(body: Body, task: Any, raw: Callable[[Any, str], Any]) -> dict[st
     returns = [n for n in body.nodes if isinstance(n, ast.Return) and n not in not_its]
     values = [value for node in returns for value in values_of(body, node.value, set())]
     known = [value for value in values if value is not NOTHING and value is not SEVERAL]
-    is_all = len(known) == len(values) and always_ends(body.lines or [])
     # The file's own arguments may rule a result out, or it may be only their default.
     given = [raw(task, "op_args"), raw(task, "op_kwargs")]
     parts = [p.values() if type(p) is dict else p for p in given if type(p) in (dict, list, tuple)]
     if any(type(value) in (str, int, bool) for part in parts for value in part):
-        known = [value for value in known if type(value) is not str or value in task.dag.task_dict]
+        ids = {*task.dag.task_dict, *task.dag.task_group_dict}
+        known = [value for value in known if type(value) is not str or value in ids]
+    is_all = len(known) == len(values) and always_ends(body.lines or [])
     return {"known": known, "all": is_all, "several": SEVERAL in values}
 
 
