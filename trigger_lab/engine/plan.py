@@ -96,24 +96,21 @@ class Plan:
         if any(isinstance(t, Sensor) and t.soft_fail and t.never_fail for t in tasks):
             raise LabError("Airflow refuses a sensor with both soft_fail and never_fail. Keep one.")
 
-    def length(self, task: Task, run: int) -> int:
-        """How many instances a mapped task has in that run, if all above it goes well."""
-        if 0 in (said := self.said_lengths(task, run)):
-            return 0
-        if any(self.tasks[source].is_mapped for source in task.expands_over):
-            return self.length_from(task, lambda source: self.length(source, run))
-        return (task.map_length or 0) if max(said) < 0 else max(said)
+    def length(self, task: Task, run: int, count: Callable[[Task], int] | None = None) -> int:
+        """How many instances a mapped task has in that run.
 
-    def said_lengths(self, task: Task, run: int) -> list[int]:
-        """What the outcomes of it and its mapped group say of its length. -1 says nothing."""
+        count: how many items a mapped task above gives it. Without that, all above goes well.
+        """
         names = self.dag.groups[task.mapped_group] if task.mapped_group else [task.task_id]
-        return [map_length(self.scripts[name], run, -1) for name in names]
-
-    def length_from(self, task: Task, count: Callable[[Task], int]) -> int:
-        """The length of a task that maps over mapped ones, given how many items each gives."""
+        said = [map_length(self.scripts[name], run, -1) for name in names]
+        if 0 in said:
+            return 0
         mapped = [self.tasks[name] for name in task.expands_over if self.tasks[name].is_mapped]
+        if not mapped:
+            return (task.map_length or 0) if max(said) < 0 else max(said)
         others = (task.map_length or 0) // (prod(source.map_length or 0 for source in mapped) or 1)
-        return max(others, 1) * prod(map(count, mapped))
+        items = (count(source) if count else self.length(source, run) for source in mapped)
+        return max(others, 1) * prod(items)
 
     def looks_back_at(self, name: str) -> list[str]:
         """The tasks of the previous run that can hold this one back."""

@@ -15,7 +15,7 @@ from ..dag.states import (
     SUCCESS,
     State,
 )
-from ..dag.tasks import Empty
+from ..dag.tasks import Empty, Task
 from . import gates
 from .capacity import Capacity
 from .clock import Clock
@@ -190,13 +190,11 @@ class DagScheduler:
 
     def length(self, ti: TaskInstance) -> int:
         """A mapped task gives the tasks that map over it an item for each of its successes."""
-        plan, run = self.plan, ti.run
-        is_over_mapped = any(plan.tasks[name].is_mapped for name in ti.task.expands_over)
-        if not is_over_mapped or 0 in plan.said_lengths(ti.task, run.index):
-            return plan.length(ti.task, run.index)
-        return plan.length_from(
-            ti.task, lambda source: sum(e.state is SUCCESS for e in run.newest([source.task_id]))
-        )
+
+        def successes(source: Task) -> int:
+            return sum(event.state is SUCCESS for event in ti.run.newest([source.task_id]))
+
+        return self.plan.length(ti.task, ti.run.index, successes)
 
     def schedule(self, ti: TaskInstance, ruling: Ruling) -> None:
         """Put a task in line for a slot. An empty one needs none."""

@@ -4,12 +4,12 @@ Unlike what its author wants, a fix for another finding is free to change it.
 """
 
 from ..airflow_io.origin import origin
-from ..dag.states import BAD, FAILED, SKIPPED, SUCCESS
+from ..dag.states import BAD, FAILED, SUCCESS
 from ..dag.tasks import Branch, Empty
 from ..run import Run
 from . import roles
 from .cases import HANDLER_RULES, Gate
-from .kinds import Sign, skip_began
+from .kinds import Sign, skipper_of
 from .roles import Ancestors
 
 
@@ -32,10 +32,8 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
     if sign.kind != "hidden_failure":
         return ""
     plan = run.plan
-    for event in run.by_task.get(sign.causes[0], ())[:1]:
-        first = skip_began(event).ti.task
-        if event.state is SKIPPED and origin(first).choices.several:
-            return f"`{first.task_id}` builds a list, and may never pick just that"
+    if (first := skipper_of(run, sign.causes[0])) and origin(first).choices.several:
+        return f"`{first.task_id}` builds a list, and may never pick just that"
     bad = {name for name, event in run.newest.items() if event.state in BAD}
     for name in (name for name in plan.order if sign.task_id in above[name] and run.ran(name)):
         clues = origin(plan.tasks[name]).clues
@@ -82,16 +80,15 @@ def is_explained(run: Run, stop: str) -> str:
 def is_not_needed(run: Run, sign: Sign, above: Ancestors) -> str:
     """The failed task only hands data to work that this run leaves out anyway."""
     plan, stop = run.plan, run.plan.tasks[sign.causes[0]]
-    for event in run.by_task.get(stop.task_id, ())[:1]:
-        first = skip_began(event).ti.task
-        if event.state is not SKIPPED or first.task_id in above[sign.task_id]:
-            break
-        is_step = sign.task_id in plan.parents[stop.task_id] and plan.children[stop.task_id]
-        feeds = is_step or sign.task_id in origin(stop).clues.results
-        if isinstance(first, Branch | Gate) and feeds:
-            return f"`{first.task_id}` calls `{stop.task_id}` off in that run anyway"
-        if stop.is_mapped and first.is_mapped:
-            return f"`{stop.task_id}` has no items in that run anyway"
+    first = skipper_of(run, stop.task_id)
+    if first is None or first.task_id in above[sign.task_id]:
+        return ""
+    is_step = sign.task_id in plan.parents[stop.task_id] and plan.children[stop.task_id]
+    feeds = is_step or sign.task_id in origin(stop).clues.results
+    if isinstance(first, Branch | Gate) and feeds:
+        return f"`{first.task_id}` calls `{stop.task_id}` off in that run anyway"
+    if stop.is_mapped and first.is_mapped:
+        return f"`{stop.task_id}` has no items in that run anyway"
     return ""
 
 

@@ -18,7 +18,7 @@ from ..why.tasks import causes
 from ..why.words import counted, names
 from . import roles
 from .cases import Gate
-from .kinds import Sign, skip_began
+from .kinds import Sign, skip_began, skipper_of
 from .search import Search
 
 AT_THE_END = (
@@ -108,8 +108,7 @@ def _for_hidden_failure(search: Search, run: Run, stop: str, failing: list[str])
 def _is_skipped_join(run: Run, name: str) -> bool:
     """Whether it joins paths by the default rule, and one that was not picked skips it."""
     is_join = run.plan.rule[name] is R.ALL_SUCCESS and len(run.plan.parents[name]) > 1
-    skippers = (skip_began(event).ti.task for event in run.by_task.get(name, ())[:1])
-    return is_join and any(isinstance(task, Branch) for task in skippers)
+    return is_join and isinstance(skipper_of(run, name), Branch)
 
 
 def _argument(task_ids: list[str], name: str, value: object) -> Fix:

@@ -16,6 +16,7 @@ from .roles import (
     REPORTS,
     Ancestors,
     has_own_rule,
+    has_shared_rule,
     is_work,
     joins_paths,
     leads_to_work,
@@ -98,7 +99,7 @@ def held_back(run: Run, name: str, skipper: str, above: Ancestors) -> str:
     path = [other for other in above[name] if skipper in above[other]]
     if (takers := takers_of(plan, name, above)) and set(takers) <= set(path):
         return f"`{skipper}` skips `{takers[0]}` too, so there is nothing to hand back"
-    if plan.dag.default_args.get("trigger_rule") == plan.rule[name] and not releases(task):
+    if has_shared_rule(plan, name) and not releases(task):
         return f"`{name}` has its rule only from `default_args`"
     if path and all(plan.rule[other] is plan.rule[name] for other in path) and not releases(task):
         return f"all the work that `{skipper}` holds back has `{plan.rule[name]}`"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..dag.states import BAD, FAILED, RUNNING, SKIPPED, SUCCESS, UPSTREAM_FAILED
-from ..dag.tasks import Branch, Empty
+from ..dag.tasks import Branch, Empty, Task
 from ..dag.trigger_rule import R
 from ..engine.decide import decide
 from ..engine.plan import reach
@@ -107,6 +107,12 @@ def skip_began(event: Event) -> Event:
     while event.state is SKIPPED and event.by and event.cause in (Cause.RULE, Cause.FORCED_SKIP):
         event = event.by[0]
     return event
+
+
+def skipper_of(run: Run, name: str) -> Task | None:
+    """The task whose code began this one's skip. None if it is not skipped."""
+    events = run.by_task.get(name)
+    return skip_began(events[0]).ti.task if events and events[0].state is SKIPPED else None
 
 
 def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:

@@ -69,10 +69,14 @@ def is_idle(task: Task) -> bool:
     return isinstance(task, Empty) or any(words_in(task) - {"task"} == {end} for end in ENDS)
 
 
+def has_shared_rule(plan: Plan, name: str) -> bool:
+    """Whether its rule is that of the DAG's default_args."""
+    return bool(plan.dag.default_args.get("trigger_rule") == plan.rule[name])
+
+
 def has_own_rule(plan: Plan, name: str) -> bool:
     """Whether its rule is written out for it, and does not come from the DAG's default_args."""
-    is_shared = plan.dag.default_args.get("trigger_rule") == plan.rule[name]
-    return "trigger_rule" in origin(plan.tasks[name]).written and not is_shared
+    return "trigger_rule" in origin(plan.tasks[name]).written and not has_shared_rule(plan, name)
 
 
 def reporter(task: Task) -> str:

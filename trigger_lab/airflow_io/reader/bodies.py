@@ -12,13 +12,14 @@ import builtins
 import json
 import linecache
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from inspect import getattr_static
 from io import StringIO
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from .attributes import raw
 from .places import is_users
 
 Steps = list[list[Any]]
@@ -249,14 +250,14 @@ class Body:
         if not self.context.issuperset(re.findall(r"\b(?:ti|ds|dag_run)\b", pattern)):
             return NOTHING
         if pattern == TESTS["poke"]:
-            helpers = users_functions(iter([self.function.__globals__.get("count_pokes")]))
+            helpers = users_functions([self.function.__globals__.get("count_pokes")])
             ours = ast.unparse(ast.parse("\n".join(COUNT_POKES)))
             if not any("\n".join(map(ast.unparse, Body(f).lines or ())) == ours for f in helpers):
                 return NOTHING
         return filled(pattern, node)
 
 
-def users_functions(values: Iterator[Any]) -> Iterator[FunctionType]:
+def users_functions(values: Iterable[Any]) -> Iterator[FunctionType]:
     for value in values:
         while type(value) is partial:
             value = value.func
@@ -266,6 +267,11 @@ def users_functions(values: Iterator[Any]) -> Iterator[FunctionType]:
             value = vars(value)["__wrapped__"]
         if type(value) is FunctionType and is_users(value.__code__.co_filename):
             yield value
+
+
+def methods_of(kind: type) -> Iterator[FunctionType]:
+    """Those that the user wrote, in this class or its bases."""
+    return users_functions(value for base in kind.__mro__ for value in vars(base).values())
 
 
 def is_airflows_wrapper(function: FunctionType) -> bool:
@@ -282,11 +288,10 @@ def is_condition(hook: Any) -> bool:
 @cache
 def class_may_skip(kind: type, off: frozenset[str]) -> bool:
     """Any method counts, since `execute` can call any other."""
-    methods = (value for base in kind.__mro__ for value in vars(base).values())
-    return any(Body(function).may_skip(off) for function in users_functions(methods))
+    return any(Body(function).may_skip(off) for function in methods_of(kind))
 
 
-def code_of(task: Any, raw: Callable[[Any, str], Any]) -> tuple[dict[str, Any], dict[str, Body]]:
+def code_of(task: Any) -> tuple[dict[str, Any], dict[str, Body]]:
     """The steps of a task's function, hooks and own methods, if any can skip, and their bodies."""
     kind, names = task.operator_class, ("python_callable", "pre_execute", "post_execute")
     functions = {name: raw(task, name) for name in names}
@@ -294,7 +299,7 @@ def code_of(task: Any, raw: Callable[[Any, str], Any]) -> tuple[dict[str, Any], 
     keywords, positional = raw(task, "op_kwargs"), raw(task, "op_args")
     bodies = {}
     for name, value in functions.items():
-        for function in users_functions(iter([value])):
+        for function in users_functions([value]):
             given = None
             if name == "python_callable" and function is value:
                 count = len(positional) if type(positional) in (list, tuple) else 0
@@ -304,7 +309,7 @@ def code_of(task: Any, raw: Callable[[Any, str], Any]) -> tuple[dict[str, Any], 
                 }
             bodies[name] = Body(function, given)
     steps = {name: body.steps() for name, body in bodies.items()}
-    if any(users_functions(iter([getattr(kind, "execute_callable", None)]))):
+    if any(users_functions([getattr(kind, "execute_callable", None)])):
         steps.pop("python_callable", None)  # the user's class decides what becomes of it
     unread = {name: [["unknown"]] for name in names if functions[name] is not None}
     given_false = (k for k, v in getattr(task, "__dict__", {}).items() if v is False)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from .attributes import raw
 from .bodies import NOTHING, Body, literal
 
 SEVERAL = object()  # a list of ids that we cannot tell
 
 
-def results_of(body: Body, task: Any, raw: Callable[[Any, str], Any]) -> dict[str, Any]:
+def results_of(body: Body, task: Any) -> dict[str, Any]:
     """The "known" results, whether those are "all", and whether another may hold "several" ids."""
     inner = (n for n in body.nodes if isinstance(n, (ast.FunctionDef, ast.AsyncFunctionDef)))
     not_its = {node for function in inner for node in ast.walk(function)}

@@ -5,18 +5,18 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from types import FunctionType
 from typing import Any
 
-from .bodies import LOGGING, Body, definitions, source_of, text_of, users_functions
+from .attributes import raw
+from .bodies import LOGGING, Body, definitions, methods_of, source_of, text_of, users_functions
 from .comments import GOES_ON, comment_on_rule
 from .places import CALLS, Repository
 
-Raw = Callable[[Any, str], Any]
 PASS_A_FAILURE_ON = ("all_success", "none_failed", "none_failed_min_one_success")
 STATES = re.compile(
     r"get_task_instance|get_task_states|current_state|TaskInstance\.state|(?i:upstream_failed)"
@@ -29,27 +29,28 @@ LIFETIME = re.compile(r"delete_ttl|idle_?timeout|auto_?terminat|max_run_duration
 QUOTED = re.compile(r"""['"]([\w.-]+)['"]""")
 
 
-def clues_of(task: Any, raw: Raw, has_rule: bool) -> dict[str, Any]:
+def clues_of(task: Any, has_rule: bool) -> dict[str, Any]:
     """The fields of `origin.Clues`. Reading is slow, so only those that can matter here."""
     near = [task, *(task.dag.task_dict[name] for name in task.upstream_task_ids)]
     clues: dict[str, Any] = {}
     if any(each.trigger_rule not in PASS_A_FAILURE_ON for each in near):
-        clues = _in_code(task, raw)
+        clues = _in_code(task)
     elif len(task.upstream_task_ids) > 1:
-        clues = {"results": sorted(_results_given(task, raw))}
+        clues = {"results": sorted(_results_in(_arguments(task)))}
     if has_rule or task.trigger_rule != "all_success":
-        own = list(users_functions(iter([raw(task, "python_callable")])))
+        own = list(users_functions([raw(task, "python_callable")]))
         line, comment = comment_on_rule(task, own)
         clues |= {"comment": line, "expects_to_go_on": bool(GOES_ON.search(comment))}
     return clues
 
 
-def _in_code(task: Any, raw: Raw) -> dict[str, Any]:
-    methods = (value for base in task.operator_class.__mro__ for value in vars(base).values())
-    bodies = _bodies(list(users_functions(iter([raw(task, "python_callable"), *methods]))))
+def _in_code(task: Any) -> dict[str, Any]:
+    own = users_functions([raw(task, "python_callable")])
+    bodies = _bodies([*own, *methods_of(task.operator_class)])
     code = [node for body in bodies for node in (*(body.lines or ()), *_imported_inside(body))]
-    given = [part for part in _arguments(task, raw) if type(part) is str]
-    text, results = "\n".join([*map(ast.unparse, code), *given]), _results_given(task, raw)
+    arguments = list(_arguments(task))
+    given = [part for part in arguments if type(part) is str]
+    text, results = "\n".join([*map(ast.unparse, code), *given]), _results_in(arguments)
     if "xcom_pull" in text:
         named = {*QUOTED.findall(text), *given}
         group = getattr(task.task_group, "group_id", None)
@@ -63,12 +64,12 @@ def _in_code(task: Any, raw: Raw) -> dict[str, Any]:
     }
 
 
-def _results_given(task: Any, raw: Raw) -> set[str]:
-    """The tasks whose results are among its arguments."""
-    return {part.operator.task_id for part in _arguments(task, raw) if type(part) is not str}
+def _results_in(arguments: Iterable[Any]) -> set[str]:
+    """The tasks whose results are among these."""
+    return {part.operator.task_id for part in arguments if type(part) is not str}
 
 
-def mails_on_failure(task: Any, raw: Raw) -> bool:
+def mails_on_failure(task: Any) -> bool:
     """Many files keep the address of Airflow's tutorial, which reaches no one."""
     given = raw(task, "email")
     addresses = given if type(given) in (list, tuple) else [given]
@@ -76,11 +77,11 @@ def mails_on_failure(task: Any, raw: Raw) -> bool:
     return any(True for _ in real) and raw(task, "email_on_failure") is not False
 
 
-def callback_of(task: Any, raw: Raw) -> str:
+def callback_of(task: Any) -> str:
     """What its failure callbacks do, if their code tells: "logs" and no more, or "tidies"."""
     given = raw(task, "on_failure_callback")
     callbacks = given if type(given) in (list, tuple) else [given]
-    found = [_callback(function) for function in users_functions(iter(callbacks))]
+    found = [_callback(function) for function in users_functions(callbacks)]
     return "tidies" if "tidies" in found else "logs" if found == ["logs"] * len(callbacks) else ""
 
 
@@ -111,7 +112,7 @@ def _is_address(text: str) -> bool:
     return "@" in text and "@example." not in text
 
 
-def _arguments(task: Any, raw: Raw) -> Iterator[Any]:
+def _arguments(task: Any) -> Iterator[Any]:
     """The texts, and the results of other tasks, in the arguments that Airflow renders."""
     return _parts([raw(task, n) for n in task.operator_class.template_fields if type(n) is str])
 

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
-from functools import cache
 from io import StringIO
 from itertools import islice
 from pathlib import Path
 from tokenize import COMMENT, generate_tokens
 from typing import Any
 
+from .attributes import attribute, parameters, raw
 from .bodies import SOURCES, code_of, text_of
 from .choices import results_of
 from .clues import callback_of, clues_of, expires, mails_on_failure
 from .places import CALLS, LOST_RULES, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
-ATTRIBUTES = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook"}
 
 
 def plain(name: str, value: Any) -> Any:
@@ -39,29 +37,6 @@ def plain(name: str, value: Any) -> Any:
     if type(value).__module__ == "airflow.task.priority_strategy":  # _UpstreamPriority...
         return type(value).__name__[1:].split("Priority")[0].lower()
     return value if isinstance(value, (str, int, float, type(None))) else type(value).__name__
-
-
-@cache
-def parameters(kind: Any) -> dict[str, Any]:
-    """What a class's own __init__ takes, with the defaults. The stand-in's classes list theirs."""
-    named = inspect.signature(kind.__init__).parameters.values()
-    found = {each.name: None if each.default is each.empty else each.default for each in named}
-    return {**found, **dict.fromkeys(vars(kind).get("takes", ())), **vars(kind).get("defaults", {})}
-
-
-def attribute(owner: Any, name: str) -> Any:
-    return getattr(owner, ATTRIBUTES.get(name, name), None)
-
-
-def raw(owner: Any, name: str) -> Any:
-    """An argument of a DAG or a task. A mapped task gets its class's defaults only when it runs."""
-    shared = getattr(owner, "partial_kwargs", {})
-    value = shared[name] if name in shared else attribute(owner, name)
-    if value is None and name not in shared and hasattr(owner, "expand_input"):
-        for kind in owner.operator_class.__mro__:
-            if name in parameters(kind) and name not in ("start_date", "end_date"):
-                return owner.dag.default_args.get(name, parameters(kind)[name])
-    return value
 
 
 def arguments(owner: Any, names: list[str]) -> dict[str, Any]:
@@ -121,7 +96,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         is_decorated = hasattr(task, "op_kwargs_expand_input")
         mapped = expansion(task, task._get_specified_expand_input().value, not is_decorated)
     classes = [base.__name__ for base in task.operator_class.__mro__]
-    code, bodies = code_of(task, raw)
+    code, bodies = code_of(task)
     may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
     written = [name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names]
     return {
@@ -133,12 +108,12 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
         "code": code,
-        "results": {key: results_of(b, task, raw) for key, b in bodies.items() if may_choose},
-        "clues": clues_of(task, raw, "trigger_rule" in written),
+        "results": {key: results_of(b, task) for key, b in bodies.items() if may_choose},
+        "clues": clues_of(task, "trigger_rule" in written),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "expires": expires(task),
-        "callback": callback_of(task, raw),
-        "mails": mails_on_failure(task, raw),
+        "callback": callback_of(task),
+        "mails": mails_on_failure(task),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),
     }

@@ -17,7 +17,7 @@ from ...dag.arguments import key, plain
 from ...dag.errors import LabError, unknown
 from ...dag.trigger_rule import R, known_rule
 from ...dag.wiring import nodes
-from ..reader.describe import parameters
+from ..reader.attributes import parameters
 from ..reader.places import is_users
 from .dags import Params, known, numbered, placed
 from .reading import FILE
