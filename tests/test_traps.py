@@ -54,6 +54,10 @@ def test_each_finding_replays_and_each_fix_cures(seed):
             assert run.states.get(f.task_id, "skipped") == "skipped"
         elif f.kind in ("handler_without_parent", "join_starts_early"):
             assert run.ran(f.task_id)
+        elif f.kind == "one_item_skips_all":
+            assert {event.state for event in run.by_task[f.task_id]} == {"skipped"}
+        elif f.kind == "timeout_is_a_skip":
+            assert not run.ran(f.task_id)
         elif f.kind != "timing_decides":
             assert (f.kind, f.task_id) in shown(dag, run, airflow)
         if f.red_outcomes is not None:
@@ -419,7 +423,7 @@ def test_a_stall_is_a_trap_unless_someone_hears_of_it():
         return made(lambda: Task("a", depends_on_past=True, **more) >> Task("b"))
 
     (f,) = traps(shape())
-    assert f.kind == "past_stall" and simulate(shape(), f.outcomes, runs=f.runs).stuck
+    assert f.label == "possible past_stall" and simulate(shape(), f.outcomes, runs=f.runs).stuck
     found = traps(shape(on_failure_callback=print))
     assert found == [] and [f.kind for f in found.set_aside] == ["past_stall"]
 
@@ -825,3 +829,143 @@ def test_an_empty_join_that_passes_a_gate_is_no_trap_if_no_work_follows_it_there
         gate >> Branch("p") >> [Task("a"), Task("b")] >> join >> Task("send") << gate
 
     assert "passes_gate" not in [f.kind for f in traps(made(shape))]
+
+
+def all_done(name):
+    return Task(name, trigger_rule="all_done")
+
+
+def gated(last):
+    chain(ShortCircuit("gate"), Task("work"), Task(last, trigger_rule="none_failed"))
+
+
+def leaking(join):
+    join.trigger_rule = "none_failed"
+    LatestOnly("gate") >> Branch("p") >> [Task("a"), Task("b")] >> join >> Task("send")
+
+
+def items(is_mapped):
+    fetch, save = Task("fetch", may_skip=True).expand(Task("regions")), Task("save")
+    save.expand(fetch) if is_mapped else fetch >> save
+
+
+def early(first):
+    [Task(first), Task("b")] >> Task("merge") >> all_done("delete_vm")
+
+
+@pytest.mark.parametrize(
+    ("kind", "possible", "sure", "unless"),
+    [
+        (
+            "hidden_failure",
+            lambda: Task("a", on_failure_callback=print) >> all_done("drop") >> Task("notify"),
+            lambda: Task("a") >> Task("b", on_failure_callback=print) >> all_done("notify"),
+            "though `notify` runs as on a good day",
+        ),
+        ("forced_skip", lambda: gated("summary"), lambda: gated("notify"), "nothing left to do"),
+        ("passes_gate", lambda: leaking(Empty("m")), lambda: leaking(Task("m")), "below `m`"),
+        ("early_cleanup", lambda: early("a"), lambda: early("create_vm"), "need not wait"),
+        ("one_item_skips_all", lambda: items(False), lambda: items(True), "needs every item"),
+    ],
+)
+def test_a_trap_that_turns_on_its_authors_wish_is_only_possible(kind, possible, sure, unless):
+    [maybe], [surely] = ([f for f in traps(made(s)) if f.kind == kind] for s in (possible, sure))
+    assert unless in maybe.unless and str(maybe).startswith(f"possible {kind}")
+    assert surely.unless == "" and "no trap if" not in str(surely)
+
+
+def test_a_skip_that_the_graph_itself_allows_makes_a_sure_trap():
+    for first in (
+        lambda: Task("load").expand(Task("files")),
+        lambda: Sensor("wait", soft_fail=True),
+        lambda: Task("load", may_skip=True),
+    ):
+        (f,) = traps(made(lambda first=first: [first(), Task("prices")] >> Task("publish")))
+        assert f.unless == ""
+
+
+def test_sure_traps_come_first_and_the_title_counts_both():
+    def shape():
+        Task("a", on_failure_callback=print) >> all_done("notify")
+        Task("create_vm") >> Task("work") >> Task("delete_vm")
+
+    found = traps(made(shape))
+    assert [f.label for f in found] == ["blocked_cleanup", "possible hidden_failure"]
+    assert found.title.startswith("`example`: 1 trap and 1 possible trap found")
+    assert "2. possible hidden_failure" in found.panel().page.main
+
+
+def half_watched(**more):
+    extract, alert = Task("extract"), Task("alert", trigger_rule="one_failed")
+    extract >> [Task("load", **more), alert]
+
+
+def test_work_that_the_handler_does_not_see_is_found():
+    (f,) = traps(dag := made(half_watched))
+    assert (f.kind, f.task_id, f.cause) == ("unwatched_failure", "load", "alert")
+    assert not simulate(dag, f.outcomes).ran("alert")
+    mended = simulate(f.fixed, f.outcomes)
+    assert mended.ran("alert") and mended.state == "failed" and traps(f.fixed) == []
+
+
+def test_work_that_tells_someone_itself_needs_no_handler():
+    assert traps(made(lambda: half_watched(on_failure_callback=print))) == []
+    assert traps(made(half_watched, on_failure_callback=print)) == []
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("rollback", ["early_cleanup"]), ("alert", [])])
+def test_a_handler_that_undoes_work_does_not_wait_for_the_rest(name, kinds):
+    def shape():
+        (work := [Task("a"), Task("b")]) >> Task(name, trigger_rule="one_failed")
+        work >> Task("end")
+
+    found = traps(dag := made(shape))
+    assert [f.kind for f in found] == kinds
+    for f in found:
+        run = simulate(dag, f.outcomes)
+        assert "one failure is enough" in f.sentence
+        assert run.by_task[name][0].time < max(run.by_task[n][0].time for n in "ab")
+
+
+@pytest.mark.parametrize("names", [("work", "drop_old"), ("drop_old", "work")])
+def test_an_early_start_that_is_set_aside_hides_no_other(names):
+    found = traps(made(lambda: [*map(Task, names)] >> Task("merge") >> all_done("cleanup")))
+    assert ["`work` still runs" in f.sentence for f in found if f.kind == "early_cleanup"] == [True]
+
+
+def test_one_item_that_skips_itself_costs_the_others_their_next_step():
+    (f,) = traps(dag := made(lambda: items(True)))
+    assert not simulate(dag, f.outcomes).ran("save")
+    assert [e.state for e in simulate(f.fixed, f.outcomes).by_task["save"]] == ["success"] * 2
+    assert traps(f.fixed) == []
+
+
+def test_a_handler_never_hears_of_a_soft_timeout():
+    def shape(**soft):
+        Sensor("wait", timeout=60, **soft) >> [Task("a"), Task("b", trigger_rule="one_failed")]
+
+    (f,) = traps(dag := made(lambda: shape(soft_fail=True)))
+    assert f.kind == "timeout_is_a_skip" and "Take `soft_fail` off" in f.sentence
+    assert not simulate(dag, f.outcomes).ran("b")
+    assert simulate(made(shape), f.outcomes).ran("b") and traps(made(shape)) == []
+
+
+@pytest.mark.parametrize(("last", "kinds"), [("notify", ["passes_gate"]), ("publish", [])])
+def test_a_notice_on_one_path_must_not_run_for_the_other(last, kinds):
+    def shape():
+        Branch("better") >> [register := Task("register"), Task("keep")]
+        register >> Task(last, trigger_rule="none_failed")
+
+    found = traps(made(shape))
+    assert [f.kind for f in found] == kinds
+    assert not any(simulate(f.fixed, f.outcomes).ran(last) for f in found)
+
+
+def test_an_end_marker_does_not_carry_on():
+    found = traps(made(lambda: Task("a") >> all_done("drop") >> all_done("end_pipeline")))
+    assert found.set_aside == [] and found[0].task_ids == ["a", "drop"]
+
+
+def test_a_wait_for_another_dag_is_an_assumption():
+    dag = made(lambda: ExternalTaskSensor("wait", external_dag_id="other") >> Task("load"))
+    assert traps(dag).title.endswith("assuming that the runs it waits for exist")

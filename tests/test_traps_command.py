@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -147,7 +148,7 @@ def test_the_dags_of_a_loop_share_a_search_only_while_they_are_alike(dags, comma
 def test_the_last_line_counts_what_is_set_aside(dags, command):
     dags("de", "fr", arguments="default_args={'on_failure_callback': print}")
     status, said = command()
-    assert status == 0 and "In all: 0 traps in 2 DAGs; 2 set aside" in said
+    assert status == 0 and "In all: no traps in 2 DAGs; 2 set aside" in said
 
 
 FACTORY = """from airflow.sdk import DAG, task
@@ -165,3 +166,35 @@ one, two = Export("one"), Export("two")
 def test_a_finding_points_into_the_class_that_builds_its_dag(dags, command):
     Path("dags/exports.py").write_text(FACTORY)
     assert "exports.py:7: hidden_failure: one can" in command()[1]
+
+
+def test_a_possible_trap_is_shown_in_full_and_fails_only_a_strict_job(dags, command):
+    text = ORDERS.format(names=["de"], arguments="default_args={'on_failure_callback': print}")
+    Path("dags/de.py").write_text(text.replace("cleanup", "notify"))
+    status, said = command()
+    assert status == 0 and "de: 1 possible trap found" in said and "no traps" not in said
+    assert "de.py:9: possible hidden_failure: extract can" in said and "Fix:" in said
+    assert "It is no trap if the failed task's alert is enough" in said
+    status, report = command("--json", "--strict")
+    [dag] = report["dags"]
+    assert (status, dag["findings"], len(dag["possible"])) == (1, [], 1)
+    with Path("dags/de.py").open("a") as file:
+        file.write(re.search("# trigger-lab.*", said)[0])
+    assert command("--strict")[0] == 0
+
+
+def test_a_sure_trap_is_never_a_copy_of_a_possible_one(dags, command):
+    alert = "default_args={'on_failure_callback': print} if name == 'de' else {}"
+    text = ORDERS.format(names=["de", "fr"], arguments=alert).replace("cleanup", "notify")
+    Path("dags/both.py").write_text(text)
+    status, said = command()
+    assert status == 1 and "In all: 1 trap and 1 possible trap in 2 DAGs" in said
+
+
+def test_a_reader_that_leaves_early_gets_no_complaint(dags):
+    dags("orders")
+    words = [sys.executable, "-m", "trigger_lab", "traps", "dags"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141

@@ -1,5 +1,6 @@
 """Open the Trigger Lab course in JupyterLab, or run one of the commands below."""
 
+import os
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
@@ -71,6 +72,7 @@ def run(words: list[str]) -> int:
     traps.add_argument("--upgrade", action="store_true", help="also compare Airflow 2.11 with 3")
     pool = "a pool that exists; once you list one, there are no others"
     traps.add_argument("--pool", action="append", default=[], metavar="NAME=SLOTS", help=pool)
+    traps.add_argument("--strict", action="store_true", help="exit with 1 on a possible trap too")
     traps.add_argument("--json", action="store_true", help="print the report as JSON")
     why = add("why", help="explain a real run, or a task of it (reads only; set AIRFLOW_TOKEN)")
     why.add_argument("source", metavar="URL_OR_FILE", help="a page's address, or a saved run")
@@ -128,6 +130,9 @@ def main(words: list[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: complain(message)  # type: ignore[assignment]
             return run(sys.argv[1:] if words is None else words)
+    except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (LabError, OSError) as error:
         return complain(error)
     except KeyboardInterrupt:

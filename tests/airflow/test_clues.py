@@ -41,6 +41,14 @@ CALLBACK = 'default_args={"on_failure_callback": page}'
 LAST = 'bash("first") >> BashOperator({}\n    task_id="{}", bash_command="true",{}\n)'
 RULE = '\n    trigger_rule="all_done",'
 PICK = '@task{}\ndef pick(ds=None):\n{}\npick() >> [bash("fast"), slow := bash("slow")]\n'
+BESIDE = '[slow, bash("prices")] >> bash("publish")'
+POSSIBLE = "possible hidden_failure"
+SKIPS = """from airflow.exceptions import AirflowSkipException
+@task
+def load(ds=None):
+    if ds:
+        raise AirflowSkipException()
+[load(), bash("prices")] >> bash("publish")"""
 JOIN = 'dag.get_task("fast") >> bash("join") << slow'
 
 
@@ -58,9 +66,10 @@ def picking(code, more="", kind=".branch"):
 FILES = {
     "no_alert": ("", CLEANUP, ["hidden_failure"]),
     "callback": (CALLBACK, CLEANUP, "reports its failure by its `on_failure_callback`"),
-    "says_all_is_well": (CALLBACK, CLEANUP.replace("cleanup", "notify"), ["hidden_failure"]),
+    "says_all_is_well": (CALLBACK, CLEANUP.replace("cleanup", "notify"), [POSSIBLE]),
     "leak": (CALLBACK, VM, ["blocked_cleanup"]),
     "no_leak": (CALLBACK.replace("page", "lambda c: c['vm'].stop()"), VM, "stops or deletes"),
+    "skips_itself": ("", SKIPS, [POSSIBLE]),
     "mail": ('default_args={"email": ["ops@shop.test"]}', CLEANUP, "by e-mail"),
     "mail_off": (
         'default_args={"email": "ops@shop.test", "email_on_failure": False}',
@@ -103,7 +112,7 @@ FILES = {
         "looks at the states",
     ),
     "manual": ("", 'bash("a", depends_on_past=True)', "whoever starts a run"),
-    "stall": ("", 'bash("a", depends_on_past=True)', ["past_stall"]),
+    "stall": ("", 'bash("a", depends_on_past=True)', ["possible past_stall"]),
     "judges": (
         "",
         below_load("all_done", "if not path:\n    raise OSError()", "last(loaded)"),
@@ -140,6 +149,19 @@ FILES = {
         'bash("load")\nbash("alert", trigger_rule="one_failed")',
         ["handler_without_parent"],
     ),
+    "soft_timeout": (
+        "",
+        "@task.sensor(soft_fail=True, timeout=0.1, poke_interval=0.1)\ndef wait(ds=None):\n"
+        '    return ds == "never"\nwait() >> [bash("a"), bash("alert", trigger_rule="one_failed")]',
+        ["timeout_is_a_skip"],
+    ),
+    "one_item": (
+        "",
+        "from airflow.exceptions import AirflowSkipException\n@task\ndef fetch(n):\n"
+        "    if n == 0:\n        raise AirflowSkipException()\n    return n\n"
+        "@task\ndef save(n):\n    print(n)\nsave.expand(n=fetch.expand(n=[0, 1]))",
+        ["one_item_skips_all"],
+    ),
     "by_a_variable": (
         "",
         picking("name = FAST\nif ds:\n    name = 'slwo'\nreturn name"),
@@ -157,6 +179,8 @@ FILES = {
         picking("if ds:\n    return 'last'\nreturn ds[:4]", 'slow >> bash("last")'),
         ["pick_is_skipped"],
     ),
+    "guessed_pick": ("", picking("return ds[:4]", BESIDE), [POSSIBLE]),
+    "read_pick": ("", picking("return FAST if ds else 'slow'", BESIDE), ["hidden_failure"]),
     "one_path": ("", picking("return ds[:4]", JOIN), ["never_runs"]),
     "many_paths": ("", picking("return [n for n in ds.split()]", JOIN), "builds a list"),
     "only_feeds": (
@@ -164,6 +188,12 @@ FILES = {
         "@task.short_circuit\ndef gate(ds):\n    return ds\n"
         + below_load("all_success", "open(path)", "last(loaded) << gate()"),
         "off in that run anyway",
+    ),
+    "may_only_feed": (
+        "",
+        "@task.sensor(soft_fail=True, timeout=60)\ndef wait(ds):\n    return ds\n"
+        + below_load("all_success", "open(path)", "last(loaded) << wait()"),
+        [POSSIBLE],
     ),
     "written_list": (
         "",
@@ -198,7 +228,7 @@ def search(reader, tmp_path_factory):
 def test_it_is_found_or_set_aside(search, name):
     found, expected = search(name), FILES[name][2]
     if isinstance(expected, list):
-        assert [finding.kind for finding in found] == expected
+        assert [finding.label for finding in found] == expected
     else:
         assert found == [] and expected in found.set_aside[0].reason
         assert found.title.endswith("set aside")
@@ -218,11 +248,14 @@ def test_a_slip_is_replayed_with_the_failure_that_shows_it(search):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_real_airflow_does_what_a_slip_says(version, airflow_python, tmp_path):
-    write(tmp_path, texts(["lost_rule", "no_branch", "no_parent"]))
+    write(tmp_path, texts(["lost_rule", "no_branch", "no_parent", "soft_timeout", "one_item"]))
     runs = ask(airflow_python(version), "run", tmp_path)
     assert runs["lost_rule"]["states"]["tidy"] == "upstream_failed"
     assert set(runs["no_branch"]["states"].values()) == {"success"}
     assert runs["no_parent"]["states"] == {"load": "success", "alert": "success"}
+    assert set(runs["soft_timeout"]["states"].values()) == {"skipped"}
+    assert runs["one_item"]["state"] == "success"
+    assert runs["one_item"]["states"]["save"] == "skipped"
 
 
 @pytest.mark.parametrize(
@@ -232,6 +265,7 @@ def test_real_airflow_does_what_a_slip_says(version, airflow_python, tmp_path):
         ("lost_rule", "`@task(...)`", "@task", "@task(trigger_rule='all_done')"),
         ("lost_rule", "`.override(...)`", "= tidy()", "= tidy.override(trigger_rule='all_done')()"),
         ("no_parent", "Put it below", '"load")\n    ', '"load") >> '),
+        ("soft_timeout", "Take `soft_fail` off", "soft_fail=True, ", ""),
         ("defied", "`all_done` would", '"none_failed"', '"all_done"'),
         ("stall", "`on_failure_callback`", "past=True", "past=True, on_failure_callback=page"),
     ],

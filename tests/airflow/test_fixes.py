@@ -101,6 +101,15 @@ FILES = {
         'run >> job("undo", trigger_rule="one_failed") >> job("page", trigger_rule="one_failed")',
         ("handler_below_handler", "`page` this argument", {"the run": "failed", "page": "success"}),
     ),
+    "unwatched": (
+        'job("run") >> [job("load", BAD), job("alert", trigger_rule="one_failed")]',
+        ("unwatched_failure", "watch `load` too", {"the run": "failed", "alert": "success"}),
+    ),
+    "items": (
+        "@task\ndef fetch(n):\n    if n == 0:\n        raise AirflowSkipException()\n    return n\n"
+        'fetch.expand(n=[0, 1]) >> job("save")',
+        ("one_item_skips_all", "`save` this argument", {"save": "success"}),
+    ),
     "sensors": (
         "for n in range(16):\n"
         '    job(f"s{n}", True, kind=task.sensor)\njob("other", weight_rule="absolute", '

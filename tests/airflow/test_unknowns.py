@@ -290,3 +290,8 @@ def test_a_sensor_that_waits_for_the_clock_is_never_late():
 def test_a_written_list_that_holds_a_mapped_result_is_not_modelled():
     code = "use = task(print)\nuse.override(task_id='all').expand(end=[use.expand(end=['a'])])"
     assert "holds a mapped task's result" in read(code).get_task("all").not_modelled
+
+
+def test_a_task_decorator_of_the_companys_own_may_take_any_argument():
+    dag = read("first >> task.company_dbt(task_id='a', connection_id='db')(print)()")
+    assert [*dag.parents("a")] == ["first"] and "@task.company_dbt is unknown" in dag.caveats[0]

@@ -74,11 +74,11 @@ class FindingsModel(Model):
             change += f" `{finding.fix_code}`" if change.endswith(":") else ""
             said = f"With the fix: {change}" if self.fixed else finding.sentence
             back = parts.button("← All findings", "list") + self._buttons(self.open)
-            above = f"<b>{self.open + 1}. {finding.kind}.</b> {html(said)}"
+            above = f"<b>{self.open + 1}. {finding.label}.</b> {html(said)}"
             return page._replace(above=above, below=back + page.below)
         items = ""
         for number, finding in enumerate(self.findings):
-            lines = [f"<b>{number + 1}. {finding.kind}</b>", *map(html, finding.lines)]
+            lines = [f"<b>{number + 1}. {finding.label}</b>", *map(html, finding.lines)]
             items += f"<div class='tl-finding'><p>{'<br>'.join(lines)}</p>"
             items += parts.code(finding.fix_code) if finding.fix_code else ""
             lesson = f"<a href='{finding.lesson}' target='_blank'>Lesson {finding.lesson[:2]}</a>"

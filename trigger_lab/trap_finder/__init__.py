@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ..airflow_io.origin import origin
-from ..dag.tasks import Branch, Task
+from ..dag.tasks import Branch, ExternalTaskSensor, Task
 from ..dag.trigger_rule import R
 from ..engine.plan import Plan
 from ..engine.scenario import Scenario
@@ -11,6 +11,7 @@ from ..why.explanation import gaps
 from ..why.words import counted, listing, names
 from . import across
 from .accepted import comments_of
+from .blind_spots import skipped_items, soft_timeouts, unwatched
 from .cases import in_one_run
 from .causes import grouped
 from .findings import Finding, Findings
@@ -33,10 +34,11 @@ def find_traps(
         if progress and count % EVERY == 0:
             progress(count, search.limit)
     dead = _note_dead(search)
-    search.seen |= dict([*slips(search), *across.full_slots(search), *across.stalls(search)])
+    for look in (slips, unwatched, soft_timeouts, skipped_items, across.full_slots, across.stalls):
+        search.seen |= dict(look(search))
     search.seen |= dict(across.differences(search)) if upgrade else {}
     trials, found = Trials(search), Findings()
-    found.set_aside = []
+    found.dag_id, found.set_aside = scenario.dag.dag_id, []
     for group in grouped(search, comments):
         if group.reason:
             found.set_aside.append(Finding(search, group, None))
@@ -46,11 +48,6 @@ def find_traps(
         progress(search.limit, search.limit)
 
     found.full, found.doubts = search.is_full, list(_doubts(search))
-    count_words = counted(len(found), "trap") if found else "no traps"
-    aside = [f"{len(found.set_aside)} set aside"] if found.set_aside else []
-    found.title = ", ".join(
-        [f"`{scenario.dag.dag_id}`: {count_words} found", *found.doubts, *aside]
-    )
     found.notes = [f"Set aside, since {f.reason}: {f.sentence}" for f in found.set_aside]
     found.notes += _notes(search, dead, upgrade)
     if trials.are_cut_short:
@@ -89,6 +86,7 @@ def _doubts(search: Search) -> Iterator[str]:
     assumed = {
         "a branch picks one child": any(not origin(task).choices.are_all for task in branches),
         "no task skips itself unseen": any(_might_skip(search, task) for task in near),
+        "the runs it waits for exist": any(type(t) is ExternalTaskSensor for t in tasks.values()),
         "its pools exist": any(plan.pools.get(n) == size for n, size in plan.dag.pools.items()),
     }
     if any(assumed.values()):

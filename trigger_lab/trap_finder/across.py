@@ -1,6 +1,5 @@
 """Traps that one run on one version cannot show: sensors that pile up, stalls and upgrades."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil, inf
 
@@ -17,9 +16,8 @@ from ..run import Run, play
 from .cases import Case, Gate
 from .kinds import Sign
 from .roles import reporter
-from .search import Search, Witness
+from .search import Search, Signs, Witness
 
-Signs = Iterator[tuple[Sign, Witness]]
 LONG_WAIT = 3600  # a sensor that gives up sooner holds no slot for long
 MOST_RUNS, MOST_TASKS = 16, 8
 BEFORE_UPGRADE = "2.11"
@@ -74,7 +72,7 @@ def stalls(search: Search) -> Signs:
     free = [name for name in free if not getattr(plan.tasks[name], "soft_fail", False)]
     free.sort(key=lambda name: (_is_reported(plan, name), name not in hidden))
     for name in free[:MOST_TASKS]:
-        usual = next(case for case, ran in search.tried.values() if name in ran)
+        usual = search.case_that_runs(name)
         case = {**usual, name: PerRun("failed", "success")}
         run = play(in_runs(plan, 2, case))
         if run.stuck and any(e.cause is Cause.WAITS_FOR_PAST for e in run.newest.values()):
@@ -116,7 +114,7 @@ def differences(search: Search) -> Signs:
     cases = [case for colours in search.colours.values() for case in colours.values()]
     for name in plan.order:
         if isinstance(plan.tasks[name], Sensor) and search.options[name] and name in search.ran:
-            usual = next(case for case, ran in search.tried.values() if name in ran)
+            usual = search.case_that_runs(name)
             cases += [{**usual, name: late} for late in (Wait(), PerTry(Wait(), "success"))]
     cases += [w.case for sign, w in search.seen.items() if w.run.plan.scenario.runs == 1]
     for case in sorted(cases, key=len):

@@ -11,6 +11,7 @@ from ..engine.trace import Cause
 from .accepted import Comment
 from .excuses import code_decides, excuse
 from .kinds import KINDS, Sign
+from .possible import unless
 from .roles import is_work, matters
 from .search import Search
 
@@ -20,12 +21,14 @@ class Group:
     """The signs of one finding. The first has the smallest case.
 
     heads: the first sign of each copy, where a loop makes the same mistake again and again.
+    unless: if the trap is only possible, all that must hold for it to be none.
     effects: signs of other kinds that follow from it.
     """
 
     signs: list[Sign]
     heads: list[Sign]
     reason: str  # why it is set aside, if it is
+    unless: list[str] = field(default_factory=list)
     effects: list[Sign] = field(default_factory=list)
 
 
@@ -35,7 +38,7 @@ def subject(search: Search, sign: Sign) -> str:
 
 
 def grouped(search: Search, comments: list[Comment]) -> list[Group]:
-    """The worst kind and the smallest case come first."""
+    """Sure traps come first, then the worst kind and the smallest case."""
     order = {name: index for index, name in enumerate(search.plan.order)}
 
     def rank(sign: Sign) -> tuple[int, ...]:
@@ -76,17 +79,22 @@ def grouped(search: Search, comments: list[Comment]) -> list[Group]:
             first.signs += group.signs
             first.heads += group.heads
             first.effects += group.effects
-    return list(dict.fromkeys(copies.values()))
+            first.unless = first.unless + group.unless if first.unless and group.unless else []
+    return sorted(dict.fromkeys(copies.values()), key=lambda group: bool(group.unless))
 
 
 def _weigh(search: Search, group: Group) -> None:
-    """Lead with a sign that has no excuse. If there is none, the group is set aside."""
+    """Lead with the surest sign. If each has an excuse, the group is set aside."""
     runs = {sign: search.seen[sign].run for sign in group.signs}
     doubts = {sign: code_decides(run, sign, search.above) for sign, run in runs.items()}
     sure = [sign for sign in group.signs if not doubts[sign]] or group.signs
     reasons = {sign: doubts[sign] or excuse(runs[sign], sign, search.above) for sign in sure}
-    group.signs = sorted(sure, key=lambda sign: bool(reasons[sign]))
-    group.heads, group.reason = group.signs[:1], reasons[group.signs[0]]
+    ifs = {sign: unless(runs[sign], sign, search.above) for sign in sure}
+    group.signs = sorted(sure, key=lambda sign: (bool(reasons[sign]), bool(ifs[sign])))
+    group.heads = group.signs[:1]
+    group.reason = reasons[group.heads[0]]
+    if ifs[group.heads[0]]:
+        group.unless = [ifs[sign] for sign in group.signs if not reasons[sign]]
     if group.heads[0].kind in ("never_runs", "pick_is_skipped"):
         name = group.heads[0].task_id
         hides = any(effect.kind != "pick_is_skipped" for effect in group.effects)

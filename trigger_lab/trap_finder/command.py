@@ -17,17 +17,17 @@ from ..run import scenario_of
 from ..shipped import NOTEBOOKS
 from ..why.words import counted, plain
 from . import Finding, Findings, find_traps
+from .findings import tally
 
 
 class Report:
     """What is found, DAG by DAG. Text is printed at once, and JSON at the end."""
 
-    def __init__(self, as_json: bool) -> None:
-        self.as_json = as_json
+    def __init__(self, as_json: bool, strict: bool) -> None:
+        self.as_json, self.strict = as_json, strict
         self.dags: list[dict[str, Any]] = []
         self.errors: list[dict[str, str | None]] = []
         self.firsts: dict[Hashable, str] = {}  # the DAG in which each mistake was first seen
-        self.count = 0
 
     def error(self, file: Path, dag_id: str | None, text: str) -> None:
         self.errors.append({"file": shown(file), "dag_id": dag_id, "message": text})
@@ -38,11 +38,10 @@ class Report:
         entries, texts = [], [f"{shown(file)}: {plain(found.title)}"]
         for finding in found:
             first = self.first_seen(finding, dag_id)
-            self.count += first is None
             entries.append(entry := as_entry(finding, file) | {"same_as_in": first})
             place = ":".join(str(entry[key]) for key in ("file", "line") if entry[key])
             if first:
-                texts.append(f"{place}: {finding.kind}: the same as in {first}.")
+                texts.append(f"{place}: {finding.label}: the same as in {first}.")
             else:
                 texts.append(f"{place}: {finding}")
                 lines = dict.fromkeys(f"{shown(call.file)}:{call.line}" for call in finding.calls)
@@ -51,8 +50,12 @@ class Report:
             texts.append(f"    If it is meant, add to the file: {finding.accept}: your reason")
         notes = [plain(note) for note in found.notes]
         facts = {"title": plain(found.title), "full": found.full, "doubts": found.doubts}
-        aside = [as_entry(finding, file) for finding in found.set_aside]
-        lists = {"findings": entries, "set_aside": aside, "notes": notes}
+        lists = {
+            "findings": [entry for entry in entries if not entry["unless"]],
+            "possible": [entry for entry in entries if entry["unless"]],
+            "set_aside": [as_entry(finding, file) for finding in found.set_aside],
+            "notes": notes,
+        }
         self.dags.append({"file": shown(file), "dag_id": dag_id, **facts, **lists})
         if not self.as_json:
             is_plain = len(notes) == 1 and not found
@@ -68,22 +71,26 @@ class Report:
         keys += [(finding.kind, finding.other_calls[0])] if finding.other_calls else []
         rule = finding.scenario.dag.task_dict[finding.subjects[0]].trigger_rule
         keys += [(finding.kind, finding.calls[0], rule)] if rule != R.ALL_SUCCESS else []
-        firsts = [self.firsts.setdefault(key, dag_id) for key in keys]
+        firsts = [self.firsts.setdefault((key, not finding.unless), dag_id) for key in keys]
         return next((first for first in firsts if first != dag_id), None)
 
     def end(self) -> int:
         """Print what is left to say, and give the exit status."""
+        sure, possible = (
+            sum(not entry["same_as_in"] for dag in self.dags for entry in dag[part])
+            for part in ("findings", "possible")
+        )
         if self.as_json:
             print(json.dumps({"dags": self.dags, "errors": self.errors}, indent=2))
         elif len(self.dags) > 1:
             unsure = sum(bool(dag["doubts"]) for dag in self.dags)
-            parts = [f"{counted(self.count, 'trap')} in {counted(len(self.dags), 'DAG')}"]
+            parts = [f"{tally(sure, possible)} in {counted(len(self.dags), 'DAG')}"]
             aside = sum(len(dag["set_aside"]) for dag in self.dags)
             parts += [f"{aside} set aside"] if aside else []
             parts += [f"{unsure} searched with limits or assumptions"] if unsure else []
             parts += [counted(len(self.errors), "error")] if self.errors else []
             print(f"In all: {'; '.join(parts)}.")
-        return 2 if self.errors else int(self.count > 0)
+        return 2 if self.errors else int(bool(sure or (self.strict and possible)))
 
 
 def shown(file: str | Path) -> str:
@@ -134,8 +141,8 @@ def all_but_id(dag: DAG) -> bytes:
 
 
 def search_files(given: Namespace) -> int:
-    """Gives 1 on a finding and 2 on an error. A bad file or DAG stops no other."""
-    report, pools = Report(given.json), pools_of(given.pool)
+    """Gives 1 on a sure trap and 2 on an error. A bad file or DAG stops no other."""
+    report, pools = Report(given.json, given.strict), pools_of(given.pool)
     last, found = b"", Findings()
     for file, dag in each_dag(given, report):
         dag.pools = {} if pools else dag.pools  # once some pools are listed, there are no others
@@ -143,7 +150,7 @@ def search_files(given: Namespace) -> int:
             if (own := all_but_id(dag)) != last:  # a loop often makes the same DAG many times
                 scenario = scenario_of(dag, None, given.airflow, pools=pools)
                 found, last = find_traps(scenario, show_progress, given.upgrade), own
-            found.title = f"`{dag.dag_id}`:{found.title.partition(':')[2]}"
+            found.dag_id = dag.dag_id
         except LabError as error:
             report.error(file, dag.dag_id, str(error))
         except Exception as error:  # a traceback would exit with 1, which means a finding

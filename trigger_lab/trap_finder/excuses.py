@@ -24,7 +24,7 @@ def excuse(run: Run, sign: Sign, above: Ancestors) -> str:
     if sign.kind != "hidden_failure" or (stop := sign.causes[0]) not in run.plan.tasks:
         return ""
     reason = is_explained(run, stop) if run.ran(stop) else is_not_needed(run, sign, above)
-    return reason or ("" if claims_success(run, stop) else is_heard(run, sign.task_id))
+    return reason or ("" if blind_report(run, stop, above) else is_heard(run, sign.task_id))
 
 
 def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
@@ -57,14 +57,16 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
 def is_last_step(run: Run, name: str) -> bool:
     """A clean-up or a report is to run come what may, but that is no wish for a green run."""
     task = run.plan.tasks[name]
-    sums_up = not roles.SUMS_UP.isdisjoint(roles.words_in(task))
-    return sums_up or not (roles.is_work(run.plan, name) or isinstance(task, Empty))
+    return roles.sums_up(task) or not (roles.is_work(run.plan, name) or isinstance(task, Empty))
 
 
-def claims_success(run: Run, name: str) -> bool:
-    """A report that runs blind to the failure says that all is well, whoever says otherwise."""
-    is_report = roles.words_in(run.plan.tasks[name]) & (roles.REPORTS | roles.SUMS_UP)
-    return bool(is_report) and run.ran(name) and run.plan.rule[name] not in HANDLER_RULES
+def blind_report(run: Run, stop: str, above: Ancestors) -> str:
+    """A report from here on that runs as on a good day, and so may say that all is well."""
+    for name in (name for name in run.by_task if name == stop or stop in above[name]):
+        is_report = roles.reports(task := run.plan.tasks[name]) or roles.sums_up(task)
+        if is_report and run.ran(name) and run.plan.rule[name] not in HANDLER_RULES:
+            return name
+    return ""
 
 
 def is_explained(run: Run, stop: str) -> str:
@@ -109,7 +111,7 @@ def may_be_handed_back(run: Run) -> str:
 
 def is_lost_anyway(run: Run, sign: Sign) -> str:
     """An early clean-up cuts work short in a run that someone must repeat in any case."""
-    if roles.ACQUIRES & roles.words_in(run.plan.tasks[sign.other]):
+    if roles.acquires(run.plan.tasks[sign.other]):
         return ""  # what is taken after the clean-up stays taken
     failed = (e.ti.task_id for e in run.newest.values() if e.state is FAILED)
     heard = next(filter(None, (is_heard(run, name) for name in failed)), "")

@@ -27,7 +27,7 @@ EFFECTS = {
     "pick_is_skipped": "Even where a branch picks {task}, it is skipped.",
     "timing_decides": KINDS["timing_decides"].sentence,
 }
-NEW_RULE = ("rule_is_ignored", "rule_defies_comment", "handler_without_parent")
+NEW_RULE = ("timeout_is_a_skip", "rule_is_ignored", "rule_defies_comment", "handler_without_parent")
 AS_A_LEAF = (
     "It is a leaf, so if it then runs after a failure, the run can end as success. Search again "
     "after the change."
@@ -44,6 +44,7 @@ class Finding:
     fix, fix_code, fixed: a change that a new search has confirmed ("" if none), its Airflow code,
         and the DAG with it.
     file, line: where the task to look at is made, if the DAG was read from a file.
+    unless: for a trap that is only possible, what would make it none. "" for a sure one.
     lesson: the notebook that teaches it.
     accept: the comment that accepts it. `reason` says why it is set aside, if it is.
     """
@@ -75,6 +76,9 @@ class Finding:
         self.lesson = f"{_lesson(run, sign)}.ipynb"
         self.accept, self.reason = f"{START} {self.kind} {' '.join(self.subjects)}", group.reason
 
+        self.unless = listing(list(dict.fromkeys(group.unless)), 3, "and if")
+        self.label = f"possible {self.kind}" if self.unless else self.kind
+
         self.sentence = _sentence(run, sign, self.task_ids[1:])
         words = f"{_words(run, case)}."
         if red is not None:
@@ -87,6 +91,7 @@ class Finding:
         self.lines += [EFFECTS[kind].format(task=names(ids)) for kind, ids in self.effects.items()]
         if self.kind in NEW_RULE and self.task_id in run.plan.leaves:
             self.lines.append(AS_A_LEAF)
+        self.lines += [f"It is no trap if {self.unless}."] if self.unless else []
         self.lines.append(f"Case: {words}")
         whole_run = self.kind in ("hidden_failure", "timing_decides")
         self.lines += gaps(run.plan, None if whole_run else self.task_id)
@@ -95,32 +100,45 @@ class Finding:
     def as_dict(self) -> dict[str, Any]:
         """What JSON can hold of it."""
         same = ("kind", "task_id", "task_ids", "effects", "file", "line", "lesson", "accept")
-        texts = ("sentence", "fix", "reason")
+        texts = ("sentence", "unless", "fix", "reason")
         found = {name: getattr(self, name) for name in (*same, "fix_code")}
         found |= {name: plain(getattr(self, name)) for name in texts}
         return found | {"lines": [plain(line) for line in self.lines]}
 
     def __repr__(self) -> str:
-        text = plain(f"{self.kind}: " + "\n    ".join(self.lines))
+        text = plain(f"{self.label}: " + "\n    ".join(self.lines))
         return "\n".join(filter(None, [text, indent(self.fix_code, " " * 8)]))
 
 
 class Findings(list[Finding]):
-    """The findings, worst first.
+    """The findings: the sure ones first, and then the worst.
 
     full: whether the search left no case out.
     doubts: all that keeps it from being a plain all-clear, as the title lists it.
     set_aside: the findings that a comment accepts, or that the DAG's author seems to want.
     """
 
-    title, full = "", False
+    dag_id, full = "", False
     notes: list[str]
     doubts: list[str]
     set_aside: list[Finding]
 
+    @property
+    def title(self) -> str:
+        """What was found, and how sure that is."""
+        possible = sum(bool(finding.unless) for finding in self)
+        found = f"`{self.dag_id}`: {tally(len(self) - possible, possible)} found"
+        aside = [f"{len(self.set_aside)} set aside"] if self.set_aside else []
+        return ", ".join([found, *self.doubts, *aside])
+
     def __repr__(self) -> str:
         found = [f"{n}. {each}\n    Lesson: {each.lesson}" for n, each in enumerate(self, 1)]
         return "\n\n".join([plain(self.title), *found, plain("\n".join(self.notes))])
+
+
+def tally(sure: int, possible: int) -> str:
+    counts = {"trap": sure, "possible trap": possible}
+    return listing([counted(count, noun) for noun, count in counts.items() if count]) or "no traps"
 
 
 def _ids(search: Search, signs: list[Sign]) -> list[str]:
@@ -150,6 +168,8 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
     plan, name, cause = run.plan, sign.task_id, sign.causes[0]
     task = f"`{name}` (`{plan.rule[name]}`)"
     also = f" (the same goes for {names(others)})" if others else ""
+    if sign.kind == "early_cleanup" and plan.rule[name] is R.ONE_FAILED:
+        return f"{task} can start while `{sign.other}` still runs{also}: one failure is enough."
     if sentence := KINDS[sign.kind].sentence:
         return sentence.format(task=task, cause=cause, other=sign.other, also=also)
     match sign.kind:

@@ -58,6 +58,8 @@ def candidates(search: Search, sign: Sign, task_ids: list[str]) -> Iterator[Fix]
     elif sign.kind in ("passes_gate", "pick_is_skipped", "join_starts_early"):
         joins = [n for n in task_ids if n == name or n in plan.children[cause]]
         yield _argument(joins, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
+    elif sign.kind == "one_item_skips_all":
+        yield _argument(task_ids, "trigger_rule", R.NONE_FAILED_MIN_ONE_SUCCESS)
     elif sign.kind == "forced_skip" and name not in plan.children[cause]:
         yield _argument([cause], FLAG, False)._replace(moves=task_ids)
     elif sign.kind == "forced_skip" and not getattr(plan.tasks[cause], FLAG, False):
@@ -74,6 +76,14 @@ def candidates(search: Search, sign: Sign, task_ids: list[str]) -> Iterator[Fix]
         # Under either rule it follows a handler that ran, and is skipped on a good night.
         needs_one = any(plan.rule[n] is R.ONE_FAILED and len(plan.parents[n]) > 1 for n in task_ids)
         yield _argument(task_ids, "trigger_rule", R.ONE_DONE if needs_one else R.NONE_SKIPPED)
+    elif sign.kind == "unwatched_failure":
+        yield (edges := _watch_too(cause, task_ids))
+        # Below a last step, a handler that succeeds would be the leaf, and turn the run green.
+        if last := [other for other in task_ids if not plan.children[other]]:
+            ends = _leaves(plan, last)
+            text = f"{edges.text.removesuffix(AT_THE_END)}{ends.text}"
+            code = f"{ends.code}\n{edges.code}"
+            yield Fix(text, code, lambda dag: [fix.edit(dag) for fix in (ends, edges)], [cause])
     elif sign.kind == "sensors_fill_slots":
         sensors = [n for n in search.seen[sign].case if isinstance(plan.tasks[n], Sensor)]
         yield _argument(sensors, "mode", "reschedule")
@@ -81,7 +91,7 @@ def candidates(search: Search, sign: Sign, task_ids: list[str]) -> Iterator[Fix]
 
 def _for_hidden_failure(search: Search, run: Run, stop: str, failing: list[str]) -> Iterator[Fix]:
     plan, task = search.plan, search.plan.tasks[stop]
-    tells = plan.rule[stop] is R.ONE_FAILED or roles.REPORTS & roles.words_in(task)
+    tells = plan.rule[stop] is R.ONE_FAILED or roles.reports(task)
     if run.ran(stop) and roles.releases(task):
         yield from _teardown(search, stop)
     elif run.ran(stop) and all(isinstance(plan.tasks[p], Gate) for p in plan.parents[stop]):
@@ -99,7 +109,7 @@ def _for_hidden_failure(search: Search, run: Run, stop: str, failing: list[str])
         yield Fix(text, RAISE, lambda dag: setattr(dag.task_dict[stop], "outcome", FAILED))
     for watcher in search.watching:
         unseen = [name for name in failing if name not in plan.parents[watcher]]
-        yield _edges(f"Let `{watcher}` watch {names(unseen)} too.", unseen, watcher, [watcher])
+        yield _watch_too(watcher, unseen)
     yield from _watchers(search)
     if work := [p for p in plan.parents[stop] if not isinstance(plan.tasks[p], Branch | Gate)]:
         yield _leaves(plan, work)
@@ -133,11 +143,15 @@ def _edges(text: str, parents: list[str], child: str, moves: Sequence[str] = ())
     )
 
 
+def _watch_too(handler: str, unseen: list[str]) -> Fix:
+    return _edges(f"Let `{handler}` watch {names(unseen)} too.", unseen, handler, [handler])
+
+
 def _teardown(search: Search, name: str) -> Iterator[Fix]:
     """The setup is the task above whose name says so, and is most like the clean-up's."""
     plan, own = search.plan, roles.words_in(search.plan.tasks[name])
     above = (plan.tasks[other] for other in plan.order if other in search.above[name])
-    setups = [t for t in above if type(t) is Task and roles.ACQUIRES & roles.words_in(t)]
+    setups = [t for t in above if type(t) is Task and roles.acquires(t)]
     if setups and not plan.tasks[name].is_teardown:
         setup = max(setups, key=lambda task: len(own & roles.words_in(task))).task_id
         yield _as_teardown(name, setup)

@@ -13,7 +13,6 @@ from ..run import Run
 from .cases import HANDLER_RULES, Gate
 from .roles import (
     CHECKS,
-    REPORTS,
     Ancestors,
     has_own_rule,
     has_shared_rule,
@@ -21,7 +20,10 @@ from .roles import (
     joins_paths,
     leads_to_work,
     releases,
+    reports,
+    sums_up,
     takers_of,
+    undoes,
     words_in,
 )
 
@@ -43,7 +45,8 @@ def carries_on(run: Run, name: str) -> bool:
     is_gated = any(isinstance(plan.tasks[parent], Gate) for parent in plan.parents[name])
     if plan.rule[name] not in GO_ON or releases(task) or is_gated or joins_paths(plan, name):
         return False
-    return leads_to_work(plan, name) or (is_work(plan, name) and ends_row(plan, name))
+    is_step = is_work(plan, name) and not sums_up(task)
+    return leads_to_work(plan, name) or (is_step and ends_row(plan, name))
 
 
 def ends_row(plan: Plan, name: str) -> bool:
@@ -53,7 +56,7 @@ def ends_row(plan: Plan, name: str) -> bool:
 
 def falls_back(plan: Plan, name: str) -> str:
     """Why a failure is mended: it starts this task, whose path then joins the usual work."""
-    if plan.rule[name] not in HANDLER_RULES or REPORTS & words_in(plan.tasks[name]):
+    if plan.rule[name] not in HANDLER_RULES or reports(plan.tasks[name]):
         return ""
     joins = (n for n in nx.descendants(plan.graph, name) if plan.rule[n] in NEED_ONE)
     goes_on = any(is_work(plan, join) or leads_to_work(plan, join) for join in joins)
@@ -109,7 +112,7 @@ def held_back(run: Run, name: str, skipper: str, above: Ancestors) -> str:
     is_join = plan.rule[name] is not R.ALL_DONE and any(
         isinstance(plan.tasks[other], Branch | Gate) for other in path
     )
-    is_step = leads_to_work(plan, name) and not REPORTS & words_in(task)
+    is_step = leads_to_work(plan, name) and not reports(task)
     if not releases(task) and (skipper in plan.parents[name] or is_join or is_step):
         return f"holding `{name}` back is what `{skipper}` is for"
     return ""
@@ -120,11 +123,10 @@ def outside_parents(plan: Plan, name: str, skipper: str, above: Ancestors) -> li
 
 
 def need_not_wait(plan: Plan, name: str, other: str, above: Ancestors) -> str:
-    """Why this `all_done` task or teardown may start while another one above it runs."""
+    """Why this clean-up may start while another one above it runs."""
     task = plan.tasks[name]
-    if not releases(task):
-        is_report = REPORTS & words_in(task)
-        return "" if is_report else f"`{name}` is no clean-up or report by its name"
+    if not undoes(task):
+        return "" if reports(task) else f"`{name}` is no clean-up or report by its name"
     if releases(plan.tasks[other]):
         return f"`{other}` is a clean-up too"
     takers = takers_of(plan, name, above)

@@ -42,7 +42,13 @@ class Kind(NamedTuple):
 def cleanups(run: Run) -> list[str]:
     """The tasks that are meant to come after all the work above them."""
     plan = run.plan
-    return [n for n in plan.order if plan.rule[n] is R.ALL_DONE or plan.tasks[n].is_teardown]
+    return [
+        name
+        for name in plan.order
+        if plan.rule[name] is R.ALL_DONE
+        or plan.tasks[name].is_teardown
+        or (plan.rule[name] is R.ONE_FAILED and roles.undoes(plan.tasks[name]))
+    ]
 
 
 def signs(run: Run, above: Ancestors) -> Iterator[Sign]:
@@ -135,7 +141,11 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
         if is_harmless or roles.releases(task):
             continue
         gate = skip_began(run.by_task[branch or parents[0]][0]).ti.task
-        if branch or isinstance(gate, Gate):
+        if not branch and isinstance(gate, Branch):
+            # A notice on one path of a branch tells of that path, also when the other is picked.
+            if plan.rule[name] is R.NONE_FAILED and roles.reports(task):
+                yield Sign("passes_gate", name, (name,), gate.task_id)
+        elif branch or isinstance(gate, Gate):
             meant = "" if branch else f"`{plan.rule[name]}` on `{name}` has no other use here"
             yield Sign("passes_gate", name, (name,), gate.task_id, meant)
 
@@ -237,7 +247,7 @@ def timing_decides(green: Run, red: Run) -> Sign:
     return Sign("timing_decides", name, ("fail_fast" if plan.dag.fail_fast else name,))
 
 
-# The worst comes first. Those with no `find` are in `slips.py`, or take several runs to show.
+# The worst comes first. Those with no `find` are in `slips.py`, `blind_spots.py` or `across.py`.
 KINDS = {
     "hidden_failure": Kind("04_cleanup_and_alerts", hidden_failures),
     "bad_choice": Kind(
@@ -266,6 +276,11 @@ KINDS = {
         sentence="{task} runs at the start of every run{also}: with no parent, a rule is not "
         "asked. Put it below the work that it is to watch.",
     ),
+    "timeout_is_a_skip": Kind(
+        "09_sensors",
+        sentence="{task} does not run when `{other}` times out{also}: `soft_fail` makes that a "
+        "skip, and no failure. Take `soft_fail` off the sensor.",
+    ),
     "never_runs": Kind("03_branching"),
     "pick_is_skipped": Kind(
         "03_branching",
@@ -281,6 +296,10 @@ KINDS = {
         "03_branching",
         forced_skips,
         "`{cause}` can skip {task} although that rule would run it{also}.",
+    ),
+    "one_item_skips_all": Kind(
+        "10_mapping_and_groups",
+        sentence="If one item of `{other}` skips itself, {task} is skipped for all items{also}.",
     ),
     "join_starts_early": Kind(
         "03_branching",
@@ -304,6 +323,11 @@ KINDS = {
         skipped_handlers,
         "{task} is skipped when work fails{also}: it sees only its direct parents, and the "
         "handler `{other}` runs and succeeds.",
+    ),
+    "unwatched_failure": Kind(
+        "04_cleanup_and_alerts",
+        sentence="If {task} fails{also}, the handler `{cause}` does not run: it sees only what is "
+        "above it.",
     ),
     "timing_decides": Kind(
         "02_the_rules",

@@ -17,11 +17,14 @@ RELEASES = {"clean", "cleanup", "delete", "destroy", "drop", "release", "remove"
 RELEASES |= {"stop", "tear", "teardown", "terminate", "unlock", "close", "purge", "rm"}
 ACQUIRES = {"acquire", "create", "launch", "lock", "make", "mkdir", "provision", "setup", "spin"}
 ACQUIRES |= {"start", "open"}
+UNDOES = {"restore", "revert", "rollback", "undo"}
+FAILURES = {"error", "fail", "failed", "failure"}
 CHECKS = {"check", "retry", "test", "validate", "verify"}
 RENTED = {"cluster", "ec2", "emr", "gce", "instance", "instances", "lock", "locks", "machine"}
 RENTED |= {"server", "vm", "workers"}
 ENDS = {"complete", "done", "end", "finish"}
 REPORTS = {"alert", "email", "mail", "notify", "notification", "slack", "status", "success"}
+REPORTS |= {"alerts", "notifications"}
 SUMS_UP = {"log", "metrics", "report", "summarise", "summarize", "summary"}
 
 
@@ -38,6 +41,24 @@ def _words(own: str) -> set[str]:
 def releases(task: Task) -> bool:
     """Whether it is a clean-up, by its mark or by its name."""
     return task.is_teardown or not RELEASES.isdisjoint(words_in(task))
+
+
+def undoes(task: Task) -> bool:
+    """Whether it removes or takes back what work has made."""
+    return releases(task) or not UNDOES.isdisjoint(words_in(task))
+
+
+def acquires(task: Task) -> bool:
+    return not ACQUIRES.isdisjoint(words_in(task))
+
+
+def reports(task: Task) -> bool:
+    return not REPORTS.isdisjoint(words_in(task))
+
+
+def sums_up(task: Task) -> bool:
+    """Whether it tells how the run went, or marks its end."""
+    return not (SUMS_UP | ENDS).isdisjoint(words_in(task))
 
 
 def takers_of(plan: Plan, name: str, above: Ancestors, only: Set[str] | None = None) -> list[str]:
@@ -61,7 +82,7 @@ def is_work(plan: Plan, name: str) -> bool:
     """Whether it does more than mark the end, handle a failure, tidy up or tell someone."""
     task = plan.tasks[name]
     is_aside = isinstance(task, Empty) or plan.rule[name] in HANDLER_RULES
-    return not (is_aside or releases(task) or REPORTS & words_in(task))
+    return not (is_aside or releases(task) or reports(task))
 
 
 def is_idle(task: Task) -> bool:

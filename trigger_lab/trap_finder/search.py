@@ -17,7 +17,7 @@ from ..engine.trace import Cause
 from ..run import Run, play
 from .cases import Case, alternatives, loud, outcomes_of, slowed, twins, watchers
 from .kinds import Sign, cleanups, signs, timed_out, timing_decides
-from .roles import rented_by
+from .roles import rented_by, takers_of, undoes
 
 # The most cases to try: SMALL_LIMIT up to SMALL tasks, then WORK / tasks, and at least LEAST.
 SMALL, SMALL_LIMIT, WORK, LEAST = 12, 10_000, 9_000, 100
@@ -31,6 +31,9 @@ class Witness(NamedTuple):
     case: Case
     run: Run
     red: Case | None = None  # for timing_decides: the same endings in an order that fails
+
+
+Signs = Iterator[tuple[Sign, Witness]]
 
 
 class Search:
@@ -81,6 +84,10 @@ class Search:
             if self.is_new(key := repr(sorted(endings.items())), *sorted(slow.items())):
                 self.visit(key, endings, slow)
                 yield self.count
+
+    def case_that_runs(self, name: str) -> Case:
+        """The first that was tried. The task must be in `ran`."""
+        return next(case for case, ran in self.tried.values() if name in ran)
 
     def is_new(self, *key: Hashable) -> bool:
         known = len(self.claimed)
@@ -167,11 +174,18 @@ class Search:
             return 0
         return 1 if any(len(plan.parents[child]) > 1 for child, _ in children) else 2
 
+    def is_worst(self, early: Sign) -> bool:
+        """Whether no other task that this clean-up does not wait for could matter more."""
+        if takers := takers_of(self.plan, early.task_id, self.above):
+            return early.other in takers
+        return not (early.meant and undoes(self.plan.tasks[early.task_id]))
+
     def not_waited_for(self, run: Run, ran: list[str], size: int) -> Iterator[tuple[str, str]]:
         """Ancestors that a clean-up may not wait for, each with that clean-up if it is nearest."""
         plan = self.plan
         early = (item for item in self.seen.items() if item[0].kind == "early_cleanup")
-        known = {sign.task_id for sign, witness in early if len(witness.case) <= size + 1}
+        small = (sign for sign, witness in early if len(witness.case) <= size + 1)
+        known = {sign.task_id for sign in small if self.is_worst(sign)}
         if not (open_cleanups := set(cleanups(run)).intersection(ran) - known):
             return
         waits: dict[str, set[str]] = {}  # the tasks that must end before this one does

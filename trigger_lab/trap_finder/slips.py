@@ -1,7 +1,5 @@
 """Slips of the pen, which a task shows without any search."""
 
-from collections.abc import Iterator
-
 from ..airflow_io.origin import origin
 from ..dag.tasks import Task
 from ..dag.trigger_rule import R
@@ -9,12 +7,12 @@ from ..run import play
 from .cases import HANDLER_RULES
 from .kinds import Sign
 from .roles import has_own_rule
-from .search import Search, Witness
+from .search import Search, Signs, Witness
 
 STOPPED_BY_A_FAILURE = (R.ALL_SUCCESS, R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
 
 
-def slips(search: Search) -> Iterator[tuple[Sign, Witness]]:
+def slips(search: Search) -> Signs:
     plan, usual = search.plan, Witness({}, search.usual)
     for name, task in plan.tasks.items():
         clues, lost, rule = origin(task).clues, origin(task).lost_rule, plan.rule[name]

@@ -119,17 +119,19 @@ class Tasks:
     def __getattr__(self, variant: str) -> Function:
         if variant.startswith("_"):
             raise AttributeError(variant)
-        if (name := f"@{variant}") not in TABLE:
+        if f"@{variant}" in TABLE:
+            kind = operator(f"@{variant}")
+        else:
             close = suggest(variant, [name[1:] for name in TABLE if name.startswith("@")])
             if "Did you mean" in close:
                 raise LabError(f"There is no @task.{variant}. {close}")
             FILE.doubt(f"@task.{variant} is unknown here, and is taken for a plain @task.")
-            name = "@python"
+            kind = type("@python", (operator("@python"),), {"is_strict": False})  # it may take more
 
         def decorate(python_callable: Function | None = None, **arguments: Any) -> Any:
             if python_callable is None:
                 return partial(decorate, **arguments)
-            return TaskFunction(operator(name), python_callable, arguments)
+            return TaskFunction(kind, python_callable, arguments)
 
         return decorate
 

@@ -1,0 +1,67 @@
+"""Traps that a DAG's shape suggests, and one case shows which the search has no need to try."""
+
+from typing import Any
+
+from ..dag.outcomes import PerItem, Wait
+from ..dag.tasks import Sensor
+from ..dag.trigger_rule import R
+from ..run import play
+from . import roles
+from .kinds import Sign, skipper_of
+from .search import Search, Signs, Witness
+
+
+def unwatched(search: Search) -> Signs:
+    """Work that the DAG's one failure handler does not look at, and that tells nobody itself.
+
+    A handler below sensors alone is for late data.
+    """
+    plan, above = search.plan, search.above
+    handlers = {n for n in plan.order if plan.rule[n] is R.ONE_FAILED and plan.parents[n]}
+    tops = [name for name in handlers if above[name].isdisjoint(handlers)]
+    if len(tops) != 1 or plan.dag.on_failure_callback:
+        return
+    (handler,) = tops
+    is_alert = roles.words_in(plan.tasks[handler]) & (roles.REPORTS | roles.FAILURES)
+    if not is_alert or all(isinstance(plan.tasks[p], Sensor) for p in plan.parents[handler]):
+        return
+    for name, task in plan.tasks.items():
+        is_apart = name not in above[handler] and handler not in above[name]
+        is_silent = not (roles.sums_up(task) or roles.reporter(task))
+        if not (is_apart and is_silent and roles.is_work(plan, name)):
+            continue
+        if (seen := _if_it(search, name, "failed")) and not seen.run.ran(handler):
+            yield Sign("unwatched_failure", name, (handler,)), seen
+
+
+def soft_timeouts(search: Search) -> Signs:
+    """A handler that waits for the failure of sensors which give up with a skip."""
+    plan = search.plan
+    for name in (name for name in plan.order if plan.rule[name] is R.ONE_FAILED):
+        parents = [plan.tasks[parent] for parent in plan.parents[name]]
+        if parents and all(isinstance(task, Sensor) and task.soft_fail for task in parents):
+            sensor = parents[0].task_id
+            if (seen := _if_it(search, sensor, Wait())) and not seen.run.ran(name):
+                yield Sign("timeout_is_a_skip", name, (name,), sensor), seen
+
+
+def skipped_items(search: Search) -> Signs:
+    """One item skips itself, and the next step is skipped for the items that succeeded too."""
+    plan = search.plan
+    for name, task in plan.tasks.items():
+        others = (task.map_length or 0) - 1
+        if others < 1 or task.mapped_group or not task.may_skip:
+            continue
+        if not (seen := _if_it(search, name, PerItem("skipped", *["success"] * others))):
+            continue
+        for child in (child for child in plan.children[name] if roles.matters(plan, child)):
+            if plan.rule[child] is R.ALL_SUCCESS and skipper_of(seen.run, child) is task:
+                yield Sign("one_item_skips_all", child, (child,), name), seen
+
+
+def _if_it(search: Search, name: str, outcome: Any) -> Witness | None:
+    """The first case that runs this task, with this outcome for it. None if it cannot have one."""
+    if "failed" not in search.options[name] or name not in search.ran:
+        return None
+    case = {**search.case_that_runs(name), name: outcome}
+    return Witness(case, play(search.plan.changed(case)))
