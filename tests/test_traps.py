@@ -52,10 +52,12 @@ def test_each_finding_replays_and_each_fix_cures(seed):
             assert not run.ran(f.task_id)
         elif f.kind == "pick_is_skipped":
             assert run.states.get(f.task_id, "skipped") == "skipped"
-        elif f.kind in ("handler_without_parent", "join_starts_early"):
+        elif f.kind in ("handler_without_parent", "join_starts_early", "starts_at_once"):
             assert run.ran(f.task_id)
         elif f.kind == "one_item_skips_all":
             assert {event.state for event in run.by_task[f.task_id]} == {"skipped"}
+        elif f.kind == "outlives_cleanup":
+            assert run.by_task[f.cause][0].time < run.by_task[f.task_id][-1].time
         elif f.kind == "timeout_is_a_skip":
             assert not run.ran(f.task_id)
         elif f.kind != "timing_decides":
@@ -969,3 +971,56 @@ def test_an_end_marker_does_not_carry_on():
 def test_a_wait_for_another_dag_is_an_assumption():
     dag = made(lambda: ExternalTaskSensor("wait", external_dag_id="other") >> Task("load"))
     assert traps(dag).title.endswith("assuming that the runs it waits for exist")
+
+
+def test_an_alert_for_all_failed_is_silent_on_a_single_failure():
+    def shape():
+        (loads := [Task("a"), Task("b")]) >> Task("alert", trigger_rule="all_failed")
+        loads >> Task("marts")
+
+    (f,) = traps(made(shape), {"marts": "success"})
+    assert (f.kind, f.task_ids) == ("unwatched_failure", ["a", "b"])
+    assert f.fix_code == 'trigger_rule="one_failed"' and simulate(f.fixed, f.outcomes).ran("alert")
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_work_that_its_clean_up_does_not_wait_for_is_found(is_marked):
+    def shape():
+        up, down = Task("create_vm"), all_done("delete_vm")
+        up >> Task("a") >> [Task("b"), down]
+        if is_marked:
+            down.as_teardown(setups=up)
+
+    dag = made(shape)
+    (f,) = (f for f in traps(dag) if f.kind == "outlives_cleanup")
+    ends = [simulate(each, f.outcomes).by_task for each in (dag, f.fixed or dag)]
+    assert ends[0]["delete_vm"][0].time < ends[0]["b"][0].time
+    # As the only leaf, a plain clean-up would hide the failure of `b`.
+    assert (ends[1]["delete_vm"][0].time > ends[1]["b"][0].time) == is_marked
+
+
+@pytest.mark.parametrize(("name", "is_sure"), [("cleanup", True), ("heartbeat", False)])
+def test_always_does_not_wait(name, is_sure):
+    def shape(rule="always"):
+        Task("a") >> [Task(name, trigger_rule=rule), Task("b")]
+
+    (f,) = traps(made(shape))
+    assert (f.kind, not f.unless) == ("starts_at_once", is_sure) and "`all_done`" in f.sentence
+    assert simulate(made(shape)).at(1).states[name] == "running"
+    assert traps(made(lambda: shape("all_done"))) == []
+
+
+def test_a_rule_from_default_args_tells_no_task_to_carry_on():
+    (f,) = traps(made(plain_chain, default_args={"trigger_rule": "all_done"}))
+    assert f.label == "possible hidden_failure" and "`default_args`" in f.unless
+    assert "The work below goes on in that run: c and d." in str(f)
+
+
+def test_a_finding_says_that_a_skip_spreads_on_a_good_night_too():
+    def shape(rule="all_success"):
+        [Task("load").expand(Task("files")), Task("prices")] >> Task("publish", trigger_rule=rule)
+
+    (f,) = traps(made(shape))
+    assert "A skip of load also skips publish when nothing fails" in str(f) and JOIN in str(f)
+    mended = made(lambda: shape(JOIN))
+    assert traps(mended) == [] and simulate(mended, {"load": PerItem()}).ran("publish")

@@ -143,6 +143,10 @@ with DAG("bodies", schedule=None):
     BashOperator(task_id="other_code", bash_command="exit 99", skip_on_exit_code=7)
     BashOperator(task_id="no_code", bash_command="exit 99", skip_on_exit_code=None)
     BashOperator(task_id="echoes", bash_command='echo "bad data"; exit 1')
+    BashOperator(task_id="posts", bash_command="date -u\\nexit 1")
+    BashOperator(task_id="leaves_first", bash_command="true && exit 0; exit 1")
+    BashOperator(task_id="only_if", bash_command="true ||\\n exit 1")
+    BashOperator(task_id="commented", bash_command="true # or; exit 1")
     BashOperator(task_id="script", bash_command="test -f x || exit 99")
 
 for name, last in [("alert", "print('posted')"), ("watcher", "exit 1")]:
@@ -154,7 +158,7 @@ for name, last in [("alert", "print('posted')"), ("watcher", "exit 1")]:
 '''
 READ = {
     **dict.fromkeys(("fails", "tells_then_fails", "bash_function", "subclass"), "failed"),
-    **dict.fromkeys(("asserts", "exit_1", "other_code", "no_code", "echoes"), "failed"),
+    **dict.fromkeys(("asserts", "exit_1", "other_code", "no_code", "echoes", "posts"), "failed"),
     **dict.fromkeys(("skips", "imports_its_skip", "exit_99", "own_code"), "skipped"),
     **dict.fromkeys(("stops", "forgets_to_return", "no"), False),
     **dict.fromkeys(("yes", "exit_0", "slow", "two", "none", "of_two", "of_none"), "success"),

@@ -83,7 +83,13 @@ FILES = {
         f'bash("fetch", on_failure_callback=None) >> {CLEANUP}',
         ["hidden_failure"],
     ),
-    "looks": ("", below_load("all_done", "print(states(context))"), "looks at the states"),
+    "only_looks": ("", below_load("all_done", "print(states(context))"), [POSSIBLE]),
+    "looks": (
+        "",
+        below_load("all_done", "if 'failed' in states(context):\n    raise OSError()"),
+        "looks at the states",
+    ),
+    "best_effort": ("", LAST.format("", "end", RULE + "  # must not fail the run"), [POSSIBLE]),
     "takes": ("", below_load("all_done", "open(path)", "last(loaded)"), "the result of `load`"),
     "pulls": (
         "",

@@ -105,6 +105,10 @@ FILES = {
         'job("run") >> [job("load", BAD), job("alert", trigger_rule="one_failed")]',
         ("unwatched_failure", "watch `load` too", {"the run": "failed", "alert": "success"}),
     ),
+    "outlives": (
+        'up = job("up")\nup >> job("a") >> [job("b"), job("down").as_teardown(setups=up)]',
+        ("outlives_cleanup", "a child of that work", {"the run": "success", "down": "success"}),
+    ),
     "items": (
         "@task\ndef fetch(n):\n    if n == 0:\n        raise AirflowSkipException()\n    return n\n"
         'fetch.expand(n=[0, 1]) >> job("save")',

@@ -23,6 +23,7 @@ class Clues(NamedTuple):
     can_raise: bool = False
     comment: int = 0  # the line on which its author explains its rule
     expects_to_go_on: bool = False  # that comment says that it runs after a failure too
+    wants_green: bool = False  # or that some failure is not to fail the run
 
 
 class Choices(NamedTuple):

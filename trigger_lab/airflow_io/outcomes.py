@@ -24,6 +24,7 @@ UNKNOWN = ["unknown"]
 MOST_RUNS = 100  # an `if` about a later day is not followed
 # These run the function in another process, where any exception is only a failure.
 ELSEWHERE = re.compile("Virtualenv|ExternalPython|Docker|Kubernetes")
+LEAVES = re.compile(r"\b(exit|exec|trap)\b|#.*\Z")  # or the last line is a comment
 
 
 def every(block: Steps) -> Iterator[list[Any]]:
@@ -200,7 +201,7 @@ class Code:
         return Wait() if isinstance(task, Sensor) and not value else SUCCEEDS
 
     def command(self, text: Any) -> Outcome | None:
-        """The outcome of a Bash command that is just `exit N`."""
+        """The outcome of a Bash command that ends with `exit N`, where that settles it."""
         codes = self.arguments.get("skip_on_exit_code", [])
         skips = (
             {codes} if isinstance(codes, int) else set(codes) if isinstance(codes, list) else set()
@@ -209,10 +210,14 @@ class Code:
         self.may_skip |= any(int(n) in skips for n in re.findall(r"\bexit +(\d{1,3})\b", text))
         # A plain `echo` before it is a print.
         echo = r"""echo(?: +(?:[\w.,:!-]+|"[^"`$\\{]*"|'[^'{]*'))* *(?:;|&&|\n)\s*"""
-        if not (found := re.fullmatch(rf"\s*(?:{echo})*exit +(\d{{1,3}})[\s;]*", text)):
+        if not (found := re.fullmatch(r"(.*)\bexit +(\d{1,3})[\s;]*", text, re.S)):
             return None
-        status = int(found[1]) % 256
-        return Outcome(SKIPPED if status in skips else FAILED if status else SUCCESS)
+        before, status = found[1], int(found[2]) % 256
+        ending = SKIPPED if status in skips else FAILED if status else SUCCESS
+        # Other commands before it can only fail too, unless they leave the script themselves.
+        is_reached = re.search(r"[^&|\\\s] *[;\n]\s*\Z", before) and not LEAVES.search(before)
+        is_sure = re.fullmatch(rf"\s*(?:{echo})*", before) or (ending is FAILED and is_reached)
+        return Outcome(ending) if is_sure else None
 
 
 def _row(kind: type[Each], parts: list[Script]) -> Script:

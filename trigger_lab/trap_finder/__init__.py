@@ -11,7 +11,7 @@ from ..why.explanation import gaps
 from ..why.words import counted, listing, names
 from . import across
 from .accepted import comments_of
-from .blind_spots import skipped_items, soft_timeouts, unwatched
+from .blind_spots import blind_spots
 from .cases import in_one_run
 from .causes import grouped
 from .findings import Finding, Findings
@@ -34,7 +34,7 @@ def find_traps(
         if progress and count % EVERY == 0:
             progress(count, search.limit)
     dead = _note_dead(search)
-    for look in (slips, unwatched, soft_timeouts, skipped_items, across.full_slots, across.stalls):
+    for look in (slips, blind_spots, across.full_slots, across.stalls):
         search.seen |= dict(look(search))
     search.seen |= dict(across.differences(search)) if upgrade else {}
     trials, found = Trials(search), Findings()

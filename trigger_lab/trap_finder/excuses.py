@@ -37,8 +37,8 @@ def code_decides(run: Run, sign: Sign, above: Ancestors) -> str:
     bad = {name for name, event in run.newest.items() if event.state in BAD}
     for name in (name for name in plan.order if sign.task_id in above[name] and run.ran(name)):
         clues = origin(plan.tasks[name]).clues
-        if clues.reads_states:
-            return f"the code of `{name}` looks at the states of other tasks"
+        if clues.reads_states and clues.can_raise:
+            return f"the code of `{name}` looks at the states of other tasks, and can raise"
         if name not in sign.causes:
             continue
         if plan.rule[name] in HANDLER_RULES:

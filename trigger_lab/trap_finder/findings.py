@@ -14,11 +14,12 @@ from ..why.explanation import gaps
 from ..why.words import counted, listing, names, plain
 from .accepted import START
 from .across import LONG_WAIT, both, ends, versions
-from .cases import Case, does
+from .cases import Case, Gate, does
 from .causes import Group, subject
 from .fixes import Fix
-from .kinds import KINDS, Sign
+from .kinds import KINDS, Sign, skipper_of
 from .proof import starved
+from .roles import is_work
 from .search import Search
 
 EFFECTS = {
@@ -27,9 +28,10 @@ EFFECTS = {
     "pick_is_skipped": "Even where a branch picks {task}, it is skipped.",
     "timing_decides": KINDS["timing_decides"].sentence,
 }
-NEW_RULE = ("timeout_is_a_skip", "rule_is_ignored", "rule_defies_comment", "handler_without_parent")
+NEW_RULE = {"rule_is_ignored", "rule_defies_comment", "handler_without_parent"}
+NEW_RULE |= {"starts_at_once", "timeout_is_a_skip"}
 AS_A_LEAF = (
-    "It is a leaf, so if it then runs after a failure, the run can end as success. Search again "
+    "`{}` is a leaf, so if it then runs after a failure, the run can end as success. Search again "
     "after the change."
 )
 
@@ -82,15 +84,17 @@ class Finding:
         self.sentence = _sentence(run, sign, self.task_ids[1:])
         words = f"{_words(run, case)}."
         if red is not None:
-            words = f"green if {_words(run, case)}; red if {_words(run, red)}."
+            words = f"timing decides. Green if {_words(run, case)}; red if {_words(run, red)}."
         if self.kind == "never_runs":
             words += " " + run.why(self.task_id).lines[0]
         self.lines = [self.sentence]
         if len(self.subjects) > 1:
             self.lines.append(f"The same mistake is made at {names(self.subjects)}.")
         self.lines += [EFFECTS[kind].format(task=names(ids)) for kind, ids in self.effects.items()]
+        if self.kind == "hidden_failure" and self.cause in run.plan.tasks:
+            self.lines += _beyond(search, run, self.cause)
         if self.kind in NEW_RULE and self.task_id in run.plan.leaves:
-            self.lines.append(AS_A_LEAF)
+            self.lines.append(AS_A_LEAF.format(self.task_id))
         self.lines += [f"It is no trap if {self.unless}."] if self.unless else []
         self.lines.append(f"Case: {words}")
         whole_run = self.kind in ("hidden_failure", "timing_decides")
@@ -174,7 +178,8 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
         return sentence.format(task=task, cause=cause, other=sign.other, also=also)
     match sign.kind:
         case "hidden_failure":
-            return f"`{name}` can fail while the run ends as success{also}: {_stop(run, cause)}."
+            too = f" {names(others)} can fail unseen too." if others else ""
+            return f"`{name}` can fail while the run ends as success: {_stop(run, cause)}.{too}"
         case "sensors_fill_slots":
             return _full_slots(run, sign, [name, *others])
         case "past_stall":
@@ -182,8 +187,8 @@ def _sentence(run: Run, sign: Sign, others: list[str]) -> str:
             if run.runs[0].state is SUCCESS:
                 first, way_out = "ends as success all the same", ""
             return (
-                f"If `{name}` fails in one run, that run {first}, and `depends_on_past` keeps "
-                f"every later run running until someone steps in.{'' if sign.meant else way_out}"
+                f"If `{name}` fails in one run, that run {first}, and `depends_on_past` holds "
+                f"every later run up until someone steps in.{'' if sign.meant else way_out}"
             )
         case "version_differs":
             old, new = (listing(ends(each, name)) for each in both(plan, {}))
@@ -210,6 +215,19 @@ def _stop(run: Run, stop: str) -> str:
     if run.ran(stop) and plan.rule[stop] is R.ONE_FAILED and plan.tasks[stop].assumed:
         end += ", unless its code raises in a way that could not be read"
     return f"the failure stops at `{stop}` (`{plan.rule[stop]}`), which {end}"
+
+
+def _beyond(search: Search, run: Run, stop: str) -> list[str]:
+    """What a red run alone would not mend."""
+    plan, first = run.plan, skipper_of(run, stop)
+    if first and plan.rule[stop] is R.ALL_SUCCESS and not isinstance(first, Branch | Gate):
+        return [
+            f"A skip of `{first.task_id}` also skips `{stop}` when nothing fails. If it should run "
+            "then, give it `none_failed_min_one_success`."
+        ]
+    below = (name for name in plan.order if stop in search.above[name] and run.ran(name))
+    work = [name for name in below if is_work(plan, name)]
+    return [f"The work below goes on in that run: {names(work)}."] if work else []
 
 
 def _full_slots(run: Run, sign: Sign, sensors: list[str]) -> str:

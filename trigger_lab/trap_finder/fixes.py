@@ -22,8 +22,8 @@ from .kinds import Sign, skip_began, skipper_of
 from .search import Search
 
 AT_THE_END = (
-    "Put this below the finished DAG, and any import at the top of the file. `dag` is the DAG, or "
-    "what its `@dag` function returns:"
+    "Put this below the finished DAG, and any import at the top of the file. Name the DAG `dag` "
+    "first, as in `with DAG(...) as dag` or `dag = your_function()`:"
 )
 RAISE = 'raise RuntimeError("A task above has failed.")'
 FLAG = "ignore_downstream_trigger_rules"
@@ -76,6 +76,11 @@ def candidates(search: Search, sign: Sign, task_ids: list[str]) -> Iterator[Fix]
         # Under either rule it follows a handler that ran, and is skipped on a good night.
         needs_one = any(plan.rule[n] is R.ONE_FAILED and len(plan.parents[n]) > 1 for n in task_ids)
         yield _argument(task_ids, "trigger_rule", R.ONE_DONE if needs_one else R.NONE_SKIPPED)
+    elif sign.kind == "outlives_cleanup":
+        yield _edges(f"Make `{cause}` a child of that work too.", task_ids, cause, [cause])
+    elif sign.kind == "unwatched_failure" and plan.rule[cause] is R.ALL_FAILED:
+        if search.above[cause].issuperset(task_ids):
+            yield _argument([cause], "trigger_rule", R.ONE_FAILED)
     elif sign.kind == "unwatched_failure":
         yield (edges := _watch_too(cause, task_ids))
         # Below a last step, a handler that succeeds would be the leaf, and turn the run green.

@@ -45,6 +45,8 @@ def carries_on(run: Run, name: str) -> bool:
     is_gated = any(isinstance(plan.tasks[parent], Gate) for parent in plan.parents[name])
     if plan.rule[name] not in GO_ON or releases(task) or is_gated or joins_paths(plan, name):
         return False
+    if has_shared_rule(plan, name):  # nobody chose it for this task
+        return False
     is_step = is_work(plan, name) and not sums_up(task)
     return leads_to_work(plan, name) or (is_step and ends_row(plan, name))
 

@@ -146,7 +146,9 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
             if plan.rule[name] is R.NONE_FAILED and roles.reports(task):
                 yield Sign("passes_gate", name, (name,), gate.task_id)
         elif branch or isinstance(gate, Gate):
-            meant = "" if branch else f"`{plan.rule[name]}` on `{name}` has no other use here"
+            meant = (
+                "" if branch else f"`{plan.rule[name]}` on `{name}` seems written to pass that gate"
+            )
             yield Sign("passes_gate", name, (name,), gate.task_id, meant)
 
 
@@ -312,6 +314,16 @@ KINDS = {
         blocked_cleanups,
         "{task} does not run if work fails after `{other}`{also}, so nothing is handed back.",
     ),
+    "starts_at_once": Kind(
+        "02_the_rules",
+        sentence="{task} starts at once, before its parents have run{also}. `all_done` waits "
+        "for them, however they end.",
+    ),
+    "outlives_cleanup": Kind(
+        "04_cleanup_and_alerts",
+        sentence="`{cause}` does not wait for {task}{also}, which is below `{other}` and may need "
+        "what that makes.",
+    ),
     "early_cleanup": Kind(
         "04_cleanup_and_alerts",
         early_cleanups,
@@ -326,8 +338,7 @@ KINDS = {
     ),
     "unwatched_failure": Kind(
         "04_cleanup_and_alerts",
-        sentence="If {task} fails{also}, the handler `{cause}` does not run: it sees only what is "
-        "above it.",
+        sentence="If {task} fails{also}, the handler `{cause}` (`{other}`) does not run.",
     ),
     "timing_decides": Kind(
         "02_the_rules",

@@ -17,9 +17,11 @@ def unless(run: Run, sign: Sign, above: Ancestors) -> str:
     task = plan.tasks[name]
     match sign.kind:
         case "hidden_failure" if cause in plan.tasks:
-            if is_heard(run, name) and (report := blind_report(run, cause, above)):
-                return f"the failed task's alert is enough, though `{report}` runs as on a good day"
-            return "" if run.ran(cause) else _meets_a_skip(run, name, cause)
+            return _is_seen(run, name, cause, above) or _meets_a_skip(run, name, cause)
+        case "starts_at_once" if roles.is_work(plan, name) and not roles.sums_up(task):
+            return f"`{name}` need not come after its parents"
+        case "outlives_cleanup":
+            return f"that work does not use what `{cause}` removes"
         case "passes_gate" if isinstance(task, Empty):
             return f"the work below `{name}` may run then"
         case "forced_skip" if not (roles.releases(task) or roles.reports(task)):
@@ -41,7 +43,24 @@ def _failures(run: Run) -> set[str]:
     return {event.ti.task_id for event in run.newest.values() if event.state is FAILED}
 
 
+def _is_seen(run: Run, name: str, stop: str, above: Ancestors) -> str:
+    """Signs that its author knows of the failure, which are too weak to set it aside."""
+    plan, clues = run.plan, origin(run.plan.tasks[stop]).clues
+    if is_heard(run, name) and (report := blind_report(run, stop, above)):
+        return f"the failed task's alert is enough, though `{report}` runs as on a good day"
+    if clues.wants_green:
+        return f"the comment on line {clues.comment} is about that failure"
+    if plan.rule[stop] in intent.GO_ON and roles.has_shared_rule(plan, stop):
+        return f"`{plan.rule[stop]}` in `default_args` is there to let the run succeed"
+    later = (other for other in run.by_task if name in above[other] and run.ran(other))
+    if looker := next((n for n in later if origin(plan.tasks[n]).clues.reads_states), None):
+        return f"it is enough that `{looker}` looks at the states: no `raise` was found in it"
+    return ""
+
+
 def _meets_a_skip(run: Run, name: str, stop: str) -> str:
+    if run.ran(stop):
+        return ""
     first = skipper_of(run, stop)
     if len(_failures(run)) > 1:
         return "those tasks never fail in the same run"
@@ -52,5 +71,5 @@ def _meets_a_skip(run: Run, name: str, stop: str) -> str:
     if isinstance(first, Branch):
         return "" if origin(first).choices.are_all else f"`{first.task_id}` never makes that choice"
     if first.may_skip and not isinstance(first, Gate):
-        return f"`{first.task_id}` skips itself only when the other work does not matter"
+        return "the other work does not matter in a run that has such a skip"
     return ""

@@ -1,7 +1,7 @@
 """Slips of the pen, which a task shows without any search."""
 
 from ..airflow_io.origin import origin
-from ..dag.tasks import Task
+from ..dag.tasks import Empty, Task
 from ..dag.trigger_rule import R
 from ..run import play
 from .cases import HANDLER_RULES
@@ -24,6 +24,8 @@ def slips(search: Search) -> Signs:
             if rule in HANDLER_RULES and has_own_rule(plan, name) and len(plan.tasks) > 1:
                 yield Sign("handler_without_parent", name, (name,)), usual
             continue
+        if rule is R.ALWAYS and not isinstance(task, Empty):
+            yield Sign("starts_at_once", name, (name,)), usual
         if lost and lost != rule:
             witness = usual if lost in STOPPED_BY_A_FAILURE else _failure_above(search, name)
             yield Sign("rule_is_ignored", name, (name,), lost), witness

@@ -9,6 +9,7 @@ from ..dag.states import SKIPPED, SUCCESS
 from ..engine.plan import Plan
 from ..run import play
 from .across import full_slots
+from .blind_spots import blind_spots
 from .cases import Case, fails
 from .causes import Group
 from .fixes import Fix, candidates
@@ -73,6 +74,10 @@ class Trials:
                 if self.is_new(sign, new):
                     return False
             checked = len(new.seen)
+        for sign, _ in blind_spots(new):
+            is_known = (sign.kind, sign.causes[0]) in self.known
+            if (sign.kind == kind and sign.causes[0] in causes) or (old.is_full and not is_known):
+                return False
         if kind == "never_runs" and not new.ran >= causes:
             return False
         if any(full_slots(new)) and (kind == "sensors_fill_slots" or not any(full_slots(old))):

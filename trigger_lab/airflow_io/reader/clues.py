@@ -14,7 +14,7 @@ from typing import Any
 
 from .attributes import raw
 from .bodies import LOGGING, Body, definitions, methods_of, source_of, text_of, users_functions
-from .comments import GOES_ON, comment_on_rule
+from .comments import GOES_ON, WANTS_GREEN, comment_on_rule
 from .places import CALLS, Repository
 
 PASS_A_FAILURE_ON = ("all_success", "none_failed", "none_failed_min_one_success")
@@ -22,7 +22,7 @@ STATES = re.compile(
     r"get_task_instance|get_task_states|current_state|TaskInstance\.state|(?i:upstream_failed)"
     r"|/taskInstances"
 )
-FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]")
+FAILS = re.compile(r"\braise +(?!\S*Skip)\w|\bexit[ (]+[1-9]|(?m:^ *assert )|set_state\(")
 HARMLESS = re.compile(r"str|repr|type|getattr|.+\.(get|format|getLogger|isoformat|now|strftime)")
 TIDIES = re.compile("clean|delete|destroy|release|shutdown|stop|tear_?down|terminate", re.I)
 LIFETIME = re.compile(r"delete_ttl|idle_?timeout|auto_?terminat|max_run_duration", re.I)
@@ -41,6 +41,7 @@ def clues_of(task: Any, has_rule: bool) -> dict[str, Any]:
         own = list(users_functions([raw(task, "python_callable")]))
         line, comment = comment_on_rule(task, own)
         clues |= {"comment": line, "expects_to_go_on": bool(GOES_ON.search(comment))}
+        clues["wants_green"] = bool(WANTS_GREEN.search(comment))
     return clues
 
 

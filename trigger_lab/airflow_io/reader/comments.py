@@ -12,7 +12,10 @@ from .bodies import source_of, text_of, tree_of
 from .places import CALLS
 
 AT_A_RULE = re.compile(r"trigger_rule.*#|#.*\n.*trigger_rule")
-TOLERATES = re.compile(r"even (if|when|on)|regardless|no matter|whether or not|best.effort", re.I)
+TOLERATES = re.compile(
+    r"(even|also) (if|when|on)|regardless|no matter|whether or not|best.effort", re.I
+)
+WANTS_GREEN = re.compile(r"best.effort|non.?(critical|fatal)|(not|n't|never) fail the", re.I)
 GOES_ON = re.compile(r"^(?!.*(\bnot?\b|n't|never|skip)).*(even (if|when)|regardless).*fail", re.I)
 ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
 
