@@ -1024,3 +1024,16 @@ def test_a_finding_says_that_a_skip_spreads_on_a_good_night_too():
     assert "A skip of load also skips publish when nothing fails" in str(f) and JOIN in str(f)
     mended = made(lambda: shape(JOIN))
     assert traps(mended) == [] and simulate(mended, {"load": PerItem()}).ran("publish")
+
+
+def test_no_fix_watches_only_the_first_tasks_of_a_large_dag():
+    def shape():
+        (first := Task("extract")) >> Task("alert", trigger_rule="one_failed")
+        chain(first, *(Task(f"t{n}") for n in range(200)))
+
+    (f,) = traps(made(shape))
+    assert (f.kind, f.fix) == ("unwatched_failure", "")
+
+
+def test_a_dag_with_no_tasks_has_no_traps():
+    assert traps(DAG("empty")) == []

@@ -15,7 +15,7 @@ from .lab import LabModel
 from .model import Model, Page
 
 VIEWS = dict.fromkeys(("early_cleanup", "timing_decides", "sensors_fill_slots"), "timeline")
-VIEWS["past_stall"] = "grid"
+VIEWS |= {"starts_at_once": "timeline", "outlives_cleanup": "timeline", "past_stall": "grid"}
 
 
 def replay(finding: Finding, fixed: bool = False) -> LabModel:
@@ -32,7 +32,8 @@ def replay(finding: Finding, fixed: bool = False) -> LabModel:
     if fixed and finding.fixed:
         pools = {**finding.fixed.pools, **scenario.pools}
         scenario = replace(scenario, dag=finding.fixed, pools=pools)
-    explain = "run" if finding.kind == "hidden_failure" else finding.task_id
+    others = {"hidden_failure": "run", "unwatched_failure": finding.cause}
+    explain = others.get(finding.kind, finding.task_id)
     if finding.kind == "version_differs":
         controls[general("airflow")] = None
     view = VIEWS.get(finding.kind, "graph")

@@ -1,5 +1,6 @@
 """Traps that a DAG's shape suggests, and one case shows which the search has no need to try."""
 
+from itertools import islice
 from typing import Any
 
 from ..dag.outcomes import PerItem, Wait
@@ -11,10 +12,13 @@ from .cases import HANDLER_RULES, slowed
 from .kinds import Sign, skipper_of
 from .search import Search, Signs, Witness
 
+WORK, LEAST = 2_000, 12  # the most signs of a kind: WORK / tasks, and at least LEAST
+
 
 def blind_spots(search: Search) -> Signs:
+    """Each sign costs a run, so a large DAG gets only the first of a kind."""
     for look in (unwatched, soft_timeouts, skipped_items, outlived):
-        yield from look(search)
+        yield from islice(look(search), max(WORK // (len(search.plan.order) or 1), LEAST))
 
 
 def unwatched(search: Search) -> Signs:
@@ -37,7 +41,9 @@ def unwatched(search: Search) -> Signs:
         if is_seen or handler in above[name] or not (is_silent and roles.is_work(plan, name)):
             continue
         if (seen := _if_it(search, name, "failed")) and not seen.run.ran(handler):
-            yield Sign("unwatched_failure", name, (handler,), plan.rule[handler]), seen
+            why = "`all_failed` needs every parent to fail"
+            why = why if name in above[handler] else "it sees only what is above it"
+            yield Sign("unwatched_failure", name, (handler,), why), seen
 
 
 def soft_timeouts(search: Search) -> Signs:

@@ -223,7 +223,7 @@ def _beyond(search: Search, run: Run, stop: str) -> list[str]:
     if first and plan.rule[stop] is R.ALL_SUCCESS and not isinstance(first, Branch | Gate):
         return [
             f"A skip of `{first.task_id}` also skips `{stop}` when nothing fails. If it should run "
-            "then, give it `none_failed_min_one_success`."
+            "then, it needs a rule such as `none_failed_min_one_success`."
         ]
     below = (name for name in plan.order if stop in search.above[name] and run.ran(name))
     work = [name for name in below if is_work(plan, name)]

@@ -22,7 +22,7 @@ class Sign(NamedTuple):
     kind: str
     task_id: str
     causes: tuple[str, ...]
-    other: str = ""  # the ancestor that still runs, or the gate that said no
+    other: str = ""  # the ancestor that still runs, the gate that said no, or the like
     meant: str = ""  # why its author seems to want it
 
 
@@ -338,7 +338,7 @@ KINDS = {
     ),
     "unwatched_failure": Kind(
         "04_cleanup_and_alerts",
-        sentence="If {task} fails{also}, the handler `{cause}` (`{other}`) does not run.",
+        sentence="If {task} fails{also}, the handler `{cause}` does not run: {other}.",
     ),
     "timing_decides": Kind(
         "02_the_rules",
