@@ -90,5 +90,5 @@ def _if_it(search: Search, name: str, outcome: Any) -> Witness | None:
     """The first case that runs this task, with this outcome for it. None if it cannot have one."""
     if "failed" not in search.options[name] or name not in search.ran:
         return None
-    case = {**search.case_that_runs(name), name: outcome}
-    return Witness(case, play(search.plan.changed(case)))
+    run = play(search.plan.changed(case := {**search.case_that_runs(name), name: outcome}))
+    return Witness(case, run) if run.ran(name) else None

@@ -86,8 +86,8 @@ class Search:
                 yield self.count
 
     def case_that_runs(self, name: str) -> Case:
-        """The first that was tried. The task must be in `ran`."""
-        return next(case for case, ran in self.tried.values() if name in ran)
+        """The first that was tried, or else the ordinary one."""
+        return next((case for case, ran in self.tried.values() if name in ran), {})
 
     def is_new(self, *key: Hashable) -> bool:
         known = len(self.claimed)
