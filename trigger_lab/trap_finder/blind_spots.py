@@ -17,8 +17,9 @@ WORK, LEAST = 2_000, 12  # the most signs of a kind: WORK / tasks, and at least 
 
 def blind_spots(search: Search) -> Signs:
     """Each sign costs a run, so a large DAG gets only the first of a kind."""
+    most = max(WORK // (len(search.plan.order) or 1), LEAST)
     for look in (unwatched, soft_timeouts, skipped_items, outlived):
-        yield from islice(look(search), max(WORK // (len(search.plan.order) or 1), LEAST))
+        yield from islice(look(search), most)
 
 
 def unwatched(search: Search) -> Signs:
@@ -66,10 +67,12 @@ def skipped_items(search: Search) -> Signs:
         others = (task.map_length or 0) - 1
         if others < 1 or task.mapped_group or not task.may_skip:
             continue
-        if not (seen := _if_it(search, name, PerItem("skipped", *["success"] * others))):
+        strict = [child for child in plan.children[name] if plan.rule[child] is R.ALL_SUCCESS]
+        one_skips = PerItem("skipped", *["success"] * others)
+        if not (strict and (seen := _if_it(search, name, one_skips))):
             continue
-        for child in (child for child in plan.children[name] if roles.matters(plan, child)):
-            if plan.rule[child] is R.ALL_SUCCESS and skipper_of(seen.run, child) is task:
+        for child in strict:
+            if roles.matters(plan, child) and skipper_of(seen.run, child) is task:
                 yield Sign("one_item_skips_all", child, (child,), name), seen
 
 

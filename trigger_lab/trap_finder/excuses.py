@@ -103,9 +103,14 @@ def is_heard(run: Run, name: str) -> str:
     return way and f"`{name}` reports its failure by {way}"
 
 
+def failures(run: Run) -> list[str]:
+    """The tasks of which some instance failed, each once."""
+    failed = (event.ti.task_id for event in run.newest.values() if event.state is FAILED)
+    return list(dict.fromkeys(failed))
+
+
 def may_be_handed_back(run: Run) -> str:
-    failed = (event.ti.task for event in run.newest.values() if event.state is FAILED)
-    tidies = any(origin(task).callback == "tidies" for task in failed)
+    tidies = any(origin(run.plan.tasks[name]).callback == "tidies" for name in failures(run))
     return "the failed task's `on_failure_callback` stops or deletes something" if tidies else ""
 
 
@@ -113,6 +118,5 @@ def is_lost_anyway(run: Run, sign: Sign) -> str:
     """An early clean-up cuts work short in a run that someone must repeat in any case."""
     if roles.acquires(run.plan.tasks[sign.other]):
         return ""  # what is taken after the clean-up stays taken
-    failed = (e.ti.task_id for e in run.newest.values() if e.state is FAILED)
-    heard = next(filter(None, (is_heard(run, name) for name in failed)), "")
+    heard = next(filter(None, (is_heard(run, name) for name in failures(run))), "")
     return heard and f"that takes a failure, and {heard}"

@@ -17,9 +17,8 @@ from .across import LONG_WAIT, both, ends, versions
 from .cases import Case, Gate, does
 from .causes import Group, subject
 from .fixes import Fix
-from .kinds import KINDS, Sign, skipper_of
+from .kinds import KINDS, Sign, skipper_of, work_below
 from .proof import starved
-from .roles import is_work
 from .search import Search
 
 EFFECTS = {
@@ -225,8 +224,7 @@ def _beyond(search: Search, run: Run, stop: str) -> list[str]:
             f"A skip of `{first.task_id}` also skips `{stop}` when nothing fails. If it should run "
             "then, it needs a rule such as `none_failed_min_one_success`."
         ]
-    below = (name for name in plan.order if stop in search.above[name] and run.ran(name))
-    work = [name for name in below if is_work(plan, name)]
+    work = work_below(run, stop, search.above)
     return [f"The work below goes on in that run: {names(work)}."] if work else []
 
 

@@ -137,7 +137,7 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
             continue
         if not (all(parent in skipped for parent in parents) and run.ran(name)):
             continue
-        is_harmless = isinstance(task, Empty) and not _starts_work(run, name, above)
+        is_harmless = isinstance(task, Empty) and not work_below(run, name, above)
         if is_harmless or roles.releases(task):
             continue
         gate = skip_began(run.by_task[branch or parents[0]][0]).ti.task
@@ -152,9 +152,10 @@ def passed_gates(run: Run, above: Ancestors) -> Iterator[Sign]:
             yield Sign("passes_gate", name, (name,), gate.task_id, meant)
 
 
-def _starts_work(run: Run, name: str, above: Ancestors) -> bool:
-    below = (other for other in run.by_task if name in above[other])
-    return any(run.ran(other) and roles.is_work(run.plan, other) for other in below)
+def work_below(run: Run, name: str, above: Ancestors) -> list[str]:
+    """The work below this task that ran."""
+    below = (other for other in run.plan.order if name in above[other])
+    return [other for other in below if run.ran(other) and roles.is_work(run.plan, other)]
 
 
 def forced_skips(run: Run, above: Ancestors) -> Iterator[Sign]:

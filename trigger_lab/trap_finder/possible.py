@@ -1,12 +1,11 @@
 """Tell a sure trap from a possible one, which turns on something that only its author knows."""
 
 from ..airflow_io.origin import origin
-from ..dag.states import FAILED
 from ..dag.tasks import Branch, Empty
 from ..run import Run
 from . import intent, roles
 from .cases import Gate
-from .excuses import blind_report, is_heard
+from .excuses import blind_report, failures, is_heard
 from .kinds import Sign, skipper_of
 from .roles import Ancestors
 
@@ -29,7 +28,7 @@ def unless(run: Run, sign: Sign, above: Ancestors) -> str:
                 return f"there is nothing left to do once `{cause}` says no"
         case "one_item_skips_all" if sign.other not in task.expands_over:
             return f"`{name}` needs every item"
-        case "early_cleanup" if _failures(run):
+        case "early_cleanup" if failures(run):
             if sign.other not in roles.rented_by(plan, name, above):  # or else that is leaked
                 return "it need not wait in a run that has a failure"
         case "unwatched_failure":
@@ -37,10 +36,6 @@ def unless(run: Run, sign: Sign, above: Ancestors) -> str:
         case "past_stall":
             return "that wait is what you want, and someone looks at the runs"
     return ""
-
-
-def _failures(run: Run) -> set[str]:
-    return {event.ti.task_id for event in run.newest.values() if event.state is FAILED}
 
 
 def _is_seen(run: Run, name: str, stop: str, above: Ancestors) -> str:
@@ -62,7 +57,7 @@ def _meets_a_skip(run: Run, name: str, stop: str) -> str:
     if run.ran(stop):
         return ""
     first = skipper_of(run, stop)
-    if len(_failures(run)) > 1:
+    if len(failures(run)) > 1:
         return "those tasks never fail in the same run"
     if name in origin(run.plan.tasks[stop]).clues.results:
         return f"the failed task only feeds `{stop}`, which has nothing to do in that run"
