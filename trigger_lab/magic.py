@@ -53,7 +53,7 @@ class DagMagic(Magics):
             raise LabError(f"{given.name!r} is no name for a variable. An option starts with --.")
         try:
             # The magic's own line counts, so that line numbers are those that the editor shows.
-            dags = read_cell("\n" + cell.removeprefix("\ufeff"), given.airflow, given.timeout)
+            dags = read_cell("\n" + cell.removeprefix("\ufeff"), _version(given), given.timeout)
             chosen = [dags[given.id]] if given.id else list(dags.values())
             if given.name:
                 self.shell.user_ns[given.name] = chosen[0] if len(chosen) == 1 else dags
@@ -70,6 +70,16 @@ class DagMagic(Magics):
             return unanswered(given.exercise, error)
         finally:
             prepare_for_a_cell()
+
+
+def _version(given: Namespace) -> str | None:
+    """The Airflow that reads the cell. An answer must suit the one that its exercise is on."""
+    if given.airflow or not given.exercise:
+        return given.airflow  # type: ignore[no-any-return]
+    from .course import my_airflow
+    from .course.lessons import find
+
+    return find(given.exercise).airflow or my_airflow()
 
 
 def _shown(dags: list[Any], given: Namespace) -> object:

@@ -85,7 +85,7 @@ if __name__ == "__main__":
     for given in sys.argv[2:]:
         folder = folders.dag_folder(Path(given).resolve())
         counts = Counter()
-        files = folders.dag_files(folder, None)
+        files = folders.dag_files(folder, None).files
         for file, (real, ours) in both_readings(sys.argv[1], files, folder, False).items():
             counts[word := verdict(real, ours)] += 1
             if word == "only we read":

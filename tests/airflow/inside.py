@@ -1,8 +1,10 @@
 """Runs in an Airflow interpreter: python inside.py ACTION FOLDER ANSWER [REPEATS]
 
 `warnings` imports each file of the folder; `run` also calls its dag.test(), on SQLite.
+`refusals` gives the import error that Airflow would show for each file, or None.
 """
 
+import importlib
 import json
 import runpy
 import sys
@@ -20,6 +22,32 @@ def import_warnings(path):
     # Airflow's libraries warn about each other too; those warnings point at their own files.
     ours = [w for w in caught if w.filename == str(path) or "airflow" in w.category.__module__]
     return [f"{w.category.__name__}: {w.message}" for w in ours]
+
+
+def as_the_processor_does(dag):
+    """What comes after a file's import, and can give an import error too."""
+    from airflow.serialization import serialized_objects
+
+    dag.validate()
+    if hasattr(dag, "check_cycle"):
+        dag.check_cycle()
+    else:
+        importlib.import_module("airflow.utils.dag_cycle_tester").check_cycle(dag)
+    serializer = getattr(serialized_objects, "DagSerialization", None)
+    (serializer or serialized_objects.SerializedDAG).to_dict(dag)
+
+
+def refusal(path):
+    """Airflow's own DagBag reads the file."""
+    home = "dag_processing" if airflow.__version__ >= "3.2" else "models"
+    bag = importlib.import_module(f"airflow.{home}.dagbag").DagBag(path, safe_mode=False)
+    try:
+        for dag in bag.dags.values():
+            as_the_processor_does(dag)
+    except Exception as error:
+        return repr(error)
+    errors = [text.strip()[-300:] for text in bag.import_errors.values()]
+    return errors[0] if errors else None if bag.dags else "It makes no DAG."
 
 
 def run(path, repeats):
@@ -44,7 +72,8 @@ def main(action, folder, answer, repeats="1"):
         initdb()
         answers = {path.stem: run(path, int(repeats)) for path in paths}
     else:
-        answers = {path.stem: import_warnings(path) for path in paths}
+        function = {"warnings": import_warnings, "refusals": refusal}[action]
+        answers = {path.stem: function(path) for path in paths}
     Path(answer).write_text(json.dumps(answers))
 
 

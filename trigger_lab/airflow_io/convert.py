@@ -79,6 +79,9 @@ def _build(spec: Spec, release: str) -> DAG:
     gaps = _set_all(dag, given) + dag.gaps(given)
     dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
     codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
+    for task in spec["tasks"]:
+        faults = codes[task["task_id"]].faults
+        dag.caveats += tuple(f"{task['place']}: `{task['task_id']}` {each}" for each in faults)
     absent = _absent(spec["tasks"])
     for task in spec["tasks"]:
         _add_task(dag, task, spec["groups"], task["task_id"] in absent)
@@ -129,10 +132,7 @@ def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
         if name in owner.CHECKS and value != getattr(owner, name):
             try:
                 setattr(owner, name, value)
-            except LabError as error:
-                # Airflow refuses these too.
-                if name in ("pool_slots", "mode") and isinstance(owner, tasks.Task):
-                    raise Refused(f"{owner.task_id}: {error}", [owner.task_id]) from None
+            except LabError:
                 gaps.append(f"has {name}={value!r}")
     return gaps
 

@@ -7,12 +7,14 @@ from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 ROOT_SIGNS = (".git", ".astro", "dags", "plugins", "include", "airflow.cfg", "pyproject.toml")
 NOT_SOURCE = {"__pycache__", "node_modules", "site-packages"}
+# What a regular expression can have, and a glob would not.
+REGEX_ONLY = re.compile(r"[\\^$+|(]|\.\*.")
 Ignore = tuple[Path, list[str]]  # an .airflowignore's folder, and its patterns
 
 
@@ -43,18 +45,34 @@ def dag_folder(folder: Path) -> Path:
     return folder / "dags" if folder.name != "dags" and (folder / "dags").is_dir() else folder
 
 
-def dag_files(folder: Path, airflow: str | None) -> list[Path]:
-    """The files that mention both Airflow and DAGs, as Airflow asks, unless they are ignored."""
-    found, root = {}, root_of(folder)
+class Listing(NamedTuple):
+    """The files of a folder that Airflow would run, and those that .airflowignore leaves out."""
+
+    files: list[Path]
+    ignored: list[Path]
+
+
+def dag_files(folder: Path, airflow: str | None) -> Listing:
+    """A file counts if it mentions Airflow and DAGs, as Airflow asks.
+
+    So does a file or a folder that cannot be read, for which the reader then gives the error.
+    """
+    found, root = Listing([], []), root_of(folder)
     parents = folder.parents if "dags" in folder.parts[:-1] else ()
     above = takewhile(lambda each: each != root, parents)
     inherited = [ignore for each in list(above)[::-1] for ignore in _ignore_in(each)]
-    for file, ignores in _walk(folder, inherited, set()):
-        text = file.read_bytes().lower()
-        if b"airflow" in text and (b"dag" in text or b"asset" in text):
-            found[file] = ignores, b"airflow.sdk" in text
-    is_3 = airflow.startswith("3") if airflow else any(sdk for _, sdk in found.values())
-    return [file for file, (ignores, _) in found.items() if not _ignored(file, ignores, is_3)]
+    for path, ignores in _walk(folder, inherited, set()):
+        if _may_make_dags(path):
+            (found.ignored if _ignored(path, ignores, airflow) else found.files).append(path)
+    return found
+
+
+def _may_make_dags(path: Path) -> bool:
+    try:
+        text = path.read_bytes().lower()
+    except OSError:
+        return True
+    return b"airflow" in text and (b"dag" in text or b"asset" in text)
 
 
 def _ignore_in(folder: Path) -> list[Ignore]:
@@ -68,14 +86,20 @@ def _ignore_in(folder: Path) -> list[Ignore]:
 def _walk(
     folder: Path, ignores: list[Ignore], seen: set[Path]
 ) -> Iterator[tuple[Path, list[Ignore]]]:
-    if folder.resolve() in seen or (folder / "pyvenv.cfg").exists():
+    """Each Python file, and whatever cannot be read, with the ignore files that apply to it."""
+    if folder.resolve() in seen or os.path.exists(folder / "pyvenv.cfg"):
         return
     seen.add(folder.resolve())
-    ignores = [*ignores, *_ignore_in(folder)]
-    for path in sorted(folder.iterdir()):
-        if path.is_dir() and not path.name.startswith(".") and path.name not in NOT_SOURCE:
-            yield from _walk(path, ignores, seen)
-        elif path.suffix == ".py" and path.is_file():
+    try:
+        paths, ignores = sorted(folder.iterdir()), [*ignores, *_ignore_in(folder)]
+    except OSError as error:
+        yield Path(error.filename), ignores
+        return
+    for path in paths:
+        if os.path.isdir(path):
+            if not path.name.startswith(".") and path.name not in NOT_SOURCE:
+                yield from _walk(path, ignores, seen)
+        elif path.suffix == ".py" and os.path.isfile(path):
             yield path, ignores
 
 
@@ -88,15 +112,21 @@ def _globs(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec(usable)
 
 
-def _ignored(file: Path, ignores: list[Ignore], is_3: bool) -> bool:
-    """The patterns are globs. Airflow 2 reads them as regular expressions, so there both count."""
+def _ignored(file: Path, ignores: list[Ignore], airflow: str | None) -> bool:
+    """The patterns are globs, and some may be regular expressions too."""
     verdict = False
     for folder, patterns in ignores:
         name = file.relative_to(folder).as_posix()
         if (said := _globs(tuple(patterns)).check_file(name).include) is not None:
             verdict = said
-        for pattern in () if is_3 else patterns:
+        for pattern in patterns:
             with suppress(re.error):
-                if re.search(pattern, file.relative_to(ignores[0][0]).as_posix()):
+                whole = file.relative_to(ignores[0][0]).as_posix()
+                if _is_regex(pattern, airflow) and re.search(pattern, whole):
                     return True
     return verdict
+
+
+def _is_regex(pattern: str, airflow: str | None) -> bool:
+    """Airflow 2 reads each so: its test_* ignores latest.py. We do not assume that version."""
+    return bool(REGEX_ONLY.search(pattern)) if airflow is None else airflow < "3"

@@ -5,25 +5,26 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack
+from glob import glob
 from importlib.metadata import PackageNotFoundError, version
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from ..dag.arguments import seconds
 from ..dag.dag import DAG
 from ..dag.errors import LabError, suggest
 from ..dag.wiring import LIST_TO_LIST
 from ..engine.versions import get_version, nearest
-from ..why.words import listing, plain
+from ..why.words import counted, listing, plain
 from . import folders
 from .convert import NAMES, build
-from .process import Reader, Stopped, environment
+from .process import NoAirflow, Reader, environment
 
 PathLike = str | os.PathLike[str]
 Job = dict[str, Any]
 Report = dict[str, Any]
+Found = dict[str, DAG] | LabError  # in one file
 CELL = "Cell"
 # What a real Airflow may lack, though our own reader can do without it.
 LACKS = {
@@ -36,10 +37,7 @@ LACKS = {
     "OptionalProviderFeature": "",
     "task decorator": "",
 }
-HINTS = LACKS | {
-    "provide_context": "Remove provide_context=True: Airflow passes the context by itself.",
-    ": 'list' and 'list'": LIST_TO_LIST,
-}
+HINTS = LACKS | {": 'list' and 'list'": LIST_TO_LIST}
 FROM_PLACEHOLDERS = ("TypeError", "AttributeError", "NameError", "KeyError", "ValueError")
 
 
@@ -67,7 +65,8 @@ def load(
     python: an interpreter whose Airflow should read the files. The default is this one if it has
         Airflow, and otherwise Trigger Lab's own reader.
     timeout: the seconds that a file may take to import.
-    airflow: the version to simulate, if not that of the imports or of that interpreter.
+    airflow: the version that reads the files and is simulated, if not that of the imports.
+        With python=, it is only simulated.
     Where a missing package or Variable could change a graph, you get a warning with the line.
     """
     dags = Dags()
@@ -81,40 +80,57 @@ def load(
                 dags.update(found)
     if dags.errors and not dags:
         raise LabError("\n".join(list(dags.errors.values())[:10]))
-    notes = [f"Left out: {error}" for error in dags.errors.values()]
+    notes = [*readers.notes, *(f"Left out: {error}" for error in dags.errors.values())]
     for note in dict.fromkeys([*notes, *(each for dag in dags.values() for each in dag.caveats)]):
         warnings.warn(plain(note), stacklevel=2)
     return dags
 
 
-def read(path: PathLike, readers: "Readers") -> Iterator[tuple[Path, dict[str, DAG] | LabError]]:
+def read(path: PathLike, readers: "Readers") -> Iterator[tuple[Path, Found]]:
     """The DAGs of each file, as soon as it is read. In a folder, a bad file stops no other."""
     given = Path(os.path.abspath(Path(path).expanduser()))
     if "\n" in str(given):
         raise LabError("load() takes a path. Put a DAG's text in a cell that starts with %%dag.")
-    if not os.path.exists(given):  # Path.exists raises for a name that is too long
-        raise LabError(f"There is no file or folder {given}. Check the path.")
-    if not given.is_dir():
+    if os.path.isdir(given):
+        yield from _read_folder(folders.dag_folder(given), readers)
+    elif os.path.exists(given):  # Path.exists raises for a name that is too long
         yield given, dags_of(readers.report(job(given, airflow=readers.airflow)), given.name)
-        return
-    folder, is_empty = folders.dag_folder(given), True
+    elif matches := sorted(glob(str(given), recursive=True)):  # Windows' shell leaves *.py to us
+        yield from _read_files([Path(each) for each in matches], None, readers)
+    else:
+        raise LabError(f"There is no file or folder {given}. Check the path.")
+
+
+def _read_folder(folder: Path, readers: "Readers") -> Iterator[tuple[Path, Found]]:
+    files, ignored = folders.dag_files(folder, readers.version())
+    if ignored:
+        names = listing([file.relative_to(folder).as_posix() for file in ignored], 3)
+        readers.notes.append(f".airflowignore leaves out {counted(len(ignored), 'file')}: {names}.")
+    is_empty = True
+    for found in _read_files(files, folder, readers):
+        is_empty = False
+        yield found
+    if is_empty:
+        raise LabError(f"No file in {folder} makes a DAG. Check it, and its .airflowignore.")
+
+
+def _read_files(
+    files: list[Path], folder: Path | None, readers: "Readers"
+) -> Iterator[tuple[Path, Found]]:
+    """A file that makes no DAG is passed over."""
     homes: dict[str, tuple[Path, list[str]]] = {}
-    files = folders.dag_files(folder, readers.version())
     jobs = [job(file, folder, airflow=readers.airflow) for file in files]
     for file, own, following in zip_longest(files, jobs, jobs[1:]):
-        found: dict[str, DAG] | LabError
+        found: Found
         try:
             report = readers.report(own, following)
             if report.get("dags") == [] and not report["may_make_dags"]:
                 continue
             found = _new_among(dags_of(report, file.name), file, homes)
         except LabError as error:
-            name = file.relative_to(folder).as_posix()
+            name = file.relative_to(folder or file.parent).as_posix()
             found = error if str(error).startswith(name) else LabError(f"{name}: {error}")
-        is_empty = False
         yield file, found
-    if is_empty:
-        raise LabError(f"No file in {folder} makes a DAG. Check it, and its .airflowignore.")
 
 
 def _own_airflow() -> str | None:
@@ -141,45 +157,69 @@ def _new_among(
     return new
 
 
-class Readers(ExitStack):
+class Readers:
     """The subprocesses of one load. Each starts when it is needed, and again after a crash."""
 
     def __init__(self, python: PathLike | None, timeout: float, airflow: str | None) -> None:
-        super().__init__()
-        self.python = os.fspath(python) if python else _own_airflow()
+        self.python, self.is_named = os.fspath(python) if python else _own_airflow(), bool(python)
         self.timeout = seconds("timeout", timeout)
         self.airflow = None if airflow is None else get_version(airflow).name
         self.running: dict[str | None, Reader] = {}
+        self.notes: list[str] = []  # what the user must know about the reading as a whole
 
     def version(self) -> str | None:
         """The version of the real Airflow, or else the one that was asked for."""
-        if self.python is None:
-            return self.airflow
-        return str(self.ask(self.python, job(Path.cwd() / "Airflow", text=""))["version"])
+        real = self.python and self._ask_first(job(Path.cwd() / "Airflow", text=""))["version"]
+        return str(real) if self.python else self.airflow
 
     def ask(self, python: str | None, request: Job) -> Report:
-        # The time limit can end a reader just after it has answered.
-        if python not in self.running or self.running[python].is_late:
-            self.running[python] = self.enter_context(Reader(python))
+        return self._reader(python).read(request, self.timeout)
+
+    def _reader(self, python: str | None) -> Reader:
+        if python in self.running and self.running[python].is_used_up:
+            self.running.pop(python).close()
+        if python not in self.running:
+            self.running[python] = Reader(python)
+        return self.running[python]
+
+    def _ask_first(self, request: Job) -> Report:
+        """Ask the real Airflow, if there is one. One that the user did not name may be broken."""
         try:
-            return self.running[python].read(request, self.timeout)
-        except Stopped:
-            del self.running[python]
-            raise
+            return self.ask(self.python, request)
+        except NoAirflow as error:
+            if self.is_named or self.python is None:
+                raise
+            self.notes.append(f"{error.cause} Trigger Lab's own reader took over.")
+            self.python = None
+            return self.ask(None, request)
 
     def report(self, request: Job, following: Job | None = None) -> Report:
-        """What the real Airflow makes of the file. If it lacks something, ours takes over."""
-        report = self.ask(self.python, request)
+        """What the real Airflow makes of the file, or our own reader if there is none."""
+        report = self._ask_first(request)
         if following:  # it is read while this one is put to use
-            self.running[self.python].begin(following)
-        error = f"{report.get('type')}: {report.get('error')}"
-        if self.python and any(sign in error for sign in LACKS):
-            ours = self.ask(None, request | {"airflow": self.airflow or nearest(report["version"])})
-            if ours.get("dags"):
-                note = f"{report['where']}: your Airflow stopped with {error.rstrip('.')}."
-                ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
-                return ours
+            self._reader(self.python).begin(following, self.timeout)
+        if self.python and "error" in report:
+            report = self._second_opinion(request, report)
         return report | {"version": self.airflow or report["version"]}
+
+    def _second_opinion(self, request: Job, real: Report) -> Report:
+        """Our reader can do without what a real Airflow lacks, and can say what to write."""
+        error = f"{real['type']}: {real['error']}".rstrip(".")
+        ours = self.ask(None, request | {"airflow": nearest(real["version"])})
+        if ours.get("dags") and any(sign in error for sign in LACKS):
+            note = f"{real['where']}: your Airflow stopped with {error}."
+            ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
+            return ours
+        if ours.get("is_explained") and not real["is_explained"]:
+            return ours | {"error": f"{ours['error']} Your Airflow says: {error}."}
+        return real
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for reader in self.running.values():
+            reader.close()
 
 
 def job(
@@ -194,12 +234,13 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
     """The DAGs in a reader's report, or its error with a way out."""
     lacking = " ".join(report["missing"][-3:])
     if "error" in report:
-        ours = report["type"] in ("LabError", "Refused")
+        ours = report["is_explained"]
         error = report["error"] if ours else f"{report['type']}: {report['error']}"
         hint = next((hint for sign, hint in HINTS.items() if sign in error and not ours), "")
         if lacking and not hint and report["type"] in FROM_PLACEHOLDERS:
             hint = f"This may be the cause: {plain(lacking)}"
-        raise LabError(f"{report['where']}: {error}\n{hint}".strip())
+        quote = report["quote"] and f"    {report['quote']}"
+        raise LabError("\n".join(filter(None, [f"{report['where']}: {error}", quote, hint])))
     if not report["dags"]:
         way_out = "Make one with `with DAG(...)`, or call its @dag function at the top level."
         cause = plain(" ".join(report["caveats"][:3]) or lacking)
@@ -209,7 +250,11 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
     others = (spec for spec in report["dags"] if spec is not specs[spec["dag_id"]])
     if twice := sorted({s["dag_id"] for s in others if _facts(s) != _facts(specs[s["dag_id"]])}):
         raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
-    return {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
+    dags = {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
+    notes = dict.fromkeys(f"{each['where']}: {each['error']}" for each in report["upgrade"])
+    for dag in dags.values():
+        dag.upgrade_notes, dag.own_imports = tuple(notes), tuple(report["own_imports"])
+    return dags
 
 
 def _facts(spec: Report) -> list[Any]:
@@ -226,10 +271,11 @@ _spare: list[Reader] = []
 def read_cell(text: str, airflow: str | None = None, timeout: float = 60) -> Dags:
     """The DAGs that a notebook's cell makes, by our own reader."""
     with Readers(None, timeout, airflow) as readers:
-        while _spare:
-            spare = readers.enter_context(_spare.pop())
-            if spare.started_with == environment() and spare.process.poll() is None:
-                readers.running[None] = spare
+        if _spare:
+            spare = readers.running[None] = _spare.pop()
+            spare.is_used_up = (
+                spare.started_with != environment() or spare.process.poll() is not None
+            )
         request = job(Path.cwd() / CELL, text=textwrap.dedent(text), airflow=readers.airflow)
         report = readers.ask(None, request)
     dags = Dags()

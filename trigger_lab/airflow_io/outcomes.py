@@ -14,6 +14,7 @@ from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .origin import Choices
 from .reader.bodies import Steps
+from .stand_in.tables import fill_in, version
 
 RAISED = {
     "fail": Outcome(FAILED),
@@ -56,6 +57,16 @@ class Code:
         names = ("self.execute", "self.choose_branch", "self.poke", "python_callable")
         self.source = next((name for name in names if name in self.functions), "")
         self.body = self.functions.get(self.source, [UNKNOWN])
+        self.faults = [
+            f"raises {name}, which the file does not import. So it fails, and does not skip."
+            for name in spec["code"]["undefined"]
+        ]
+        unfilled = spec["code"]["unfilled"] if self.source == "python_callable" else []
+        for name in [name for name in unfilled if not _is_in_context(name, dag)][:1]:
+            self.body = [["raise", "fail"]]
+            self.faults.append(
+                f"fails when it runs: its function gets no `{name}`. {fill_in(name)}"
+            )
         self.choices = self.choices_among(spec["results"].get(self.source))
         self.is_bash = "BashOperator" in self.classes and self.source in ("", "python_callable")
         if self.is_bash and not self.source:
@@ -218,6 +229,11 @@ class Code:
         is_reached = re.search(r"[^&|\\\s] *[;\n]\s*\Z", before) and not LEAVES.search(before)
         is_sure = re.fullmatch(rf"\s*(?:{echo})*", before) or (ending is FAILED and is_reached)
         return Outcome(ending) if is_sure else None
+
+
+def _is_in_context(name: str, dag: DAG) -> bool:
+    """`loop` is there too, for a task inside a loop."""
+    return name == "loop" or name in version(max(str(dag.airflow), "2.11")).context
 
 
 def _row(kind: type[Each], parts: list[Script]) -> Script:

@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
-from typing import Any, Self
+from typing import Any
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
@@ -17,11 +18,12 @@ from ..dag.errors import LabError
 
 START = Path(__file__).with_name("start.py")
 SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's database and logs
+SECRETS = ("AIRFLOW_TOKEN",)  # for explaining a real run, which is no business of a DAG file
 WAY_OUT = "Name the Python that has your Airflow, or leave it out to use Trigger Lab's own reader."
 
 
 def environment() -> dict[str, str]:
-    found = {k: v for k, v in os.environ.items() if not k.startswith(SETTINGS)}
+    found = {k: v for k, v in os.environ.items() if not k.startswith(SETTINGS + SECRETS)}
     if "PYTHONPATH" in found:  # the subprocess works in another folder
         entries = found["PYTHONPATH"].split(os.pathsep)
         found["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
@@ -30,6 +32,14 @@ def environment() -> dict[str, str]:
 
 class Stopped(LabError):
     """The subprocess ended, or was ended, before it answered."""
+
+
+class NoAirflow(LabError):
+    """The interpreter could not import its Airflow."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} {WAY_OUT}")
+        self.cause = cause
 
 
 class Reader:
@@ -43,7 +53,7 @@ class Reader:
         self.folder = TemporaryDirectory(prefix="trigger-lab-", ignore_cleanup_errors=True)
         self.home, self.version = Path(self.folder.name), ""
         self.begun: dict[str, Any] | None = None
-        self.is_late = False
+        self.is_late = self.is_used_up = False
         with (self.home / "log").open("wb") as log:
             self.process = psutil.Popen(
                 [self.program, "-Xutf8", START, *([] if python else ["stand-in"])],
@@ -54,10 +64,7 @@ class Reader:
                 stderr=log,
             )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.kill()
         with suppress(OSError):
             self.process.stdin.close()
@@ -72,44 +79,49 @@ class Reader:
             for process in [self.process, *self.process.children(recursive=True)]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+                with suppress(OSError, AttributeError):  # Windows has no process groups
+                    os.killpg(process.pid, signal.SIGKILL)  # those whose own parent has ended
 
     def _time_out(self) -> None:
-        self.is_late = True
+        self.is_late = self.is_used_up = True
         self.kill()
 
-    def begin(self, job: dict[str, Any]) -> None:
+    def begin(self, job: dict[str, Any], timeout: float) -> None:
         """Let it start on the job that is to be read next."""
-        self.begun, home = job, self.home / "work" / str(abs(hash(str(job["data"]))))
+        self.begun = job
         with suppress(OSError):
-            self.process.stdin.write(json.dumps(job | {"home": str(home)}).encode() + b"\n")
+            self.process.stdin.write(json.dumps(job | {"timeout": timeout}).encode() + b"\n")
             self.process.stdin.flush()
 
     def read(self, job: dict[str, Any], timeout: float) -> dict[str, Any]:
-        """The report on one file. After `Stopped`, this reader is of no more use."""
+        """The report on one file. Afterwards, `is_used_up` tells whether it can read another."""
         name, timer = os.path.basename(job["path"]), Timer(timeout, self._time_out)
         timer.start()
         try:
-            self.version = self.version or self._answer().get("version", "")
             if job is not self.begun:
-                self.begin(job)
+                self.begin(job, timeout)
+            self.version = self.version or self._answer().get("version", "")
             report = self._answer()
         finally:
             timer.cancel()
-        if report:
+        self.is_used_up |= not report or "is_last" in report
+        if report and "exit_code" not in report:
             return report
         if self.is_late:
             raise Stopped(
                 f"{name} was still importing after {timeout:g} s, and was stopped. Move slow "
                 "top-level code into a task, or raise the timeout."
             )
-        status = self.process.wait()
+        status = report["exit_code"] if report else self.process.wait()
+        if self.version:
+            raise Stopped(
+                f"{self.program} stopped with exit code {status} before it had read {name}. "
+                "Run the file with it to see why."
+            )
         last = (self.home / "log").read_text("utf-8", "replace").strip().rpartition("\n")[2][:300]
-        if not self.version and "No module named 'airflow'" in last:
-            raise LabError(f"{self.program} has no Airflow. {WAY_OUT}")
-        raise Stopped(
-            f"{self.program} stopped with exit code {status} before it had read {name}. "
-            f"Run the file with it to see why. {last}".strip()
-        )
+        if "No module named 'airflow'" in last:
+            raise NoAirflow(f"{self.program} has no Airflow.")
+        raise NoAirflow(f"{self.program} could not import Airflow ({last}).")
 
     def _answer(self) -> dict[str, Any]:
         line = self.process.stdout.readline()

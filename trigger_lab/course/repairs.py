@@ -14,13 +14,17 @@ from ..engine.scenario import Scenario
 from ..panels import choices
 from ..run import Run, play
 from ..trap_finder.judge import circumstances, has, mixes, usual_outcomes
-from ..why.explanation import gaps
+from ..why.explanation import gaps, own_imports
 from ..why.words import names
 from .cases import DAG_RUN, Case, Settings, dags_in, in_words, state, subject
 from .exercises import Answer, Exercise, Feedback, first_named
 
 MOST_CASES = 3000
 KINDS = {Branch: "a branch", ShortCircuit: "a short circuit", Sensor: "a sensor"}
+UNREAD = (
+    "Trigger Lab cannot tell from its code how `{task}` ends, so it assumed that `{task}` "
+    "succeeds. If it always fails, make `raise` its last line."
+)
 
 
 class Goal(NamedTuple):
@@ -53,11 +57,12 @@ class Change(Exercise, Case):
     def judge(self, answer: Answer, airflow: str) -> Feedback:
         scenario = None
         try:
-            found = self.fault(scenario := self.answered(answer, airflow))
+            scenario = self.answered(answer, airflow)
+            found = self.fault(scenario)
+            if found is None:
+                return Feedback(True, " ".join([self.reason, *own_imports(scenario.dag)]))
         except LabError as error:
             found = Feedback(False, str(error))
-        if found is None:
-            return Feedback(True, self.reason)
         if self.is_untouched(answer, airflow):
             what = "Change a dropdown" if self.controls else "Edit the cell and run it again"
             return Feedback(None, f"{what}, then press Check.")
@@ -170,14 +175,27 @@ class FixCode(Fix):
             if isinstance(tasks[task.task_id], Empty) and not isinstance(task, Empty):
                 raise LabError(f"`{task.task_id}` has work to do, so it is no EmptyOperator.")
         check_callbacks(scenario.dag)
+        if scenario.dag.upgrade_notes and scenario.airflow >= "3":
+            raise LabError(scenario.dag.upgrade_notes[0])
         # Sleeping is no way to win a race: the exercise says how long its tasks take.
         timed = [t for t in required if not isinstance(t, Empty)]
         scenario = scenario.changed({f"{t.task_id}.duration": t.duration for t in timed})
         found = self._as_written(scenario, required) or super().fault(scenario)
+        if found and found.right is False and (unread := self._unread(scenario)):
+            return found._replace(text=f"{UNREAD.format(task=unread)} {found.text}")
         if found and (twice := [t.task_id for t in required if f"{t.task_id}__1" in tasks]):
             note = f"Each call of `{twice[0]}()` makes a new task: keep the first in a variable."
             return found._replace(text=f"{note} {found.text}")
         return found
+
+    def _unread(self, scenario: Scenario) -> str | None:
+        """A task whose code we could not read, and with whose failure every goal would be met."""
+        varied = self.varied(scenario.airflow)
+        for task in scenario.dag.tasks:
+            is_unread = task.assumed and task.task_id not in varied
+            if is_unread and not super().fault(scenario.changed({task.task_id: "failed"})):
+                return task.task_id
+        return None
 
     def _as_written(self, scenario: Scenario, required: list[Task]) -> Feedback | None:
         """The goals replace what the tasks' code does, so its own faults are looked for here."""

@@ -52,6 +52,8 @@ class DAG(Arguments, Graph):
         "airflow",
         "pools",
         "caveats",
+        "upgrade_notes",
+        "own_imports",
         "bridges",
         "timezone",
     )
@@ -67,6 +69,8 @@ class DAG(Arguments, Graph):
     timezone: tzinfo = UTC  # that of start_date, in which a cron schedule is read
     airflow: str | None = None  # the version that a loaded DAG came from
     caveats: tuple[str, ...] = ()  # of a loaded DAG: where the real one may differ from this
+    upgrade_notes: tuple[str, ...] = ()  # what Airflow 3 would refuse in its file, with the lines
+    own_imports: tuple[str, ...] = ()  # for its version, if its cell has those of a newer one
 
     def __init__(
         self, dag_id: str, *, default_args: dict[str, Any] | None = None, **arguments: Any

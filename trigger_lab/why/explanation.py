@@ -5,6 +5,7 @@ from typing import Self
 
 import networkx as nx
 
+from ..dag.dag import DAG
 from ..dag.states import NONE, State
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
@@ -84,7 +85,15 @@ def assumptions(plan: Plan) -> list[str]:
             lines.append(f"{title}: {'; '.join(parts[:6])}{'; and more' if parts[6:] else ''}.")
     if skippers := [task.task_id for task in loaded if task.may_skip]:
         lines.append(f"{names(skippers)} can raise `AirflowSkipException`.")
-    return lines
+    return lines + own_imports(plan.dag)
+
+
+def own_imports(dag: DAG) -> list[str]:
+    """For a cell that has the imports of a newer Airflow than the one that is simulated."""
+    if not dag.own_imports:
+        return []
+    lines = listing([f"`{line}`" for line in dag.own_imports], len(dag.own_imports))
+    return [f"In a file for Airflow {dag.airflow}, write the imports as {lines}."]
 
 
 def gaps(plan: Plan, task_id: str | None = None) -> list[str]:

@@ -13,13 +13,14 @@ import json
 import linecache
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
-from inspect import getattr_static
+from functools import cache, cached_property, partial
+from inspect import getattr_static, iscoroutinefunction
 from io import StringIO
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from .attributes import raw
+from .outlines import bind_import
 from .places import is_users
 
 Steps = list[list[Any]]
@@ -54,6 +55,7 @@ COUNT_POKES = [
     "return pokes",
 ]
 LEAVES = re.compile(r"((sys|os)\.)?_?exit|quit|.+\.defer")  # these end a try with no failure
+EXITS = ("sys.exit", "exit", "quit", "SystemExit")
 NOTHING = object()
 
 
@@ -118,10 +120,15 @@ def filled(pattern: str, node: ast.expr) -> Any:
 
 
 class Body:
-    """One function of the user's. `given` are the parameters that Airflow does not fill in."""
+    """One function of the user's.
 
-    def __init__(self, function: FunctionType, given: set[str] | None = None) -> None:
-        self.function, code = function, function.__code__
+    `given` are the parameters that Airflow does not fill in. `owner` is a method's class.
+    """
+
+    def __init__(
+        self, function: FunctionType, given: set[str] | None = None, owner: type | None = None
+    ) -> None:
+        self.function, self.owner, code = function, owner, function.__code__
         self.lines = statements(code, code.co_filename)
         self.nodes = [node for line in self.lines or () for node in ast.walk(line)]
         self.parameters = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
@@ -130,9 +137,16 @@ class Body:
         }
         self.context = set() if given is None else self.parameters - given - self.stored
         self.earlier: set[str] = set()  # the ways in which the work that was read so far can raise
+        self.imported: dict[str, Any] = {}
+        for node in self.nodes:
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                bind_import(node, self.imported, function.__globals__.get("__package__") or "")
 
     def value(self, node: ast.expr) -> Any:
-        """What a name or a dotted name stands for, outside the function."""
+        """What a name or a dotted name stands for. A new object is known only by its class."""
+        if isinstance(node, ast.Call):
+            made_by = self.value(node.func)
+            return made_by if isinstance(made_by, type) else None
         if isinstance(node, ast.Attribute):
             owner = self.value(node.value)
             is_module = issubclass(type(owner), ModuleType)
@@ -142,8 +156,10 @@ class Body:
                 else getattr_static(owner, node.attr, None)
             )
         code = self.function.__code__
-        if not isinstance(node, ast.Name) or node.id in code.co_varnames:
+        if not isinstance(node, ast.Name):
             return None
+        if node.id in code.co_varnames + code.co_cellvars:
+            return self.local(node.id)
         if node.id not in code.co_freevars:
             return self.function.__globals__.get(node.id, getattr(builtins, node.id, None))
         try:
@@ -151,11 +167,35 @@ class Body:
         except ValueError:  # not assigned yet
             return None
 
+    def local(self, name: str) -> Any:
+        """What the function imports by this name, or the class of the one object that it holds."""
+        if name not in self.stored:
+            return self.owner if name in ("self", "cls") else self.imported.get(name)
+        stores = [n for n in self.nodes if isinstance(n, ast.Name) and n.id == name]
+        stores = [n for n in stores if isinstance(n.ctx, ast.Store)]
+        for line in self.nodes if len(stores) == 1 else ():
+            if isinstance(line, ast.Assign) and line.targets == stores:
+                made_by = line.value.func if isinstance(line.value, ast.Call) else None
+                is_outer = made_by and ast.unparse(made_by).partition(".")[0] not in self.stored
+                return self.value(line.value) if is_outer else None
+        return None
+
+    def is_undefined(self, node: ast.expr) -> bool:
+        """Whether it is a name that the file forgot to import."""
+        code, outside = self.function.__code__, self.function.__globals__
+        if not isinstance(node, ast.Name) or node.id in outside or hasattr(builtins, node.id):
+            return False
+        is_local = node.id in code.co_varnames + code.co_cellvars + code.co_freevars
+        is_starred = getattr(outside.get("__builtins__"), "starred", None)
+        return not (is_local or is_starred or "__decorated__" in outside)
+
     def raised(self, node: ast.Raise) -> str:
         """What Airflow makes of this exception: "fail", "skip", "fail for good" or "unknown"."""
         named = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
         if named is None:
             return "unknown"
+        if exits_with_error(node.exc) or self.is_undefined(named):
+            return "fail"
         if isinstance(kind := self.value(named), type):
             return next((RAISES[c.__name__] for c in kind.__mro__ if c.__name__ in RAISES), "fail")
         aliases = {n.asname: n.name for n in self.nodes if isinstance(n, ast.alias)}
@@ -173,20 +213,55 @@ class Body:
             if isinstance(node, ast.Raise) and node.exc:
                 yield self.raised(node)
             elif isinstance(node, ast.Call) and LEAVES.fullmatch(ast.unparse(node.func)):
-                yield "unknown"
-        for body in (Body(f) for f in self.helpers(nodes) if f not in seen):
-            yield from body.raises(body.nodes, seen)
+                yield "fail" if exits_with_error(node) else "unknown"
+        for node in nodes:
+            body = self.helper(node) if isinstance(node, (ast.Name, ast.Attribute)) else None
+            if body and body.function not in seen:
+                yield from body.raises(body.nodes, seen)
 
     def helpers(self, nodes: list[ast.AST]) -> Iterator[FunctionType]:
         """The functions of the user's that these nodes name."""
         named = (node for node in nodes if isinstance(node, (ast.Name, ast.Attribute)))
         return users_functions(map(self.value, named))
 
+    def helper(self, node: ast.expr) -> Body | None:
+        """The function or the method of the user's that this names. For a class, its __init__."""
+        value, owner = self.value(node), None
+        if isinstance(value, type):
+            value, owner = getattr_static(value, "__init__"), value
+        elif isinstance(node, ast.Attribute):
+            holder = self.value(node.value)
+            owner = holder if isinstance(holder, type) else type(holder)
+        return next((helper_body(each, owner) for each in users_functions([value])), None)
+
+    def always_raised(self, call: ast.expr | None) -> str | None:
+        """The way in which this call raises, if it never returns."""
+        if exits_with_error(call):
+            return "fail"
+        body = self.helper(call.func) if isinstance(call, ast.Call) else None
+        return body.ending if body else None
+
+    @cached_property
+    def ending(self) -> str | None:
+        """The way in which the function raises, if it always does."""
+        self.__dict__["ending"] = None  # for a function that calls itself
+        if iscoroutinefunction(self.function) or hasattr(self.function, "may_be_wrapped"):
+            return None
+        last = next((step for step in self.steps() if step[0] not in ("work", "sleep")), None)
+        return last[1] if last and last[0] == "raise" else None
+
     def may_skip(self, off: frozenset[str]) -> bool:
         """`off` has the tests that are false for this task, such as "self.skip"."""
         ifs = (n for n in self.nodes if isinstance(n, ast.If) and ast.unparse(n.test) in off)
         dead = {node for each in ifs for line in each.body for node in ast.walk(line)}
         return "skip" in self.raises([node for node in self.nodes if node not in dead], set())
+
+    def undefined_skips(self) -> list[str]:
+        """Airflow's exception that it raises without an import, so that it fails instead."""
+        raised = (node.exc for node in self.nodes if isinstance(node, ast.Raise) and node.exc)
+        named = (each.func if isinstance(each, ast.Call) else each for each in raised)
+        undefined = (ast.unparse(each) for each in named if self.is_undefined(each))
+        return [name for name in undefined if RAISES.get(name) == "skip"]
 
     def steps(self) -> Steps:
         if self.lines is None or any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in self.nodes):
@@ -205,6 +280,10 @@ class Body:
             return [self.raising(self.raised(line))]
         if isinstance(line, ast.Assert) and literal(line.test) in (False, None):
             return [self.raising("fail")]
+        if isinstance(line, (ast.Expr, ast.Assign, ast.Return)):
+            how = self.always_raised(line.value)
+            if how:
+                return [self.raising(how)]
         if isinstance(line, ast.Return):
             return [self.returned(line.value)]
         if isinstance(line, (ast.Pass, ast.Import, ast.ImportFrom)):
@@ -257,6 +336,19 @@ class Body:
         return filled(pattern, node)
 
 
+@cache
+def helper_body(function: FunctionType, owner: type | None) -> Body:
+    return Body(function, owner=owner)
+
+
+def exits_with_error(node: ast.AST | None) -> bool:
+    """Every version fails a task for `sys.exit(1)`. They differ on `sys.exit(0)`."""
+    if not (isinstance(node, ast.Call) and ast.unparse(node.func) in EXITS and node.args):
+        return False
+    status = node.args[0]
+    return isinstance(status, ast.JoinedStr) or literal(status) not in (NOTHING, 0, None)
+
+
 def users_functions(values: Iterable[Any]) -> Iterator[FunctionType]:
     for value in values:
         while type(value) is partial:
@@ -307,7 +399,8 @@ def code_of(task: Any) -> tuple[dict[str, Any], dict[str, Body]]:
                     *function.__code__.co_varnames[:count],
                     *(keywords if type(keywords) is dict else ()),
                 }
-            bodies[name] = Body(function, given)
+            owner = kind if name.startswith("self.") else type(getattr(value, "__self__", None))
+            bodies[name] = Body(function, given, owner)
     steps = {name: body.steps() for name, body in bodies.items()}
     if any(users_functions([getattr(kind, "execute_callable", None)])):
         steps.pop("python_callable", None)  # the user's class decides what becomes of it
@@ -316,4 +409,6 @@ def code_of(task: Any) -> tuple[dict[str, Any], dict[str, Body]]:
     off = frozenset(f"self.{name}" for name in given_false if name.startswith("skip"))
     may_skip = is_condition(functions["pre_execute"]) or class_may_skip(kind, off)
     may_skip = may_skip or any(body.may_skip(off) for body in bodies.values())
-    return {"steps": unread | steps, "may_skip": may_skip}, {name: bodies[name] for name in steps}
+    undefined = [name for body in bodies.values() for name in body.undefined_skips()]
+    code = {"steps": unread | steps, "may_skip": may_skip, "undefined": undefined[:1]}
+    return code, {name: bodies[name] for name in steps}

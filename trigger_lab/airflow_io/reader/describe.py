@@ -15,6 +15,7 @@ from .attributes import attribute, parameters, raw
 from .bodies import SOURCES, code_of, text_of
 from .choices import results_of
 from .clues import callback_of, clues_of, expires, mails_on_failure
+from .faults import unfilled_parameters
 from .places import CALLS, LOST_RULES, MADE_AT
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
@@ -107,7 +108,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "parents": sorted(task.upstream_task_ids),
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
-        "code": code,
+        "code": code | {"unfilled": unfilled_parameters(task)},
         "results": {key: results_of(b, task) for key, b in bodies.items() if may_choose},
         "clues": clues_of(task, "trigger_rule" in written),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],

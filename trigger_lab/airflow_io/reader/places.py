@@ -7,10 +7,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, takewhile
 from types import FrameType
 from typing import Any, ClassVar
 
+Line = tuple[str, int]  # a file, and the number of a line in it
 NOT_THEIRS = (os.path.dirname(os.__file__), os.path.abspath(f"{__file__}/../../.."), "<")
 DAG_FILES: set[str] = set()  # these count wherever they lie
 # By DAG id and a task's id, or the two ids of an edge. The oldest comes first.
@@ -63,9 +64,20 @@ def _frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def running_lines() -> list[Line]:
+    """The innermost comes first."""
+    return [(frame.f_code.co_filename, frame.f_lineno) for frame in _frames()]
+
+
+def users_line() -> list[Line]:
+    """The innermost line of the user's own code that is running now, if there is one."""
+    theirs = (frame for frame in _frames() if is_users(frame.f_code.co_filename))
+    return [(frame.f_code.co_filename, frame.f_lineno) for frame in islice(theirs, 1)]
+
+
 def here() -> str:
     """The line of the user's own code that is running now."""
-    return place((frame.f_code.co_filename, frame.f_lineno) for frame in _frames())
+    return place(running_lines())
 
 
 def note_task(dag_id: str, task: Any) -> None:

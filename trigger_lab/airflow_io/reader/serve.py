@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import os
 import sys
-from contextlib import suppress
-from importlib import import_module, invalidate_caches
+from functools import partial
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from . import places
+from . import apart, places, workplace
 from .bodies import SOURCES
 from .describe import describe
+from .faults import check_delta
+from .mistakes import describe_error
 
 REGISTRY = ("airflow.models.dag", "airflow.sdk.definitions._internal.contextmanager")
 RESULTS = ("airflow.models.xcom_arg", "airflow.sdk.definitions.xcom_arg")
@@ -38,7 +40,6 @@ class RealAirflow:
     def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[Any]:
         """The file's DAGs. Airflow's registry also has those that no variable holds."""
         vars(import_module("airflow.settings"))["DAGS_FOLDER"] = job["modules"][0]
-        self.registry.autoregistered_dags.clear()
         self.registry.current_autoregister_module_name = module.__name__
         exec(compile(source, job["path"], "exec", dont_inherit=True), vars(module))
         found = [dag for dag, _ in self.registry.autoregistered_dags] + list(vars(module).values())
@@ -53,7 +54,13 @@ class RealAirflow:
 
     def facts(self) -> dict[str, Any]:
         """What holds for the whole of the file that was last run."""
-        return {"version": self.version, "caveats": [], "missing": [], "may_make_dags": False}
+        lists: dict[str, list[Any]] = {
+            "caveats": [],
+            "missing": [],
+            "upgrade": [],
+            "own_imports": [],
+        }
+        return {"version": self.version, "may_make_dags": False, **lists}
 
 
 def serve(kind: Any) -> None:
@@ -66,71 +73,38 @@ def serve(kind: Any) -> None:
     sys.dont_write_bytecode = True  # no __pycache__ in the user's folder
     print(json.dumps(airflow.facts()), file=answers)
     for line in requests:
-        path, modules, settings = list(sys.path), set(sys.modules), dict(os.environ)
-        print(json.dumps(report(airflow, json.loads(line))), file=answers)
-        sys.path[:] = path
-        os.environ.clear()  # what one file sets must not shape the next one's DAG
-        os.environ.update(settings)
-        forget_users_modules(set(sys.modules) - modules)
+        job = json.loads(line)
+        read = partial(report, airflow, job)
+        if not apart.CAN_FORK:
+            print(json.dumps({**read(), "is_last": True}), file=answers)
+            break
+        found = apart.in_a_copy(read, job["timeout"], [requests, answers])
+        libraries = found.pop("libraries", [])
+        print(json.dumps(found), file=answers)
+        apart.import_libraries(libraries)
     os._exit(0)  # a thread that a file started must not keep the process alive
 
 
 def report(airflow: Any, job: dict[str, Any]) -> dict[str, Any]:
-    """The DAGs of one file, or its error."""
-    move_in(job)
+    """The DAGs of one file, or its error. After this, the process is good for no other file."""
+    os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = job["modules"][0]
+    places.Repository.folders = job["modules"]
     module = sys.modules["dag_file"] = ModuleType("dag_file")
     module.__file__ = path = job["path"]
     sys.argv = [path]
     places.DAG_FILES.add(path)
-    places.MADE_AT.clear()
-    places.CALLS.clear()
-    places.LOST_RULES.clear()
     try:
+        workplace.move_in(job["data"])
         if (source := job["text"]) is None:
             with open(path, "rb") as file:
                 source = file.read()
         SOURCES[path] = source
         dags = sorted(airflow.run(module, source, job), key=lambda dag: dag.dag_id)
+        for task in (task for dag in dags for task in dag.tasks):
+            check_delta(task)
         found: dict[str, Any] = {"dags": [describe(dag, job["names"]) for dag in dags]}
     except BaseException as error:  # sys.exit() too
-        found = failure(error, path)
+        found = describe_error(error)
+        found["where"] = found["where"] or os.path.basename(path)
+    workplace.move_out()
     return {**found, **airflow.facts()}
-
-
-def move_in(job: dict[str, Any]) -> None:
-    """Work in a new folder of links: relative paths can be read, and new files are not kept."""
-    os.environ.update(AIRFLOW_HOME=job["home"], AIRFLOW__CORE__DAGS_FOLDER=job["modules"][0])
-    places.Repository.folders = job["modules"]
-    invalidate_caches()
-    if not os.path.isdir(job["home"]):
-        os.makedirs(job["home"])
-        for folder in job["data"]:
-            with suppress(OSError):
-                for name in set(os.listdir(folder)) - set(os.listdir(job["home"])):
-                    os.symlink(os.path.join(folder, name), os.path.join(job["home"], name))
-    os.chdir(job["home"] if os.listdir(job["home"]) else job["data"][0])  # Windows may not link
-
-
-def forget_users_modules(names: set[str]) -> None:
-    """Each file imports its helpers afresh, as in Airflow."""
-    files = {name: getattr(sys.modules[name], "__dict__", {}) for name in names}
-    folders = {name: list(names.get("__path__", ())) for name, names in files.items()}
-    for name, attributes in files.items():
-        if any(
-            places.is_users(path) for path in [attributes.get("__file__"), *folders[name]] if path
-        ):
-            del sys.modules[name]
-
-
-def failure(error: BaseException, path: str) -> dict[str, Any]:
-    """The error, and the last line of the user's own code on the way to it."""
-    from traceback import walk_tb
-
-    text = " ".join(str(error).strip().splitlines()[:2])
-    text = text if len(text) < 400 else f"{text[:200]} ... {text[-150:]}"
-    first = error.__cause__ if type(error).__name__ == "LabError" and error.__cause__ else error
-    lines = [(frame.f_code.co_filename, line) for frame, line in walk_tb(first.__traceback__)]
-    if isinstance(error, SyntaxError):
-        lines, text = [*lines, ("<", 0), (error.filename or "<", error.lineno or 0)], error.msg
-    where = places.place(lines[::-1]) or os.path.basename(path)
-    return {"where": where, "type": type(error).__name__, "error": text}

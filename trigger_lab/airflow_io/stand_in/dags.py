@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -12,16 +13,21 @@ from ...dag import groups
 from ...dag.arguments import INERT, NOT_MODELLED, key
 from ...dag.errors import LabError, unknown
 from ...dag.wiring import Graph, Node, nodes, put_below
+from ..reader.mistakes import Mistake
 from ..reader.places import MADE_AT, here, note_task
-from .reading import FILE, GONE
+from .reading import FILE
 from .results import Wired
+from .schedules import wrong_schedule
+from .signatures import signature, unknown_argument, wrong_argument, wrong_type
+from .tables import AIRFLOW_2, NEWEST, Version, version
 from .unknown import Unknown, inside, not_kept, settled, settled_id
 
 SETTINGS = {"fail_fast", "fail_stop", "max_active_tasks", "max_active_runs", "dagrun_timeout"}
 SETTINGS |= {"concurrency", "max_consecutive_failed_dag_runs"}
 CALENDAR = {"schedule", "start_date", "end_date", "catchup", "is_paused_upon_creation"}
 CALLBACKS = {"on_success_callback", "on_failure_callback"}
-TAKES = SETTINGS | CALENDAR | CALLBACKS | INERT | GONE.keys() | NOT_MODELLED.keys()
+OLD = {"schedule_interval", "timetable", "full_filepath"}
+TAKES = SETTINGS | CALENDAR | CALLBACKS | INERT | OLD | NOT_MODELLED.keys()
 ALSO_HAS = {"fileloc", "folder", "log", "safe_dag_id", "task_count"}
 
 
@@ -32,8 +38,39 @@ def known(name: str, value: Any, owner: str, dag: Any) -> Any:
     if name == "retry_policy":
         return value if value is None else True
     if name.endswith("_date") and isinstance(value, str):
-        return None if isinstance(value, Unknown) else datetime.fromisoformat(value)
+        return None if isinstance(value, Unknown) else _parsed(name, value)
     return settled(value, f"the `{name}` of {owner}", dag)
+
+
+def _parsed(name: str, text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        advice = "Write it as datetime(2026, 1, 1)."
+        raise Mistake(f"The `{name}` {text!r} is not a date. {advice}", name) from None
+
+
+def _wrong_dag(owner: str, given: dict[str, Any], airflow: Version) -> Mistake | None:
+    if mistake := _wrong_for("DAG", owner, given, airflow):
+        return mistake
+    defaults = given.get("default_args")
+    for name in ("start_date", "end_date"):
+        value = defaults.get(name) if type(defaults) is dict else None
+        if mistake := wrong_type(name, value, "None str datetime", "`default_args`"):
+            return mistake
+    return wrong_schedule(given, airflow)
+
+
+def _wrong_for(kind: str, owner: str, given: dict[str, Any], airflow: Version) -> Mistake | None:
+    """What is wrong with the arguments of a "DAG" or a "TaskGroup"."""
+    takes = signature(airflow, kind)
+    in_any = signature(version(AIRFLOW_2), kind).takes | signature(version(NEWEST), kind).takes
+    for name in sorted(given.keys() - in_any):
+        if name in signature(airflow, "BaseOperator").takes:
+            advice = "Give it to a task, or to all of its tasks in `default_args`."
+            return Mistake(f"`{name}` is an argument of a task, and not of {owner}. {advice}", name)
+        return unknown_argument(name, owner, takes.takes)
+    return wrong_argument(airflow, takes, given, owner)
 
 
 def _schedule(value: Any) -> Any:
@@ -108,9 +145,12 @@ class DAG(Graph):
     schedule_interval = timetable = None
     auto_register = True
 
-    def __init__(self, dag_id: str, description: str | None = None, **arguments: Any) -> None:
+    def __init__(self, dag_id: str, *description: str, **arguments: Any) -> None:
         self.caveats: dict[tuple[str, str], str] = {}
         self.dag_id = key("dag_id", settled_id(dag_id, "the DAG's id", self))
+        if description[1:] or (description and FILE.is_3):
+            raise LabError("Give the DAG its arguments by name, as in schedule=...")
+        FILE.check(partial(_wrong_dag, f"the DAG {self.dag_id}", arguments))
         self.task_dict, self.groups = {}, {}
         self.task_group_dict: dict[str, TaskGroup] = {}
         params = arguments.pop("params", None)
@@ -124,9 +164,6 @@ class DAG(Graph):
             setattr(self, name, self.default_args[name])
         is_scheduled = False
         for name, value in arguments.items():
-            if name not in TAKES:
-                raise unknown("DAG argument", name, sorted(TAKES - GONE.keys()))
-            FILE.uses(name, f"the DAG {self.dag_id}")
             if name in SETTINGS | CALLBACKS or name.endswith("_date"):
                 value = known(name, value, "the DAG", self)
             elif name in ("schedule", "schedule_interval", "timetable"):
@@ -138,9 +175,6 @@ class DAG(Graph):
                 setattr(self, "max_active_tasks" if name == "concurrency" else name, value)
         if not (is_scheduled or FILE.is_3):
             self.schedule = timedelta(days=1)  # the default of Airflow 2
-        has_start = self.caveats or "start_date" in arguments.keys() | self.default_args.keys()
-        if FILE.is_3 and self.catchup is True and self.schedule and not has_start:
-            raise LabError("Airflow refuses `catchup=True` with no `start_date`. Give the DAG one.")
 
     @property
     def timezone(self) -> Any:
@@ -229,6 +263,7 @@ class TaskGroup(Wired, groups.TaskGroup):
     """Our own group, with the rest of what DAG files ask of Airflow's."""
 
     def __init__(self, group_id: str, prefix_group_id: bool = True, **arguments: Any) -> None:
+        FILE.check(partial(_wrong_for, "TaskGroup", f"the group {group_id}", arguments))
         dag, parent = placed(arguments.get("dag"), arguments.get("parent_group"))
         arguments |= {"dag": dag, "parent_group": parent}
         is_unknown = isinstance(group_id, str) and inside(group_id) is not None

@@ -10,10 +10,14 @@ from typing import Any, NoReturn, Self
 
 from ...dag.errors import LabError, suggest
 from ...dag.trigger_rule import R
+from ..reader.mistakes import Mistake
+from ..reader.places import users_line
+from .calls import Parameters
 from .dags import DAG, TaskGroup
-from .operators import TABLE, Mappable, Partial, operator
+from .operators import Mappable, Partial, default_args, operator
 from .reading import FILE
 from .results import ExpandInput, XComArg, producers
+from .tables import OPERATORS, Version
 
 Function = Callable[..., Any]
 
@@ -23,11 +27,15 @@ def dag(dag_id: Any = None, **arguments: Any) -> Any:
         return dag(**arguments)(dag_id)
 
     def decorate(function: Function) -> Function:
+        written_at = users_line()
+
         @wraps(function)
         def make(*args: Any, **kwargs: Any) -> DAG:
             call = inspect.signature(function).bind(*args, **kwargs)
             call.apply_defaults()
-            with DAG(function.__name__ if dag_id is None else dag_id, **arguments) as made:
+            with FILE.using(written_at):
+                made = DAG(function.__name__ if dag_id is None else dag_id, **arguments)
+            with made:
                 function(**{name: made.param(name) for name in call.arguments})
             return made
 
@@ -44,6 +52,7 @@ class Decorated(Mappable):
             raise LabError(f"Give the decorator its arguments by name, not as {function!r}.")
         self.__name__, self.__doc__ = getattr(function, "__name__", ""), function.__doc__
         self.function, self.arguments, self.shared = function, arguments, dict[str, Any]()
+        self.written_at = users_line()
 
     @property
     def __wrapped__(self) -> Function:
@@ -56,7 +65,7 @@ class Decorated(Mappable):
 
     def override(self, **arguments: Any) -> Self:
         twin = copy(self)
-        twin.arguments = self.arguments | arguments
+        twin.arguments, twin.written_at = self.arguments | arguments, users_line() + self.written_at
         return twin
 
     def partial(self, **shared: Any) -> Self:
@@ -74,19 +83,32 @@ class TaskFunction(Decorated):
         super().__init__(function, arguments)
         self.kind = kind
         self.arguments = {"task_id": self.__name__} | arguments
+        self.parameters = Parameters(function, self.__name__)
 
     def __repr__(self) -> str:
         return f"the @task function {self.__name__}"
 
     def __call__(self, *args: Any, **kwargs: Any) -> XComArg:
+        # A parameter also gets the value of its name in default_args.
+        defaults = default_args(self.arguments)
+        kwargs = {n: defaults[n] for n in self.parameters.by_name if n in defaults} | kwargs
+        FILE.check(partial(self.parameters.wrong_call, args, kwargs))
         arguments = self._arguments() | {"op_args": args, "op_kwargs": kwargs}
-        return self._marked(self.kind(**arguments))
+        with FILE.using(self.written_at):
+            return self._marked(self.kind(**arguments))
+
+    def partial(self, **shared: Any) -> Self:
+        FILE.check(partial(self.parameters.wrong_names, "partial", shared))
+        return super().partial(**shared)
 
     def _expand(self, lists: ExpandInput) -> XComArg:
+        if isinstance(lists.value, dict):
+            FILE.check(partial(self.parameters.wrong_names, "expand", lists.value))
         arguments = self._arguments() | {"op_kwargs": self.shared}
         if arguments.get("trigger_rule") == R.ALWAYS and lists.whole_lists:
             raise LabError(f"Airflow cannot map {arguments['task_id']} over a result with always.")
-        task = Partial(self.kind, arguments)._expand(lists)
+        with FILE.using(self.written_at):
+            task = Partial(self.kind, arguments)._expand(lists)
         task.op_kwargs_expand_input = lists
         return self._marked(task)
 
@@ -113,24 +135,34 @@ def _may_skip(context: Any) -> None:
     """The hook that `run_if` and `skip_if` add."""
 
 
+def _stacked(airflow: Version) -> Mistake | None:
+    if airflow.inner_decorator_wins:
+        return None
+    return Mistake(f"{airflow} takes only one @task on a function. Put all arguments in one.")
+
+
 class Tasks:
     """The `task` decorator. Each variant, such as `task.branch`, is a row of the table."""
 
     def __getattr__(self, variant: str) -> Function:
         if variant.startswith("_"):
             raise AttributeError(variant)
-        if f"@{variant}" in TABLE:
+        if f"@{variant}" in OPERATORS:
             kind = operator(f"@{variant}")
         else:
-            close = suggest(variant, [name[1:] for name in TABLE if name.startswith("@")])
+            close = suggest(variant, [name[1:] for name in OPERATORS if name.startswith("@")])
             if "Did you mean" in close:
                 raise LabError(f"There is no @task.{variant}. {close}")
             FILE.doubt(f"@task.{variant} is unknown here, and is taken for a plain @task.")
-            kind = type("@python", (operator("@python"),), {"is_strict": False})  # it may take more
+            lenient = {"is_strict": False, "is_known": False}  # it may take more
+            kind = type("@python", (operator("@python"),), lenient)
 
         def decorate(python_callable: Function | None = None, **arguments: Any) -> Any:
             if python_callable is None:
                 return partial(decorate, **arguments)
+            if isinstance(python_callable, TaskFunction):
+                FILE.check(_stacked)
+                return python_callable
             return TaskFunction(kind, python_callable, arguments)
 
         return decorate
@@ -189,7 +221,8 @@ class GroupFunction(Decorated):
 
     def _group(self, kind: Any = TaskGroup) -> Any:
         arguments = {"group_id": self.__name__} | self.arguments
-        return kind(**(arguments | {"add_suffix_on_collision": True}))
+        with FILE.using(self.written_at):
+            return kind(**(arguments | {"add_suffix_on_collision": True}))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         with self._group() as group:

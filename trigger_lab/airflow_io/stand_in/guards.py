@@ -17,6 +17,7 @@ from types import CodeType
 from typing import Any
 
 from ...dag.wiring import Node
+from ..reader.workplace import look_for
 from .missing import NO_TASKS, Missing, note_missing
 from .reading import FILE
 from .unknown import NO_GUESS, Unknown, guess_of, inside
@@ -61,7 +62,10 @@ def _package(function: Any) -> str:
 
 def _in_repository(value: Any) -> Any:
     """A path inside Airflow's container, if the repository has what it names."""
-    found = CONTAINER.match(value) if type(value) is str else None
+    if type(value) is not str:
+        return value
+    look_for(value)  # Python tells no audit hook of os.path.exists
+    found = CONTAINER.match(value)
     if not found or os.path.exists(found[0]):
         return value
     own = os.path.join(os.environ["AIRFLOW_HOME"], value[found.end() :])

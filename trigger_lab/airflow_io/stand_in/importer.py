@@ -10,15 +10,17 @@ from types import ModuleType
 from typing import Any
 
 from ...dag.errors import LabError
-from ...dag.wiring import OPEN
+from ..reader.mistakes import describe_error
 from ..reader.places import Repository, is_users, note_lost_rules
 from .dags import DAG
 from .guards import GUARDS, compiled
+from .imports import check_import, check_spelling, import_line
 from .missing import NO_TASKS, Missing, note_missing
 from .names import Module
 from .operators import READ
 from .reading import FILE
 from .results import XComArg
+from .tables import AIRFLOW_2, NEWEST, version
 from .unknown import Unknown
 
 
@@ -31,16 +33,20 @@ class Builtins(dict[str, Any]):
 
     def __missing__(self, name: str) -> Any:
         """After `from a_placeholder import *`, any name may be one of its own."""
-        if not self.starred:
-            raise KeyError(name)
-        return getattr(self.starred[-1], name)
+        for module in reversed(self.starred):
+            if isinstance(module, Missing) or FILE.version.has_name(module.__name__, name):
+                return getattr(module, name)
+        raise KeyError(name)
 
     def bring(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         if name.partition(".")[0] == "trigger_lab":
             raise LabError("This must be a real DAG file: import from airflow, not trigger_lab.")
-        FILE.imports(name)
+        if name.partition(".")[0] == "airflow" and not level:
+            check_spelling(name)
+            for each in fromlist or [""]:
+                check_import(name, each.strip("*"))
         # Python's search would test an unknown folder, and so raise a doubt at every import.
         sys.path[:] = [str.__str__(p) if isinstance(p, Unknown) else p for p in sys.path]
         try:
@@ -48,6 +54,7 @@ class Builtins(dict[str, Any]):
         except ModuleNotFoundError as error:
             if level or not note_missing(name, error):
                 raise
+            check_spelling(name)
             module = Missing(name if fromlist else name.partition(".")[0])
         may_hide = name.partition(".")[0] in NO_TASKS or not getattr(module, "__file__", True)
         if (
@@ -86,6 +93,7 @@ class StandIn:
     def __init__(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)  # type: ignore[arg-type, unused-ignore]
         note_lost_rules(XComArg)
+        version(AIRFLOW_2), version(NEWEST)  # read once, for all files
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name.partition(".")[0] == "airflow":
@@ -101,8 +109,7 @@ class StandIn:
     def exec_module(self, module: Module) -> None: ...
 
     def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[DAG]:
-        FILE.begin(job["airflow"])
-        OPEN.set(())  # the last file may have left a block open
+        FILE.chosen, FILE.is_cell = job["airflow"], job["text"] is not None
         READ.update(job["names"]["task"])
         READ.difference_update(job["names"]["lenient"])
         execute(module, source, job["path"])
@@ -114,6 +121,12 @@ class StandIn:
         return dags
 
     def facts(self) -> dict[str, Any]:
-        version = FILE.chosen or ("3.4" if FILE.is_3 else "2.11")
-        doubts = {"caveats": list(FILE.caveats.values()), "missing": list(FILE.missing)}
-        return {"version": version, "may_make_dags": FILE.may_make_dags, **doubts}
+        own_imports = (import_line(FILE.named, name) for name in FILE.newer_names if FILE.chosen)
+        return {
+            "version": FILE.chosen or FILE.version.name,
+            "may_make_dags": FILE.may_make_dags,
+            "caveats": list(FILE.caveats.values()),
+            "missing": list(FILE.missing),
+            "upgrade": [describe_error(each) for each in FILE.upgrade_mistakes if not FILE.is_3],
+            "own_imports": list(dict.fromkeys(filter(None, own_imports))) if FILE.is_newer else [],
+        }

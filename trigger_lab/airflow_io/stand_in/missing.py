@@ -21,6 +21,7 @@ NO_TASKS = {"airflow", "azure", "boto3", "botocore", "docker", "google", "kubern
 NO_TASKS |= {"pandas", "pendulum", "pytz", "requests", "sqlalchemy", "structlog", "yaml", "jinja2"}
 NO_TASKS |= {"dateutil", "dotenv", "kubernetes_asyncio", "pytest", "tenacity", "backoff"}
 
+OWN_FOLDERS = ("include", "plugins", "dags")  # in a repository of DAGs
 # These parts of Airflow's providers may: a group, or a function among the operators or utils.
 MAKES_TASKS = re.compile(r"Group$|^airflow\.providers\..*\.(operators|utils)\.\w+\.[a-z]\w*$")
 
@@ -36,7 +37,7 @@ def guessed(path: str) -> Any:
         base, words = "BaseBranchOperator", "a branch"
 
     class Guessed(operator(base)):  # type: ignore[misc]
-        is_strict = False
+        is_strict = is_known = False
 
         def __init__(self, **arguments: Any) -> None:
             if "task_id" not in arguments and "task_id" not in arguments["default_args"]:
@@ -58,9 +59,15 @@ def guessed(path: str) -> Any:
 
 def way_out(path: str) -> str:
     package = path.partition(".")[0]
-    return (
-        REAL if package == "airflow" else f"Install `{package}`, or add its folder to PYTHONPATH."
-    )
+    if package == "airflow":
+        return REAL
+    if FILE.is_cell and package in OWN_FOLDERS:
+        return f"A cell cannot see your `{package}` folder. Read your DAG file with load(PATH)."
+    if package in OWN_FOLDERS:
+        return f"Keep the file in the repository that has `{package}`, or set PYTHONPATH."
+    if FILE.is_cell:
+        return f"Install `{package}`. If it is your own code, read your file with load(PATH)."
+    return f"Install `{package}`, or add its folder to PYTHONPATH."
 
 
 def note_missing(module: str, error: Exception) -> bool:
@@ -190,7 +197,7 @@ class MissingBase(metaclass=Lenient):
             self.__class__ = type(own.__name__, (own, kind), members)
             kind.__init__(self, **kwargs)
         elif "task_id" in kwargs:  # a mixin, before the operator among the bases
-            self.is_strict = False
+            self.is_strict = self.is_known = False
             super().__init__(**kwargs)
         else:
             self._missing(*args, **{k: v for k, v in kwargs.items() if k != "task_id"})

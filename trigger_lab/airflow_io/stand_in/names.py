@@ -1,11 +1,12 @@
-"""What `import airflow...` gives. A name means the same in every module, so old paths work too."""
+"""What `import airflow...` gives. A name means the same in every module that has it."""
 
 import json
 import os
 import re
+import sys
 from datetime import UTC, datetime, timedelta
 from enum import EnumType, StrEnum
-from functools import cache, partial
+from functools import cache, partial, wraps
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -15,12 +16,15 @@ from ...dag.groups import where
 from ...dag.states import BAD, FINAL, GOOD, State
 from ...dag.trigger_rule import OLD_RULE_NAMES, TriggerRule
 from ...dag.wiring import chain
+from ..reader.places import is_users
 from . import dags, decorators
+from .imports import NoAttribute, check_import
 from .missing import Missing
-from .operators import MIXINS, TABLE, operator
+from .operators import MIXINS, operator
 from .reading import FILE
 from .results import XComArg
 from .scopes import ScopeOfMany
+from .tables import OPERATORS
 from .unknown import NO_GUESS, Unknown, guess_of, settled_id
 
 
@@ -76,6 +80,11 @@ def same(decorated: Any) -> Any:
     return decorated
 
 
+def provide_session(function: Any) -> Any:
+    """It wraps the function, so that a `session` parameter needs no other value."""
+    return wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+
+
 def import_string(path: str) -> Any:
     module, _, name = str(settled_id(path, "this class")).rpartition(".")
     try:
@@ -100,7 +109,8 @@ NAMES: dict[str, Any] = {
         name: getattr(decorators, name)
         for name in ("dag", "task", "task_group", "setup", "teardown", "asset")
     },
-    **dict.fromkeys(("apply_defaults", "result", "provide_session"), same),
+    **dict.fromkeys(("apply_defaults", "result"), same),
+    "provide_session": provide_session,
     **dict.fromkeys(("State", "TaskInstanceState", "DagRunState"), STATES),
     "TriggerRule": RULES,
     "WeightRule": words("WeightRule", ["downstream", "upstream", "absolute"]),
@@ -124,7 +134,7 @@ NAMES: dict[str, Any] = {
 
 def look_up(module: str, name: str) -> Any:
     """The stand-in for a name in one of Airflow's modules, or None."""
-    version = f"{FILE.chosen or ('3.4' if FILE.is_3 else '2.11')}.0"
+    version = f"{FILE.version.name}.0"
     if name == "dag" and module.endswith((".models", ".definitions")):
         return None  # the module of that name
     name = "EmptyOperator" if name == "DummyOperator" else name
@@ -132,7 +142,7 @@ def look_up(module: str, name: str) -> Any:
         return os.environ.get(name) or os.environ["AIRFLOW__CORE__DAGS_FOLDER"]
     if name in NAMES:
         return NAMES[name]
-    if name in TABLE or name in MIXINS:
+    if name in OPERATORS or name in MIXINS:
         return operator(name)
     if name == "__version__" or (module, name) == ("airflow.version", "version"):
         return version
@@ -145,10 +155,20 @@ def look_up(module: str, name: str) -> Any:
     )
 
 
+def _is_asked_by_user() -> bool:
+    """An installed library may probe for names, or need another version of Airflow."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_code.co_name in ("__getattr__", "__getattribute__"):
+        frame = frame.f_back
+    return is_users(frame.f_code.co_filename)
+
+
 class Part(Missing):
     """A lower-case name in one of Airflow's modules: a function, or a module in turn."""
 
     def _part(self, name: str) -> Any:
+        if self._path in FILE.version.modules and _is_asked_by_user():
+            check_import(self._path, name, NoAttribute)
         found = look_up(self._path, name)
         return super()._part(name) if found is None else found
 

@@ -3,35 +3,31 @@
 from __future__ import annotations
 
 import inspect
-import json
-import os
 import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, ClassVar, Self
 
-from ...dag.arguments import key, plain
-from ...dag.errors import LabError, unknown
+from ...dag.arguments import key
+from ...dag.errors import LabError
 from ...dag.trigger_rule import R, known_rule
 from ...dag.wiring import nodes
 from ..reader.attributes import parameters
-from ..reader.places import is_users
+from ..reader.mistakes import Mistake
+from ..reader.places import is_users, users_line
 from .dags import Params, known, numbered, placed
 from .reading import FILE
 from .results import ExpandInput, Wired, XComArg, producers
 from .scopes import Scope
+from .signatures import Signature, signature, unknown_argument, wrong_argument
+from .tables import OPERATORS, Version
 from .unknown import REAL, Unknown, inside, settled, settled_id
 
-# For each class of Airflow and its providers: its "bases", and the arguments that it "takes",
-# renders as "templates", has "defaults" for or "adjusts".
-# tests/airflow/operator_table.py makes the file.
-with open(os.path.join(os.path.dirname(__file__), "operators.json"), encoding="utf-8") as _file:
-    TABLE: dict[str, dict[str, Any]] = json.load(_file)
 READ: set[str] = set()  # the arguments that the simulator will ask for
-OF_SENSORS = set(TABLE["BaseSensorOperator"]["takes"].split())
+OF_SENSORS = set(OPERATORS["BaseSensorOperator"]["takes"].split())
 STORED_AS = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook"}
 # What the user's own code finds where it gave no argument. Any other is None.
 USUAL: dict[str, Callable[[], Any]] = {
@@ -99,10 +95,11 @@ class BranchMixIn(SkipMixin): ...
 class BaseOperator(Wired, metaclass=OperatorType):
     """It keeps every argument as an attribute."""
 
-    takes: ClassVar[set[str]] = set(TABLE["BaseOperator"]["takes"].split())
+    takes: ClassVar[set[str]] = set(OPERATORS["BaseOperator"]["takes"].split())
     defaults: ClassVar[dict[str, Any]] = {}
     adjusts: ClassVar[set[str]] = set()
     is_strict: ClassVar[bool] = True  # whether `takes` is sure to be complete
+    is_known: ClassVar[bool] = True  # whether the tables have it, and all its bases
     is_decorated: ClassVar[bool] = False
     template_fields: Any = ()
     template_ext: Any = ()
@@ -138,12 +135,12 @@ class BaseOperator(Wired, metaclass=OperatorType):
             raise LabError(f"This {type(self).__name__} needs a task_id.")
         self.task_id = self.node_id = self._id_for(task_id, group)
         self._refuse_unknown(arguments)
-        function = arguments.get("python_callable", print)
-        if not callable(function) and isinstance(self, operator("PythonOperator")):
-            raise LabError(f"The python_callable of {self.task_id} must be a function, with no ().")
-        for name in arguments:
-            FILE.uses(name, self.task_id)
-        arguments = {k: v for k, v in shared.items() if k in self.takes} | arguments
+        taken = {name: value for name, value in shared.items() if name in self.takes}
+        if self.is_known:
+            FILE.check(partial(self._wrong_arguments, taken, arguments))
+        arguments = taken | arguments
+        if not FILE.is_3 and "task_concurrency" in arguments:  # the old name
+            arguments.setdefault("max_active_tis_per_dag", arguments["task_concurrency"])
         self.__init_kwargs = arguments
         for name, value in (self.defaults | arguments).items():
             setattr(self, STORED_AS.get(name, name), value)
@@ -169,7 +166,25 @@ class BaseOperator(Wired, metaclass=OperatorType):
         """A provider's class may be newer than our table, so there only a near miss is refused."""
         for name in sorted(arguments.keys() - self.takes):
             if self.is_strict or get_close_matches(name, BaseOperator.takes, cutoff=0.9):
-                raise unknown(f"argument of {self.task_id}:", name, sorted(self.takes))
+                raise unknown_argument(name, f"the task {self.task_id}", self.takes)
+
+    def _wrong_arguments(
+        self, defaults: dict[str, Any], written: dict[str, Any], airflow: Version
+    ) -> Mistake | None:
+        """Airflow passes over a key of default_args that it does not take."""
+        takes, judged = _signature_of(self.operator_class, airflow)
+        given = {name: value for name, value in defaults.items() if name in takes.takes} | written
+        missing = sorted(takes.needs - given.keys() - defaults.keys())
+        # A mapped task gets more when it runs, and the user's own __init__ may skip a base's.
+        if (
+            missing
+            and not isinstance(self, Mapped)
+            and type(self).__init__ is BaseOperator.__init__
+        ):
+            kind = self.task_type.replace("@", "@task.")
+            return Mistake(f"The {kind} {self.task_id} needs the argument `{missing[0]}`.")
+        given = {name: value for name, value in given.items() if name in judged}
+        return wrong_argument(airflow, takes, given, f"the task {self.task_id}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_own = name in OF_SENSORS and name not in self.takes  # such as a query's `timeout`
@@ -177,14 +192,9 @@ class BaseOperator(Wired, metaclass=OperatorType):
             owner = f"`{getattr(self, 'task_id', 'this task')}`"
             value = known(name.removesuffix("_hook"), value, owner, self.dag)
             if name == "trigger_rule":
-                FILE.uses(str(plain(value)), owner)
                 value = known_rule(value or R.ALL_SUCCESS)
             elif name == "retries":
                 value = int(value or 0)
-            elif name == "execution_timeout" and not isinstance(value, timedelta | None):
-                raise LabError(
-                    f"The execution_timeout of {owner} must be a timedelta, not {value!r}."
-                )
             elif name == "wait_for_downstream" and value:
                 self.depends_on_past = True
         super().__setattr__(name, value)
@@ -307,6 +317,23 @@ class BaseOperator(Wired, metaclass=OperatorType):
         return Partial(cls, arguments | {"dag": dag, "task_group": group})
 
 
+@cache
+def _signature_of(kind: Any, airflow: Version) -> tuple[Signature, set[str]]:
+    """What this version takes for the class, and the arguments of which that is the whole truth.
+
+    A provider has versions of its own, and may give one of Airflow's names another meaning.
+    """
+    ours = [base for base in kind.__mro__ if "takes" in vars(base)]
+    rows = airflow.signatures
+    core = next(base for base in ours if "takes" in rows.get(base.__name__, ()))
+    of_providers = [base.__name__ for base in ours[: ours.index(core)]]
+    own = {name for each in of_providers for name in OPERATORS[each]["takes"].split()}
+    needs = signature(airflow, ours[0].__name__).needs if ours[0].__name__ in rows else frozenset()
+    takes = signature(airflow, "BaseOperator", core.__name__)._replace(needs=needs)
+    filled = {"python_callable", "op_args", "op_kwargs"} if kind.is_decorated else set()
+    return takes, (core.takes | {"provide_context"}) - own - filled
+
+
 # A subclass may look here to learn which arguments it can pass on.
 BaseOperator.__init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
     [
@@ -359,7 +386,7 @@ class Partial(Mappable):
     """An operator's class with the arguments that all its instances share."""
 
     def __init__(self, kind: Any, arguments: dict[str, Any]) -> None:
-        self.kind, self.arguments = kind, arguments
+        self.kind, self.arguments, self.written_at = kind, arguments, users_line()
 
     def __repr__(self) -> str:
         return f"{self.kind.__name__}.partial(...) with no .expand(...)"
@@ -372,6 +399,11 @@ class Partial(Mappable):
         if groups:
             raise LabError(f"Airflow cannot map {arguments['task_id']} inside a mapped group.")
         own = {k: v for base in kind.__mro__[::-1] for k, v in parameters(base).items()}
+        for name in lists.value if isinstance(lists.value, dict) and not kind.is_decorated else ():
+            if name in arguments:
+                raise Mistake(f"`{name}` is in both partial() and expand(). Remove one.", name)
+            if name not in own and kind.is_strict:
+                raise unknown_argument(name, f"expand() of {kind.__name__}", own)
         # Airflow 3 takes a class's own default for one of BaseOperator's arguments.
         usual = {k: v for k, v in own.items() if v is not None} if FILE.is_3 else {}
         shared = {
@@ -383,7 +415,8 @@ class Partial(Mappable):
         task.__dict__.update(
             takes=set(own), defaults={}, expand_input=lists, partial_kwargs=written
         )
-        BaseOperator.__init__.__wrapped__(task, **(arguments | {"default_args": shared}))  # type: ignore[attr-defined]
+        with FILE.using(self.written_at):
+            BaseOperator.__init__.__wrapped__(task, **(arguments | {"default_args": shared}))  # type: ignore[attr-defined]
         FILE.in_scope = with_scope
         if FILE.is_3 and not kind.is_decorated:  # here wait_for_downstream does not turn it on
             task.depends_on_past = (shared | arguments).get("depends_on_past")
@@ -399,7 +432,7 @@ def operator(name: str) -> Any:
     """The stand-in for a class in the table."""
     if name in MIXINS:
         return MIXINS[name]
-    row = TABLE[name]
+    row = OPERATORS[name]
     bases = tuple(map(operator, row["bases"].split()))
     operators = [base for base in bases[::-1] if issubclass(base, BaseOperator)]
     attributes = {

@@ -1,35 +1,29 @@
 """What is known about the file that is being read: its Airflow version, and our doubts."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ...dag.errors import LabError
 from ...dag.groups import where
-from ..reader.places import here
+from ..reader.mistakes import Mistake, is_in_conditional_import
+from ..reader.places import Line, here
+from .tables import AIRFLOW_2, NEWEST, Version, version
 
-# What Airflow 3 no longer takes, and what to write instead.
-GONE = {
-    "schedule_interval": "Write `schedule`.",
-    "timetable": "Write `schedule`.",
-    "concurrency": "Write `max_active_tasks`.",
-    "task_concurrency": "Write `max_active_tis_per_dag`.",
-    "fail_stop": "Write `fail_fast`.",
-    "provide_context": "Remove provide_context=True: Airflow passes the context by itself.",
-    "none_failed_or_skipped": "Write `none_failed_min_one_success`.",
-    "dummy": "Write `always`.",
-    **dict.fromkeys(("default_view", "orientation", "full_filepath"), "Leave it out."),
-}
-NEW = {"fail_fast", "deadline", "retry_policy", "allowed_run_types", "all_done_min_one_success"}
+FOR_AIRFLOW_3 = (
+    "The imports of this file are those of Airflow 2. If it is for Airflow 3, import from "
+    f"`airflow.sdk`, or name the version {NEWEST}."
+)
 
 
 class Reading:
-    """`chosen` is the version that the user asked for, if any."""
+    """`chosen` is the version that the user or an exercise named, if any."""
 
     def __init__(self) -> None:
-        self.begin(None)
-
-    def begin(self, chosen: str | None) -> None:
-        self.chosen = chosen
-        self.needs_3 = self.needs_2 = self.looks_like_3 = self.may_make_dags = False
+        self.chosen: str | None = None
+        self.is_cell = self.may_make_dags = False
+        self.is_newer = False  # whether an import has made it a file for the newest Airflow
+        self.newer_names: list[str] = []  # those that it imports as only the newest Airflow can
+        self.upgrade_mistakes: list[Mistake] = []  # what the newest Airflow would refuse
         self.caveats: dict[tuple[str, str], str] = {}  # of the whole file
         self.missing: dict[str, None] = {}  # each thing that we lack, with the way to supply it
         self.texts: dict[str, Any] = {}  # the unknown values with no default, by their made-up text
@@ -42,22 +36,51 @@ class Reading:
         self.tests: dict[str, int] = {}  # how often each line has tested an unknown value
 
     @property
+    def named(self) -> Version:
+        """We have no table for Airflow 1, whose files mostly import on Airflow 2."""
+        return version(self.chosen if self.chosen and self.chosen >= "2" else AIRFLOW_2)
+
+    @property
+    def version(self) -> Version:
+        """The Airflow that reads the file."""
+        return version(NEWEST) if self.is_newer else self.named
+
+    @property
     def is_3(self) -> bool:
-        """Whether the file is built as Airflow 3 would build it."""
-        if self.chosen:
-            return self.chosen.startswith("3")
-        return self.needs_3 or (self.looks_like_3 and not self.needs_2)
+        return self.version.name != AIRFLOW_2
 
-    def imports(self, module: str) -> None:
-        self.needs_3 |= module.startswith("airflow.sdk")
-        self.looks_like_3 |= module.startswith("airflow.providers.standard")
+    def meets_newer_import(self) -> None:
+        """With no version named, the imports decide.
 
-    def uses(self, word: str, owner: str) -> None:
-        """Note a name that only one major version has, or refuse it as Airflow 3 does."""
-        self.needs_3 |= word in NEW
-        self.needs_2 |= word in GONE
-        if word in GONE and self.is_3:
-            raise LabError(f"Airflow 3 does not take `{word}` for {owner}. {GONE[word]}")
+        They do so in a cell too: lessons import from airflow.sdk, whatever a learner's version.
+        """
+        if self.is_cell or not self.chosen:
+            self.is_newer = True
+            if self.upgrade_mistakes:
+                raise self.upgrade_mistakes[0]
+
+    def check(self, mistake_in: Callable[[Version], Mistake | None]) -> None:
+        """Refuse what this file's Airflow refuses, and note what the newest one would."""
+        mistake, newest = mistake_in(self.version), version(NEWEST)
+        if mistake and not (self.chosen or self.is_3 or mistake_in(newest)):
+            mistake.args = (f"{mistake} {FOR_AIRFLOW_3}",)
+        if mistake:
+            raise mistake
+        later = None if self.version is newest else mistake_in(newest)
+        if later and not is_in_conditional_import(later):
+            self.upgrade_mistakes.append(later)
+
+    @contextmanager
+    def using(self, written_at: list[Line]) -> Iterator[None]:
+        """Use arguments that were written on these earlier lines, such as those of a decorator."""
+        count = len(self.upgrade_mistakes)
+        try:
+            yield
+        except Mistake as mistake:
+            mistake.written_at = written_at + mistake.written_at
+            raise
+        for later in self.upgrade_mistakes[count:]:
+            later.written_at = written_at + later.written_at
 
     def doubt(self, text: str, dag: Any = None, about: str = "") -> None:
         """Say that the graph may be wrong from this line on: in the open DAG, or else in any."""

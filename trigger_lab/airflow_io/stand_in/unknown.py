@@ -80,6 +80,8 @@ class Unknown(str):
         return self._then(lambda called, *a, **k: called(*a, **k), self, *args, **kwargs)
 
     def __bool__(self) -> bool:
+        if sys._getframe(1).f_globals.get("__name__") == "typing":
+            return False  # Union[...] compares its types, which shapes no DAG
         self._doubt("this tests")
         count = FILE.tests[here()] = FILE.tests.get(here(), 0) + 1
         return count < MOST_TESTS if self._guess is NO_GUESS else bool(self._guess)

@@ -1,0 +1,49 @@
+"""Mistakes that Airflow imports without a word, and that fail a task as soon as it runs."""
+
+from __future__ import annotations
+
+import inspect
+from types import FunctionType
+from typing import Any
+
+from .attributes import raw
+from .mistakes import Mistake
+from .places import CALLS
+
+DELTAS = {"ExternalTaskSensor": "execution_delta", "TimeDeltaSensor": "delta"}
+CALLERS = ("PythonOperator", "PythonSensor")
+
+
+def check_delta(task: Any) -> None:
+    for base in task.operator_class.__mro__:
+        name = DELTAS.get(base.__name__, "")
+        if name and type(value := raw(task, name)) in (int, float, str):
+            wanted = "a timedelta, such as timedelta(minutes=30)"
+            text = f"The `{name}` of the task {task.task_id} must be {wanted}, not {value!r}."
+            mistake = Mistake(f"{text} Airflow imports it, and then fails the task.", name)
+            calls = CALLS.get((task.dag.dag_id, task.task_id), [])
+            mistake.lines = [(file, line or 1) for file, line, _ in calls]
+            raise mistake
+
+
+def unfilled_parameters(task: Any) -> list[str]:
+    """Those of the task's function that have no default, and for which the file gives no value."""
+    function, kind = raw(task, "python_callable"), task.operator_class
+    is_plain = type(function) is FunctionType and "__wrapped__" not in vars(function)
+    if not is_plain or not any(base.__name__ in CALLERS for base in kind.__mro__):
+        return []
+    positional, named = raw(task, "op_args") or (), raw(task, "op_kwargs") or {}
+    mapped = task._get_specified_expand_input().value if hasattr(task, "expand_input") else {}
+    are_known = type(positional) in (list, tuple) and type(named) is type(mapped) is dict
+    if not are_known or {"op_args", "op_kwargs"} & mapped.keys():
+        return []
+    given = {*named, *mapped}
+    if "DecoratedOperator" in [base.__name__ for base in kind.__mro__] or mapped:
+        given.update(task.dag.default_args, getattr(task.task_group, "default_args", ()))
+    rest = list(inspect.signature(function).parameters.values())[len(positional) :]
+    required = (p for p in rest if p.default is p.empty)
+    return [
+        p.name
+        for p in required
+        if p.name not in given and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    ]
