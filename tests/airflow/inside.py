@@ -40,7 +40,7 @@ def as_the_processor_does(dag):
 def refusal(path):
     """Airflow's own DagBag reads the file."""
     home = "dag_processing" if airflow.__version__ >= "3.2" else "models"
-    bag = importlib.import_module(f"airflow.{home}.dagbag").DagBag(path, safe_mode=False)
+    bag = importlib.import_module(f"airflow.{home}.dagbag").DagBag(str(path), safe_mode=False)
     try:
         for dag in bag.dags.values():
             as_the_processor_does(dag)

@@ -90,7 +90,7 @@ class Program:
     def items(self, results):
         if not results or self.chance(0.4):
             return self.random.choice(["[1, 2]", "[]", "{'a': 1}", "[1, 2, 3]"])
-        forms = ["{0}", "{0}", "{0}.map(str)", "{0}.zip({1})", "{0}.concat({1})"]
+        forms = ["{0}", "{0}", "{0}.map(lambda x: x)", "{0}.zip({1})", "{0}.concat({1})"]
         return self.random.choice(forms).format(*self.random.choices(results, k=2))
 
     def a_task(self, results, may_map):

@@ -231,3 +231,75 @@ with DAG("d", schedule=None):
         False,
         True,
     ]
+
+
+HELPERS = """
+from airflow.exceptions import AirflowSkipException
+open(__file__ + ".ran", "w")
+class NoData(AirflowSkipException): ...
+def check(rows, limit=open(__file__ + ".ran", "w")):
+    if not rows:
+        _skip()
+def _skip(): raise NoData
+def count(rows): return len(rows)
+def give_up(): raise RuntimeError
+@catch_everything
+def caught(): raise RuntimeError
+class Checker:
+    def check(self, rows): self._inner(rows)
+    def _inner(self, rows): check(rows)
+    def count(self, rows): return len(rows)
+"""
+BODIES = {
+    "sys.exit(1)": "failed",
+    "import sys as s; print('paged'); exit('no')": "failed",
+    "raise SystemExit(2)": "failed",
+    "send(); sys.exit(f'no {1}')": "failed",
+    "page()": "failed",
+    "return page()": "failed",
+    "Pager().page()": "failed",
+    "pager = Pager(); pager.page()": "failed",
+    "from checking.checks import give_up; give_up()": "failed",
+    "skip()": "skipped",
+    "from checking.checks import check; check(send())": "may skip",
+    "from checking import checks; checks.check(send())": "may skip",
+    "import checking.checks; checking.checks.Checker().check(send())": "may skip",
+    "Pager().ask()": "may skip",
+    "from checking.checks import count; count(send())": "assumed",
+    "from checking.checks import Checker; Checker().count(send())": "assumed",
+    "from checking.checks import caught; caught()": "assumed",
+    "sys.exit(0)": "assumed",
+    "again()": "assumed",
+    "later()": "assumed",
+    "send() and page()": "assumed",
+}
+CALLED = """import sys
+from airflow import DAG
+from airflow.decorators import task
+from airflow.exceptions import AirflowSkipException
+def send(): return sys.argv
+def page(): send(); raise RuntimeError
+def skip(): raise AirflowSkipException
+def again(): again()
+async def later(): raise RuntimeError
+class Pager:
+    def page(self): self.fail()
+    def fail(self): page()
+    def ask(self):
+        if send():
+            skip()
+with DAG("d", schedule=None):
+"""
+
+
+def test_exits_helpers_and_methods_are_followed_and_never_run(reader, tmp_path):
+    tasks = (f"    @task\n    def t{n}(): {body}\n    t{n}()\n" for n, body in enumerate(BODIES))
+    (tmp_path / "checking").mkdir()
+    (tmp_path / "checking/checks.py").write_text(HELPERS)
+    dag = load(write(tmp_path, {"d": CALLED + "".join(tasks)})["d"], reader, 600)["d"]
+
+    def reading(task):
+        return "may skip" if task.may_skip else "assumed" if task.assumed else task.outcome.ending
+
+    assert dict(zip(BODIES, map(reading, dag.tasks), strict=True)) == BODIES
+    assert list(tmp_path.rglob("*.ran")) == []

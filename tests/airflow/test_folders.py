@@ -1,5 +1,7 @@
 """load() on a repository, in both readers."""
 
+import warnings
+
 import pytest
 
 from trigger_lab import LabError, load
@@ -54,13 +56,14 @@ def test_a_whole_repository(reader, tmp_path, monkeypatch):
     monkeypatch.chdir(repository(tmp_path, FILES) / "elsewhere")
     monkeypatch.setenv("PYTHONPATH", ".")
     before = set(tmp_path.rglob("*"))
-    with pytest.warns(UserWarning, match="Left out") as caught:
+    with pytest.warns(UserWarning, match="Left out|Ignored") as caught:
         dags = load("..", reader, 600)
     assert sorted(dags) == ["orders", "second", "third"]
     assert list(dags["orders"].task_dict) == ["a.b.c.d.e.f.g.h"]
     broken, twin = dags.errors.values()
     assert broken.startswith("broken.py, line 3: ZeroDivisionError") and "second too" in twin
-    assert len(caught) == 2 and set(tmp_path.rglob("*")) == before
+    assert "2 files (attic/old.py and new_draft.py)" in str(caught[0].message)
+    assert len(caught) == 3 and set(tmp_path.rglob("*")) == before
     with pytest.raises(LabError, match="Did you mean 'orders'") as wrong:
         dags["order"]
     assert isinstance(wrong.value, KeyError)
@@ -68,12 +71,20 @@ def test_a_whole_repository(reader, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("airflow", "left"),
-    [("2.11", ["kept"]), ("3.4", ["gold_sales", "kept", "test_1"]), (None, ["kept"])],
+    [("2.11", ["kept"]), ("3.4", ["gold_sales", "kept", "test_1"]), (None, ["gold_sales", "kept"])],
 )
 def test_airflow_2_reads_the_ignore_file_as_regular_expressions(tmp_path, airflow, left):
     files = {f"{name}.py": dag_file(name) for name in ("gold_sales", "kept", "test_1")}
     repository(tmp_path, files | {".airflowignore": "\ufeffold\ntest_\\d+\n"})
-    assert sorted(load(tmp_path, airflow=airflow)) == left
+    with warnings.catch_warnings(action="ignore"):
+        assert sorted(load(tmp_path, airflow=airflow)) == left
+
+
+def test_with_no_version_named_a_glob_is_not_taken_for_a_regular_expression(tmp_path):
+    files = {f"{name}.py": dag_file(name) for name in ("latest_orders", "test_orders")}
+    repository(tmp_path, files | {".airflowignore": "test_*"})
+    with pytest.warns(UserWarning, match=r"Ignored by .airflowignore: 1 file \(test_orders.py"):
+        assert list(load(tmp_path)) == ["latest_orders"]
 
 
 def test_a_file_that_hangs_or_dies_stops_no_other(tmp_path):
@@ -106,7 +117,9 @@ def test_a_part_of_the_dag_folder_keeps_its_ignore_file_and_container_paths(tmp_
     top = "NAME = open('/opt/airflow/include/name').read()"
     files = {"dags/team/a.py": dag_file("a", top, "NAME"), "dags/team/b_draft.py": dag_file("b")}
     repository(tmp_path, files | {"dags/.airflowignore": "*_draft.py", "include/name": "x"})
-    assert {k: list(v.task_dict) for k, v in load(tmp_path / "dags/team").items()} == {"a": ["x"]}
+    with pytest.warns(UserWarning, match="b_draft.py"):
+        dags = load(tmp_path / "dags/team")
+    assert {k: list(v.task_dict) for k, v in dags.items()} == {"a": ["x"]}
 
 
 def test_a_folder_with_no_dag(tmp_path):

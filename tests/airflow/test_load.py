@@ -114,9 +114,9 @@ def loaded(reader, tmp_path_factory):
         ("after_setup", "after_setup.py, line 6.*: .*c directly follows the setup s"),
         ("stops_fast", "stops_fast.py, line 6.*(tidy|Fail)"),
         ("lists", "lists.py, line 9: .*cannot wire a list to a list"),
-        ("misspelt", "misspelt.py, line 6.*depend_on_past"),
-        ("no_slots", "no_slots.py, line 6.*slots"),
-        ("no_rule", "no_rule.py, line 6.*none_skiped"),
+        ("misspelt", "misspelt.py, line 9.*depend_on_past"),
+        ("no_slots", "no_slots.py, line 9.*slots"),
+        ("no_rule", "no_rule.py, line 9.*none_skiped"),
     ],
 )
 def test_a_broken_file_names_the_cause(loaded, name, message):
@@ -128,7 +128,7 @@ def test_provide_context_is_refused_by_airflow_3_only(loaded):
     if loaded("marks")["marks"].airflow == "2.11":
         assert list(loaded("provide_context")["plain"].task_dict) == ["a", "b", "c"]
     else:
-        with pytest.raises(LabError, match=r"line 6.*\nRemove provide_context=True"):
+        with pytest.raises(LabError, match=r"line 9.*`provide_context`.*Remove it"):
             loaded("provide_context")
 
 

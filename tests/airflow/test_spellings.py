@@ -81,7 +81,7 @@ def test_an_operator_can_be_imported_by_its_name():
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        ("PythonOperator(task_id='c', python_callable=print(), dag=d)", "of c must be a function"),
+        ("PythonOperator(task_id='c', python_callable=print(), dag=d)", "c must be a function"),
         ("task(print) >> task(len)", "@task function print. Call it first"),
         ("E('c', trigger_rule=TriggerRule.ALL_DONES)", "has no ALL_DONES.*ALL_DONE,"),
         ("a >> EmptyOperator.partial(task_id='c')", "with no .expand"),

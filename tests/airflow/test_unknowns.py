@@ -8,6 +8,7 @@ import pytest
 from trigger_lab import Branch, LabError, Sensor, simulate, traps
 from trigger_lab.airflow_io.load import read_cell
 from trigger_lab.airflow_io.stand_in import operators
+from trigger_lab.airflow_io.stand_in.tables import OPERATORS
 
 HEAD = """import json, os
 from datetime import timedelta
@@ -101,7 +102,7 @@ def test_an_unknown_that_only_feeds_a_task_needs_no_word(code):
         ("make_tasks(first)", 0, "tasks may be made"),
         ("first >> make_tasks(group_id='dbt') >> work('last')", 2, "make_tasks"),
         ("AuditOperator(task_id='a', table=first.output)", 1, "taken for an ordinary task"),
-        ("task(print).expand(x=company.tools.TABLES)", 1, "this list"),
+        ("task(print).expand(sep=company.tools.TABLES)", 1, "this list"),
         ("task.quantum(print)()", 1, "@task.quantum"),
     ],
 )
@@ -167,14 +168,15 @@ def test_a_provider_is_known_from_the_table():
         "from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor\n"
         "from airflow.providers.common.sql.operators.sql import BranchSQLOperator\n"
         "key = S3KeySensor(task_id='key', bucket_key=first.output, deferrable=True)\n"
-        "BranchSQLOperator(task_id='pick', sql='x', a_newer_argument=key.output)"
+        "BranchSQLOperator(task_id='pick', sql='x', a_newer_argument=key.output,"
+        "follow_task_ids_if_true=[], follow_task_ids_if_false=[])"
     )
     assert [type(task) for task in dag.tasks[1:]] == [Sensor, Branch]
     assert (list(dag.graph.edges), dag.caveats) == ([("first", "key")], ())
 
 
 def test_every_class_of_the_table_can_be_made():
-    made = [operators.operator(name) for name in operators.TABLE]
+    made = [operators.operator(name) for name in OPERATORS]
     assert len(made) > 1400 and all(issubclass(kind, operators.BaseOperator) for kind in made)
 
 
@@ -188,7 +190,7 @@ def test_a_missing_factory_is_named_where_no_dag_is_made():
     [
         ("from airflow.sdk import DAG\nd = DAG('d')", None, "3.4"),
         ("from airflow import DAG\nd = DAG('d')", None, "2.11"),
-        ("from airflow import DAG\nd = DAG('d', fail_fast=True)", None, "3.4"),
+        ("from airflow import DAG\nd = DAG('d', fail_fast=True)", "3.4", "3.4"),
         ("import airflow.providers.standard, airflow\nd = airflow.DAG('d')", None, "3.4"),
         ("from airflow import DAG\nd = DAG('d')", "3.1", "3.1"),
         ("from airflow.sdk import DAG\nd = DAG('d')", "2.11", "2.11"),
@@ -206,7 +208,7 @@ def test_the_imports_choose_the_version_unless_the_user_does(text, asked, versio
 
 
 def test_what_airflow_3_dropped_is_refused_there():
-    with pytest.raises(LabError, match=r"line 2: Airflow 3 .*Write `schedule`"):
+    with pytest.raises(LabError, match=r"line 2: Airflow 3.4 .*Write `schedule`"):
         read_cell("from airflow.sdk import DAG\nd = DAG('d', schedule_interval=None)")
 
 

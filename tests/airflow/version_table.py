@@ -230,6 +230,9 @@ def signatures(modules, homes):
         found[f"@{name}"] = signature_of(
             kind, inside_a_dag(decorated), {*parameters(base), *filled}
         )
+    # Before it makes the operator, a decorator may check the arguments that it was given.
+    own = signature_of(base, inside_a_dag(lambda **given: task(**given)(function)))["types"]
+    found["@task"] = {"needs": "", "types": own}
     for path in sorted(p for n in BUNDLED for p in (TOP / "providers" / n).glob("*ors/*.py")):
         module = importlib.import_module(module_of(path))
         for name, kind in list(vars(module).items()):

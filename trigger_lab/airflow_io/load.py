@@ -105,7 +105,9 @@ def _read_folder(folder: Path, readers: "Readers") -> Iterator[tuple[Path, Found
     files, ignored = folders.dag_files(folder, readers.version())
     if ignored:
         names = listing([file.relative_to(folder).as_posix() for file in ignored], 3)
-        readers.notes.append(f".airflowignore leaves out {counted(len(ignored), 'file')}: {names}.")
+        readers.notes.append(
+            f"Ignored by .airflowignore: {counted(len(ignored), 'file')} ({names})."
+        )
     is_empty = True
     for found in _read_files(files, folder, readers):
         is_empty = False
@@ -131,6 +133,15 @@ def _read_files(
             name = file.relative_to(folder or file.parent).as_posix()
             found = error if str(error).startswith(name) else LabError(f"{name}: {error}")
         yield file, found
+
+
+def _with_crons_checked(report: Report) -> Report:
+    for cron, error in report["crons"].items():
+        from croniter import croniter  # Airflow asks it too. Most files need none
+
+        if not (croniter.is_valid(cron) or "error" in report):
+            return report | error | {"dags": None}
+    return report
 
 
 def _own_airflow() -> str | None:
@@ -173,7 +184,7 @@ class Readers:
         return str(real) if self.python else self.airflow
 
     def ask(self, python: str | None, request: Job) -> Report:
-        return self._reader(python).read(request, self.timeout)
+        return _with_crons_checked(self._reader(python).read(request, self.timeout))
 
     def _reader(self, python: str | None) -> Reader:
         if python in self.running and self.running[python].is_used_up:

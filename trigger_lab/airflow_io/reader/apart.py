@@ -18,7 +18,7 @@ from .places import is_users
 Report = dict[str, Any]
 CAN_FORK = hasattr(os, "fork")  # Windows cannot, so there a reader serves one file
 # Files use these often, and importing them changes no DAG. So the next file gets them ready.
-SHARED = {"airflow", "croniter", "pendulum", "yaml", "requests", "numpy", "pandas", "kubernetes"}
+SHARED = {"airflow", "pendulum", "yaml", "requests", "numpy", "pandas", "kubernetes"}
 SHARED |= {"boto3", "sqlalchemy", "jinja2", *getattr(sys, "stdlib_module_names", ())}
 SPARE_SECONDS = 10
 

@@ -32,7 +32,8 @@ def unfilled_parameters(task: Any) -> list[str]:
     is_plain = type(function) is FunctionType and "__wrapped__" not in vars(function)
     if not is_plain or not any(base.__name__ in CALLERS for base in kind.__mro__):
         return []
-    positional, named = raw(task, "op_args") or (), raw(task, "op_kwargs") or {}
+    positional, named = raw(task, "op_args"), raw(task, "op_kwargs")
+    positional, named = () if positional is None else positional, {} if named is None else named
     mapped = task._get_specified_expand_input().value if hasattr(task, "expand_input") else {}
     are_known = type(positional) in (list, tuple) and type(named) is type(mapped) is dict
     if not are_known or {"op_args", "op_kwargs"} & mapped.keys():

@@ -60,7 +60,7 @@ class RealAirflow:
             "upgrade": [],
             "own_imports": [],
         }
-        return {"version": self.version, "may_make_dags": False, **lists}
+        return {"version": self.version, "may_make_dags": False, "crons": {}, **lists}
 
 
 def serve(kind: Any) -> None:

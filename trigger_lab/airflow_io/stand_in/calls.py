@@ -80,9 +80,8 @@ class Parameters:
                         f"Airflow fills in `{name}` of {self} from the context, so its default "
                         "can only be None. Remove the default, or use another name."
                     )
-            elif first_of_context and parameter.kind in BY_POSITION:
-                if not (has_default or airflow.context_may_come_first):
-                    return Mistake(
-                        f"{airflow} needs `{name}` before `{first_of_context}` in {self}."
-                    )
+                continue
+            needs_a_value = parameter.kind in BY_POSITION and not has_default
+            if first_of_context and needs_a_value and not airflow.context_may_come_first:
+                return Mistake(f"{airflow} needs `{name}` before `{first_of_context}` in {self}.")
         return None

@@ -17,6 +17,7 @@ from .dags import DAG, TaskGroup
 from .operators import Mappable, Partial, default_args, operator
 from .reading import FILE
 from .results import ExpandInput, XComArg, producers
+from .signatures import signature, wrong_type
 from .tables import OPERATORS, Version
 
 Function = Callable[..., Any]
@@ -84,6 +85,18 @@ class TaskFunction(Decorated):
         self.kind = kind
         self.arguments = {"task_id": self.__name__} | arguments
         self.parameters = Parameters(function, self.__name__)
+        FILE.check(self._wrong_types)
+
+    def _wrong_types(self, airflow: Version) -> Mistake | None:
+        types = signature(airflow, "@task").types
+        owner = f"the task {self.arguments['task_id']}"
+        found = (wrong_type(k, v, types.get(k), owner) for k, v in self.arguments.items())
+        return next(filter(None, found), None)
+
+    def override(self, **arguments: Any) -> Self:
+        twin = super().override(**arguments)
+        FILE.check(twin._wrong_types)
+        return twin
 
     def __repr__(self) -> str:
         return f"the @task function {self.__name__}"
@@ -92,7 +105,8 @@ class TaskFunction(Decorated):
         # A parameter also gets the value of its name in default_args.
         defaults = default_args(self.arguments)
         kwargs = {n: defaults[n] for n in self.parameters.by_name if n in defaults} | kwargs
-        FILE.check(partial(self.parameters.wrong_call, args, kwargs))
+        if not issubclass(self.kind, operator("PythonSensor")):  # Airflow does not check that one
+            FILE.check(partial(self.parameters.wrong_call, args, kwargs))
         arguments = self._arguments() | {"op_args": args, "op_kwargs": kwargs}
         with FILE.using(self.written_at):
             return self._marked(self.kind(**arguments))

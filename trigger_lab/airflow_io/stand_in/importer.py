@@ -20,7 +20,7 @@ from .names import Module
 from .operators import READ
 from .reading import FILE
 from .results import XComArg
-from .tables import AIRFLOW_2, NEWEST, version
+from .tables import AIRFLOW_2, NEWEST, is_standard, version
 from .unknown import Unknown
 
 
@@ -34,7 +34,8 @@ class Builtins(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         """After `from a_placeholder import *`, any name may be one of its own."""
         for module in reversed(self.starred):
-            if isinstance(module, Missing) or FILE.version.has_name(module.__name__, name):
+            airflow = version(NEWEST) if is_standard(module.__name__) else FILE.version
+            if isinstance(module, Missing) or airflow.has_name(module.__name__, name):
                 return getattr(module, name)
         raise KeyError(name)
 
@@ -128,5 +129,6 @@ class StandIn:
             "caveats": list(FILE.caveats.values()),
             "missing": list(FILE.missing),
             "upgrade": [describe_error(each) for each in FILE.upgrade_mistakes if not FILE.is_3],
+            "crons": {cron: describe_error(error) for cron, error in FILE.crons.items()},
             "own_imports": list(dict.fromkeys(filter(None, own_imports))) if FILE.is_newer else [],
         }

@@ -5,7 +5,7 @@ from functools import partial
 
 from ..reader.mistakes import Mistake
 from .reading import FILE
-from .tables import NEWEST, Version, is_standard, version
+from .tables import AIRFLOW_2, NEWEST, Version, is_standard, version
 
 RENAMED = {"DummyOperator": "EmptyOperator", "Dataset": "Asset", "DatasetAlias": "AssetAlias"}
 REMOVED = {
@@ -30,7 +30,7 @@ def check_import(module: str, name: str = "", error: type[Mistake] = NoImport) -
     newest = version(NEWEST)
     if not _has(FILE.named, module, name) and _has(newest, module, name):
         FILE.newer_names.append(name)
-        FILE.meets_newer_import()
+        FILE.meets_newer_import(needs_it=FILE.named.name != AIRFLOW_2 or not is_standard(module))
     if is_standard(module) and not FILE.is_3:  # Airflow 2.11 can install that provider too
         if mistake := mistake_in(newest):
             raise mistake

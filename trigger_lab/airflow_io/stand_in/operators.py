@@ -22,7 +22,7 @@ from .dags import Params, known, numbered, placed
 from .reading import FILE
 from .results import ExpandInput, Wired, XComArg, producers
 from .scopes import Scope
-from .signatures import Signature, signature, unknown_argument, wrong_argument
+from .signatures import Signature, not_in_version, signature, unknown_argument, wrong_argument
 from .tables import OPERATORS, Version
 from .unknown import REAL, Unknown, inside, settled, settled_id
 
@@ -183,6 +183,8 @@ class BaseOperator(Wired, metaclass=OperatorType):
         ):
             kind = self.task_type.replace("@", "@task.")
             return Mistake(f"The {kind} {self.task_id} needs the argument `{missing[0]}`.")
+        if self.dag and self.dag.start_date:  # Airflow 2 takes any value, until it compares them
+            takes = takes._replace(types=takes.types | {"start_date": "None datetime"})
         given = {name: value for name, value in given.items() if name in judged}
         return wrong_argument(airflow, takes, given, f"the task {self.task_id}")
 
@@ -399,6 +401,9 @@ class Partial(Mappable):
         if groups:
             raise LabError(f"Airflow cannot map {arguments['task_id']} inside a mapped group.")
         own = {k: v for base in kind.__mro__[::-1] for k, v in parameters(base).items()}
+        inherited = default_args(arguments) if kind.is_decorated and not FILE.is_3 else {}
+        if "task_concurrency" in inherited | arguments:
+            raise not_in_version(FILE.version, "task_concurrency", "a mapped task")
         for name in lists.value if isinstance(lists.value, dict) and not kind.is_decorated else ():
             if name in arguments:
                 raise Mistake(f"`{name}` is in both partial() and expand(). Remove one.", name)

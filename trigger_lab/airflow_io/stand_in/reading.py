@@ -22,8 +22,11 @@ class Reading:
         self.chosen: str | None = None
         self.is_cell = self.may_make_dags = False
         self.is_newer = False  # whether an import has made it a file for the newest Airflow
+        self.needs_newer = False  # and whether no older Airflow can have that import
         self.newer_names: list[str] = []  # those that it imports as only the newest Airflow can
         self.upgrade_mistakes: list[Mistake] = []  # what the newest Airflow would refuse
+        # Each cron, with its error if it is wrong. croniter loads slowly, so `load` asks it.
+        self.crons: dict[str, Mistake] = {}
         self.caveats: dict[tuple[str, str], str] = {}  # of the whole file
         self.missing: dict[str, None] = {}  # each thing that we lack, with the way to supply it
         self.texts: dict[str, Any] = {}  # the unknown values with no default, by their made-up text
@@ -49,19 +52,22 @@ class Reading:
     def is_3(self) -> bool:
         return self.version.name != AIRFLOW_2
 
-    def meets_newer_import(self) -> None:
+    def meets_newer_import(self, needs_it: bool) -> None:
         """With no version named, the imports decide.
 
         They do so in a cell too: lessons import from airflow.sdk, whatever a learner's version.
         """
         if self.is_cell or not self.chosen:
-            self.is_newer = True
-            if self.upgrade_mistakes:
+            self.needs_newer |= needs_it
+            self.is_newer = self.needs_newer or not self.upgrade_mistakes
+            if self.needs_newer and self.upgrade_mistakes:
                 raise self.upgrade_mistakes[0]
 
     def check(self, mistake_in: Callable[[Version], Mistake | None]) -> None:
         """Refuse what this file's Airflow refuses, and note what the newest one would."""
         mistake, newest = mistake_in(self.version), version(NEWEST)
+        if mistake and self.is_newer and not (self.needs_newer or mistake_in(self.named)):
+            mistake, self.is_newer = None, False  # Airflow 2 with the standard provider
         if mistake and not (self.chosen or self.is_3 or mistake_in(newest)):
             mistake.args = (f"{mistake} {FOR_AIRFLOW_3}",)
         if mistake:
@@ -73,13 +79,13 @@ class Reading:
     @contextmanager
     def using(self, written_at: list[Line]) -> Iterator[None]:
         """Use arguments that were written on these earlier lines, such as those of a decorator."""
-        count = len(self.upgrade_mistakes)
+        count, crons = len(self.upgrade_mistakes), len(self.crons)
         try:
             yield
         except Mistake as mistake:
             mistake.written_at = written_at + mistake.written_at
             raise
-        for later in self.upgrade_mistakes[count:]:
+        for later in self.upgrade_mistakes[count:] + list(self.crons.values())[crons:]:
             later.written_at = written_at + later.written_at
 
     def doubt(self, text: str, dag: Any = None, about: str = "") -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...dag.errors import suggest
 from ..reader.mistakes import Mistake
+from .reading import FILE
 from .tables import AIRFLOW_2, Version
 from .unknown import inside
 
@@ -19,8 +20,9 @@ def wrong_schedule(given: Mapping[str, Any], airflow: Version) -> Mistake | None
     if name is None or (isinstance(given[name], str) and inside(given[name]) is not None):
         return None
     schedule = given[name]
-    if isinstance(schedule, str) and schedule not in PRESETS and not _is_cron(schedule):
-        return Mistake(f"{schedule!r} is not a schedule. {_advice(schedule)}", name)
+    if isinstance(schedule, str) and schedule not in PRESETS:
+        if_wrong = Mistake(f"{schedule!r} is not a schedule. {_advice(schedule)}", name)
+        FILE.crons.setdefault(str(schedule), if_wrong)
     if schedule == "@continuous" and given.get("max_active_runs", 16) not in (0, 1):
         return Mistake('The schedule "@continuous" needs `max_active_runs=1`.', name)
     if _has_start_date(given):
@@ -37,12 +39,6 @@ def _has_start_date(given: Mapping[str, Any]) -> bool:
     if isinstance(defaults, str):  # an unknown value, which may hold one
         return True
     return given.get("start_date") is not None or "start_date" in (defaults or {})
-
-
-def _is_cron(text: str) -> bool:
-    from croniter import croniter  # Airflow asks it too. Most files do not need it
-
-    return bool(croniter.is_valid(text))
 
 
 def _advice(text: str) -> str:

@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from ...dag.errors import suggest
+from ...dag.states import State
 from ..reader.mistakes import Mistake
 from .tables import Version
 from .unknown import inside
@@ -41,12 +42,15 @@ WANTED = {
 WEIGHT_RULES = ("downstream", "upstream", "absolute")
 MODES = ("poke", "reschedule")
 LEAST = {"pool_slots": 1, "poke_interval": 0, "timeout": 0}
+RUN_STATES = ["success", "failed", "queued", "running"]
+TASK_STATES = [str(state) for state in State if state is not State.NONE]
+OF_A_TASK = ("external_task_id", "external_task_ids", "external_task_group_id")
 # Airflow takes only one argument of each of these groups.
 RIVALS = (
     ("schedule", "schedule_interval", "timetable"),
     ("soft_fail", "never_fail"),
     ("execution_delta", "execution_date_fn"),
-    ("external_task_id", "external_task_ids", "external_task_group_id"),
+    OF_A_TASK,
 )
 
 
@@ -88,9 +92,27 @@ def wrong_argument(
         if _is_known(value) and (mistake := wrong_value(airflow, name, value, owner)):
             return mistake
     for group in RIVALS:
-        both = [name for name in group if given.get(name) and _is_known(given[name])]
+        both = [name for name in group if _is_known(given.get(name)) and given.get(name)]
         if len(both) > 1:
             return Mistake(f"Give {owner} `{both[0]}` or `{both[1]}`, but not both.", both[1])
+    return _wrong_states(given, owner) if "external_dag_id" in given else None
+
+
+def _wrong_states(given: Mapping[str, Any], owner: str) -> Mistake | None:
+    """Those that an ExternalTaskSensor waits for: of a task, or else of a DAG run."""
+    is_of_a_task = any(given.get(name) is not None for name in OF_A_TASK)
+    choices, seen = TASK_STATES if is_of_a_task else RUN_STATES, set[str]()
+    for name in ("allowed_states", "skipped_states", "failed_states"):
+        states = given.get(name, ["success"] if name == "allowed_states" else [])
+        items = states if isinstance(states, list | tuple | set) else ()
+        known = [state for state in items if isinstance(state, str) and _is_known(state)]
+        for state in known:
+            if state not in choices:
+                text = f"{state!s} is not a state of {'a task' if is_of_a_task else 'a DAG run'}"
+                return Mistake(f"In `{name}` of {owner}, {text}. {suggest(state, choices)}", name)
+            if state in seen:
+                return Mistake(f"{state!s} is in two of the lists of states of {owner}.", name)
+        seen.update(known)
     return None
 
 
