@@ -2,10 +2,13 @@
 
 import os
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from .dag.errors import LabError
+
+CLOSE_IT = "If another program has the file open, close it there and try again."
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -17,9 +20,21 @@ def write_whole(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())  # some disks say only now that they are full
-        draft.replace(path)
+        _replace(path, draft)
     except OSError as error:
-        raise LabError(f"Could not write {path}: {error.strerror}. No work is lost.") from None
+        text = f"Could not write {path}: {error.strerror}. No work is lost."
+        is_refused = isinstance(error, PermissionError)
+        raise LabError(f"{text} {CLOSE_IT}" if is_refused else text) from None
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _replace(path: Path, draft: Path) -> None:
+    """Windows refuses while the file is open elsewhere. A class board has it open for a moment."""
+    for seconds in (0.02, 0.1, 0.5):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(seconds)
+    draft.replace(path)

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from trigger_lab import LabError
 from trigger_lab.airflow_io import folders
-from trigger_lab.airflow_io.load import Readers, dags_of, job
+from trigger_lab.airflow_io.load import dags_of
+from trigger_lab.airflow_io.readers import Readers, job
 from trigger_lab.dag.dag import OtherSchedule
 from trigger_lab.engine.versions import get_version, nearest
 

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from trigger_lab.airflow_io.load import Readers, dags_of, job
+from trigger_lab.airflow_io.load import dags_of
 from trigger_lab.airflow_io.process import SETTINGS
+from trigger_lab.airflow_io.readers import Readers, job
 
 VERSIONS = ("3.4", "2.11")
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.airflow.test_folders import dag_file, repository
 from trigger_lab import LabError, load
-from trigger_lab.airflow_io import load as loading
+from trigger_lab.airflow_io import readers
 
 CHANGES_AIRFLOW = """import builtins, datetime
 datetime.LEAK = builtins.LEAK = 'leak'
@@ -115,7 +115,7 @@ def test_a_pattern_that_the_shell_did_not_expand(tmp_path):
 def test_an_airflow_that_cannot_be_imported_stops_only_who_names_it(tmp_path, monkeypatch):
     files = {"dags/a.py": dag_file("a"), "site/airflow/__init__.py": "import pwd_of_unix"}
     monkeypatch.setenv("PYTHONPATH", str(repository(tmp_path, files) / "site"))
-    monkeypatch.setattr(loading, "_own_airflow", lambda: sys.executable)
+    monkeypatch.setattr(readers, "_own_airflow", lambda: sys.executable)
     for path in (tmp_path / "dags", tmp_path / "dags/a.py"):
         with pytest.warns(UserWarning, match="could not import Airflow.*own reader took over"):
             assert list(load(path)) == ["a"]
@@ -129,3 +129,13 @@ def test_a_file_does_not_get_the_token(reader, tmp_path, monkeypatch):
     repository(tmp_path, {"a.py": dag_file("a", "import os", sees)})
     assert task_ids(load(tmp_path, reader, 600)) == {"a": ["none"]}
     assert os.environ["AIRFLOW_TOKEN"] == "secret"
+
+
+def test_a_large_folder_is_read_side_by_side_and_keeps_its_order(tmp_path):
+    names = [f"d{n:02}" for n in range(45)]
+    tops = {"d07": "import os; os._exit(3)", "d30": "1 / 0"}
+    repository(tmp_path, {f"{n}.py": dag_file(n, tops.get(n, ""), repr(n)) for n in names})
+    with pytest.warns(UserWarning, match="Left out"):
+        dags = load(tmp_path)
+    assert list(task_ids(dags).items()) == [(n, [n]) for n in names if n not in tops]
+    assert [path.stem for path in dags.errors] == list(tops)

@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 from trigger_lab import LabError, load
-from trigger_lab.airflow_io.load import Readers, job
+from trigger_lab.airflow_io.readers import Readers, job
 
 
 def dag_file(dag_id, top="", task_id="'a'"):
@@ -170,5 +170,5 @@ def test_a_time_limit_that_strikes_after_an_answer_does_not_blame_the_next_file(
     request = job(repository(tmp_path, {"a.py": dag_file("a")}) / "a.py")
     with Readers(None, 600, None) as readers:
         readers.ask(None, request)
-        readers.running[None]._time_out()
+        readers.started[0]._time_out()
         assert readers.ask(None, dict(request))["dags"][0]["dag_id"] == "a"

@@ -1,42 +1,24 @@
 """From real DAG files, or the text of one, to the simulator's DAGs."""
 
 import os
-import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
 from glob import glob
-from importlib.metadata import PackageNotFoundError, version
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
-from ..dag.arguments import seconds
 from ..dag.dag import DAG
 from ..dag.errors import LabError, suggest
 from ..dag.wiring import LIST_TO_LIST
-from ..engine.versions import get_version, nearest
 from ..why.words import counted, listing, plain
 from . import folders
-from .convert import NAMES, build
-from .process import NoAirflow, Reader, environment
+from .convert import build
+from .process import Reader, environment
+from .readers import LACKS, PathLike, Readers, Report, job
 
-PathLike = str | os.PathLike[str]
-Job = dict[str, Any]
-Report = dict[str, Any]
 Found = dict[str, DAG] | LabError  # in one file
 CELL = "Cell"
-# What a real Airflow may lack, though our own reader can do without it.
-LACKS = {
-    "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
-    "Variable ": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
-    "conn_id": "No database is read: set a connection in the environment, as AIRFLOW_CONN_<ID>.",
-    "no such table": "No database is read: move that query into a task.",
-    "KeyError": "",
-    "ImportError": "",
-    "OptionalProviderFeature": "",
-    "task decorator": "",
-}
 HINTS = LACKS | {": 'list' and 'list'": LIST_TO_LIST}
 FROM_PLACEHOLDERS = ("TypeError", "AttributeError", "NameError", "KeyError", "ValueError")
 
@@ -86,7 +68,7 @@ def load(
     return dags
 
 
-def read(path: PathLike, readers: "Readers") -> Iterator[tuple[Path, Found]]:
+def read(path: PathLike, readers: Readers) -> Iterator[tuple[Path, Found]]:
     """The DAGs of each file, as soon as it is read. In a folder, a bad file stops no other."""
     given = Path(os.path.abspath(Path(path).expanduser()))
     if "\n" in str(given):
@@ -101,7 +83,7 @@ def read(path: PathLike, readers: "Readers") -> Iterator[tuple[Path, Found]]:
         raise LabError(f"There is no file or folder {given}. Check the path.")
 
 
-def _read_folder(folder: Path, readers: "Readers") -> Iterator[tuple[Path, Found]]:
+def _read_folder(folder: Path, readers: Readers) -> Iterator[tuple[Path, Found]]:
     files, ignored = folders.dag_files(folder, readers.version())
     if ignored:
         names = listing([file.relative_to(folder).as_posix() for file in ignored], 3)
@@ -117,15 +99,15 @@ def _read_folder(folder: Path, readers: "Readers") -> Iterator[tuple[Path, Found
 
 
 def _read_files(
-    files: list[Path], folder: Path | None, readers: "Readers"
+    files: list[Path], folder: Path | None, readers: Readers
 ) -> Iterator[tuple[Path, Found]]:
     """A file that makes no DAG is passed over."""
     homes: dict[str, tuple[Path, list[str]]] = {}
     jobs = [job(file, folder, airflow=readers.airflow) for file in files]
-    for file, own, following in zip_longest(files, jobs, jobs[1:]):
+    for file, answer in zip(files, readers.start(jobs), strict=True):
         found: Found
         try:
-            report = readers.report(own, following)
+            report = answer.result()
             if report.get("dags") == [] and not report["may_make_dags"]:
                 continue
             found = _new_among(dags_of(report, file.name), file, homes)
@@ -133,22 +115,6 @@ def _read_files(
             name = file.relative_to(folder or file.parent).as_posix()
             found = error if str(error).startswith(name) else LabError(f"{name}: {error}")
         yield file, found
-
-
-def _with_crons_checked(report: Report) -> Report:
-    for cron, error in report["crons"].items():
-        from croniter import croniter  # Airflow asks it too. Most files need none
-
-        if not (croniter.is_valid(cron) or "error" in report):
-            return report | error | {"dags": None}
-    return report
-
-
-def _own_airflow() -> str | None:
-    try:
-        return version("apache-airflow") and sys.executable
-    except PackageNotFoundError:
-        return None
 
 
 def _new_among(
@@ -166,79 +132,6 @@ def _new_among(
         elif known != places or home.name == file.name:
             raise LabError(f"{home} has a DAG {dag_id} too. Airflow keeps only one: rename one.")
     return new
-
-
-class Readers:
-    """The subprocesses of one load. Each starts when it is needed, and again after a crash."""
-
-    def __init__(self, python: PathLike | None, timeout: float, airflow: str | None) -> None:
-        self.python, self.is_named = os.fspath(python) if python else _own_airflow(), bool(python)
-        self.timeout = seconds("timeout", timeout)
-        self.airflow = None if airflow is None else get_version(airflow).name
-        self.running: dict[str | None, Reader] = {}
-        self.notes: list[str] = []  # what the user must know about the reading as a whole
-
-    def version(self) -> str | None:
-        """The version of the real Airflow, or else the one that was asked for."""
-        real = self.python and self._ask_first(job(Path.cwd() / "Airflow", text=""))["version"]
-        return str(real) if self.python else self.airflow
-
-    def ask(self, python: str | None, request: Job) -> Report:
-        return _with_crons_checked(self._reader(python).read(request, self.timeout))
-
-    def _reader(self, python: str | None) -> Reader:
-        if python in self.running and self.running[python].is_used_up:
-            self.running.pop(python).close()
-        if python not in self.running:
-            self.running[python] = Reader(python)
-        return self.running[python]
-
-    def _ask_first(self, request: Job) -> Report:
-        """Ask the real Airflow, if there is one. One that the user did not name may be broken."""
-        try:
-            return self.ask(self.python, request)
-        except NoAirflow as error:
-            if self.is_named or self.python is None:
-                raise
-            self.notes.append(f"{error.cause} Trigger Lab's own reader took over.")
-            self.python = None
-            return self.ask(None, request)
-
-    def report(self, request: Job, following: Job | None = None) -> Report:
-        """What the real Airflow makes of the file, or our own reader if there is none."""
-        report = self._ask_first(request)
-        if following:  # it is read while this one is put to use
-            self._reader(self.python).begin(following, self.timeout)
-        if self.python and "error" in report:
-            report = self._second_opinion(request, report)
-        return report | {"version": self.airflow or report["version"]}
-
-    def _second_opinion(self, request: Job, real: Report) -> Report:
-        """Our reader can do without what a real Airflow lacks, and can say what to write."""
-        error = f"{real['type']}: {real['error']}".rstrip(".")
-        ours = self.ask(None, request | {"airflow": nearest(real["version"])})
-        if ours.get("dags") and any(sign in error for sign in LACKS):
-            note = f"{real['where']}: your Airflow stopped with {error}."
-            ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
-            return ours
-        if ours.get("is_explained") and not real["is_explained"]:
-            return ours | {"error": f"{ours['error']} Your Airflow says: {error}."}
-        return real
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for reader in self.running.values():
-            reader.close()
-
-
-def job(
-    file: Path, folder: Path | None = None, text: str | None = None, airflow: str | None = None
-) -> Job:
-    """What a reader needs to be told about one file."""
-    request = {"path": str(file), "text": text, "airflow": airflow, "names": NAMES}
-    return request | folders.surroundings(file, folder)
 
 
 def dags_of(report: Report, name: str) -> dict[str, DAG]:
@@ -283,7 +176,8 @@ def read_cell(text: str, airflow: str | None = None, timeout: float = 60) -> Dag
     """The DAGs that a notebook's cell makes, by our own reader."""
     with Readers(None, timeout, airflow) as readers:
         if _spare:
-            spare = readers.running[None] = _spare.pop()
+            spare = _spare.pop()
+            readers.started, readers.idle[None] = [spare], [spare]
             spare.is_used_up = (
                 spare.started_with != environment() or spare.process.poll() is not None
             )

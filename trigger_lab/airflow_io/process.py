@@ -52,7 +52,6 @@ class Reader:
         self.program, self.started_with = os.path.abspath(program), environment()
         self.folder = TemporaryDirectory(prefix="trigger-lab-", ignore_cleanup_errors=True)
         self.home, self.version = Path(self.folder.name), ""
-        self.begun: dict[str, Any] | None = None
         self.is_late = self.is_used_up = False
         with (self.home / "log").open("wb") as log:
             self.process = psutil.Popen(
@@ -86,20 +85,14 @@ class Reader:
         self.is_late = self.is_used_up = True
         self.kill()
 
-    def begin(self, job: dict[str, Any], timeout: float) -> None:
-        """Let it start on the job that is to be read next."""
-        self.begun = job
-        with suppress(OSError):
-            self.process.stdin.write(json.dumps(job | {"timeout": timeout}).encode() + b"\n")
-            self.process.stdin.flush()
-
     def read(self, job: dict[str, Any], timeout: float) -> dict[str, Any]:
         """The report on one file. Afterwards, `is_used_up` tells whether it can read another."""
         name, timer = os.path.basename(job["path"]), Timer(timeout, self._time_out)
         timer.start()
         try:
-            if job is not self.begun:
-                self.begin(job, timeout)
+            with suppress(OSError):  # if it has ended, there is no answer either
+                self.process.stdin.write(json.dumps(job | {"timeout": timeout}).encode() + b"\n")
+                self.process.stdin.flush()
             self.version = self.version or self._answer().get("version", "")
             report = self._answer()
         finally:

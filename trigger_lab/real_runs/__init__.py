@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..airflow_io.load import PathLike, load
+from ..airflow_io.load import load
+from ..airflow_io.readers import PathLike
 from ..dag.arguments import seconds
 from ..dag.dag import DAG
 from ..dag.errors import LabError

@@ -9,7 +9,8 @@ from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..airflow_io.load import Readers, read
+from ..airflow_io.load import read
+from ..airflow_io.readers import Readers
 from ..dag.dag import DAG
 from ..dag.errors import LabError
 from ..dag.trigger_rule import R

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from math import ceil
-from tempfile import TemporaryFile
 from typing import IO, Any
 
 from .places import is_users
@@ -25,7 +24,7 @@ SPARE_SECONDS = 10
 
 def in_a_copy(read: Callable[[], Report], timeout: float, pipes: list[IO[Any]]) -> Report:
     """Call `read` in a copy of this process. A copy that gives no report has an "exit_code"."""
-    with TemporaryFile("w+", encoding="utf-8") as answer:
+    with open("report.json", "w+", encoding="utf-8") as answer:  # in the reader's own folder
         pid = os.fork()
         if pid == 0:
             _work(read, answer, timeout, pipes)

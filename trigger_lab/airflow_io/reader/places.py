@@ -87,9 +87,9 @@ def note_task(dag_id: str, task: Any) -> None:
         name = frame.f_code.co_name
         return name == "add_task" or (name == "__init__" and frame.f_locals.get("self") is task)
 
-    MADE_AT[dag_id, task.task_id] = here()
-    theirs = [frame for frame in _frames() if is_users(frame.f_code.co_filename)]
-    calls = dropwhile(is_inside, theirs)
+    frames = [(frame, frame.f_code.co_filename) for frame in _frames()]
+    MADE_AT[dag_id, task.task_id] = place((file, frame.f_lineno) for frame, file in frames)
+    calls = dropwhile(is_inside, (frame for frame, file in frames if is_users(file)))
     CALLS[dag_id, task.task_id] = [(f.f_code.co_filename, f.f_lineno, f.f_lasti) for f in calls]
 
 

@@ -73,6 +73,10 @@ def with_defaults(init: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
+def _is_asked_by_user() -> bool:
+    return is_users(sys._getframe(2).f_code.co_filename)
+
+
 def _unknown_attribute(kind: Any, name: str) -> Unknown:
     """What the user's own code asks of a real class, and our stand-in lacks."""
     is_real = name == "log" or not kind.is_strict
@@ -206,11 +210,10 @@ class BaseOperator(Wired, metaclass=OperatorType):
             self._follow(value)
 
     def __getattr__(self, name: str) -> Any:
-        if is_users(sys._getframe(1).f_code.co_filename):
-            if name in USUAL:
-                return vars(self).setdefault(name, USUAL[name]())
-            if name == "timeout" and name in self.takes:  # a setting of Airflow's
-                return Unknown(f"`{type(self).__name__}.timeout`", REAL)
+        if name in USUAL and _is_asked_by_user():
+            return vars(self).setdefault(name, USUAL[name]())
+        if name == "timeout" and name in self.takes and _is_asked_by_user():  # Airflow's setting
+            return Unknown(f"`{type(self).__name__}.timeout`", REAL)
         return None if name in self.takes or name in READ else _unknown_attribute(type(self), name)
 
     def __repr__(self) -> str:

@@ -1,0 +1,143 @@
+"""Hand DAG files to the readers, and collect their reports."""
+
+import os
+import sys
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Self
+
+from ..dag.arguments import seconds
+from ..engine.versions import get_version, nearest
+from . import folders
+from .convert import NAMES
+from .process import NoAirflow, Reader
+
+PathLike = str | os.PathLike[str]
+Job = dict[str, Any]
+Report = dict[str, Any]
+FILES_PER_READER = 20  # fewer do not repay the start of another reader
+MOST_READERS = min(os.cpu_count() or 1, 8)
+# What a real Airflow may lack, though our own reader can do without it.
+LACKS = {
+    "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
+    "Variable ": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
+    "conn_id": "No database is read: set a connection in the environment, as AIRFLOW_CONN_<ID>.",
+    "no such table": "No database is read: move that query into a task.",
+    "KeyError": "",
+    "ImportError": "",
+    "OptionalProviderFeature": "",
+    "task decorator": "",
+}
+
+
+class Readers:
+    """The subprocesses of one load. Each starts when it is needed, and again after a crash."""
+
+    def __init__(self, python: PathLike | None, timeout: float, airflow: str | None) -> None:
+        self.python, self.is_named = os.fspath(python) if python else _own_airflow(), bool(python)
+        self.timeout = seconds("timeout", timeout)
+        self.airflow = None if airflow is None else get_version(airflow).name
+        self.notes: list[str] = []  # what the user must know about the reading as a whole
+        self.started: list[Reader] = []
+        self.idle: dict[str | None, list[Reader]] = defaultdict(list)  # by their Python
+        self.threads: list[ThreadPoolExecutor] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for threads in self.threads:
+            threads.shutdown(wait=False, cancel_futures=True)
+        for reader in list(self.started):
+            reader.kill()  # so that no thread waits for a slow file
+        for threads in self.threads:
+            threads.shutdown()
+        for reader in self.started:
+            reader.close()
+
+    def start(self, jobs: list[Job]) -> list[Future[Report]]:
+        """Read these files side by side, while the caller puts the first ones to use."""
+        threads = ThreadPoolExecutor(min(len(jobs) // FILES_PER_READER + 1, MOST_READERS))
+        self.threads.append(threads)
+        return [threads.submit(self.report, each) for each in jobs]
+
+    def version(self) -> str | None:
+        """The version of the real Airflow, or else the one that was asked for."""
+        real = self.python and self._ask_first(job(Path.cwd() / "Airflow", text=""))["version"]
+        return str(real) if self.python else self.airflow
+
+    def ask(self, python: str | None, request: Job) -> Report:
+        reader = self._take(python)
+        try:
+            return _with_crons_checked(reader.read(request, self.timeout))
+        finally:
+            self.idle[python].append(reader)
+
+    def _take(self, python: str | None) -> Reader:
+        with suppress(IndexError):
+            while (reader := self.idle[python].pop()).is_used_up:
+                self.started.remove(reader)
+                reader.close()
+            return reader
+        self.started.append(reader := Reader(python))
+        return reader
+
+    def _ask_first(self, request: Job) -> Report:
+        """Ask the real Airflow, if there is one. One that the user did not name may be broken."""
+        if self.python is None:
+            return self.ask(None, request)
+        try:
+            return self.ask(self.python, request)
+        except NoAirflow as error:
+            if self.is_named:
+                raise
+            self.notes.append(f"{error.cause} Trigger Lab's own reader took over.")
+            self.python = None
+            return self.ask(None, request)
+
+    def report(self, request: Job) -> Report:
+        """What the real Airflow makes of the file, or our own reader if there is none."""
+        report = self._ask_first(request)
+        if self.python and "error" in report:
+            report = self._second_opinion(request, report)
+        return report | {"version": self.airflow or report["version"]}
+
+    def _second_opinion(self, request: Job, real: Report) -> Report:
+        """Our reader can do without what a real Airflow lacks, and can say what to write."""
+        error = f"{real['type']}: {real['error']}".rstrip(".")
+        ours = self.ask(None, request | {"airflow": nearest(real["version"])})
+        if ours.get("dags") and any(sign in error for sign in LACKS):
+            note = f"{real['where']}: your Airflow stopped with {error}."
+            ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
+            return ours
+        if ours.get("is_explained") and not real["is_explained"]:
+            return ours | {"error": f"{ours['error']} Your Airflow says: {error}."}
+        return real
+
+
+def job(
+    file: Path, folder: Path | None = None, text: str | None = None, airflow: str | None = None
+) -> Job:
+    """What a reader needs to be told about one file."""
+    request = {"path": str(file), "text": text, "airflow": airflow, "names": NAMES}
+    return request | folders.surroundings(file, folder)
+
+
+def _with_crons_checked(report: Report) -> Report:
+    crons: dict[str, Report] = report["crons"]
+    for cron, error in crons.items():
+        from croniter import croniter  # Airflow asks it too. Most files need none
+
+        if not (croniter.is_valid(cron) or "error" in report):
+            return report | error | {"dags": None}
+    return report
+
+
+def _own_airflow() -> str | None:
+    try:
+        return version("apache-airflow") and sys.executable
+    except PackageNotFoundError:
+        return None
