@@ -6,6 +6,7 @@
 
 import importlib
 import json
+import multiprocessing
 import runpy
 import sys
 import time
@@ -13,6 +14,13 @@ import warnings
 from pathlib import Path
 
 import airflow
+
+WARM_UP = """from airflow import DAG
+from airflow.decorators import task
+from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+with DAG("warm_up", schedule=None):
+    task(lambda: 1, task_id="a")() >> SQLExecuteQueryOperator(task_id="b", sql="x")
+"""
 
 
 def import_warnings(path):
@@ -71,9 +79,16 @@ def main(action, folder, answer, repeats="1"):
 
         initdb()
         answers = {path.stem: run(path, int(repeats)) for path in paths}
+    elif action == "refusals":
+        warm_up = Path(answer).with_name("warm_up.py")
+        warm_up.write_text(WARM_UP)
+        assert refusal(warm_up) is None
+        # A file that fails can leave a group open, so each gets a process, as in Airflow.
+        with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+            found = pool.map(refusal, paths, chunksize=1)
+        answers = dict(zip((path.stem for path in paths), found, strict=True))
     else:
-        function = {"warnings": import_warnings, "refusals": refusal}[action]
-        answers = {path.stem: function(path) for path in paths}
+        answers = {path.stem: import_warnings(path) for path in paths}
     Path(answer).write_text(json.dumps(answers))
 
 

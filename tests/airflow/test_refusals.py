@@ -44,6 +44,7 @@ ON_EVERY_VERSION = {
     OPERATOR.format("ExternalTaskSensor", "external_dag_id='e', failed_states=['skipped']"): (
         "skipped is not a state of a DAG run"
     ),
+    OPERATOR.format("BashOperator", "bash_command='x', timeout=5"): "Only a sensor takes it",
     A_DAG.format("dagrun_timeout=3600"): "must be a timedelta",
     A_DAG.format("start_date='2026-01-01'"): r"datetime\(2026, 1, 1\), not '2026-01-01'",
     A_DAG.format("start_date=date(2026, 1, 1)"): "must be a datetime",
@@ -139,12 +140,16 @@ def test_a_function_that_airflow_cannot_call_fails_its_task_and_says_why(reader,
     def forgot(): raise AirflowSkipException
     PythonOperator(task_id='bad', python_callable=bad)
     PythonOperator(task_id='good', python_callable=good, op_kwargs={'rows': 1})
+    task(good, task_id='mapped').expand(more=[1])
     PythonOperator(task_id='forgot', python_callable=forgot)
 """
-    with pytest.warns(UserWarning, match=r"bad fails .*\*\*context|forgot .* does not import"):
+    with pytest.warns(
+        UserWarning,
+        match=r"\*\*context|gets no rows|does not import",
+    ):
         dag = load(write(tmp_path, {"d": OLD + code})["d"], reader, 600)["d"]
-    assert simulate(dag).states == {"bad": "failed", "good": "success", "forgot": "failed"}
-    assert len(dag.caveats) == 2
+    failed = dict.fromkeys(("bad", "mapped[0]", "forgot"), "failed")
+    assert (simulate(dag).states, len(dag.caveats)) == (failed | {"good": "success"}, 3)
 
 
 def test_of_stacked_decorators_the_inner_one_wins_on_airflow_3():

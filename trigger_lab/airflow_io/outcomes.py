@@ -14,7 +14,7 @@ from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .origin import Choices
 from .reader.bodies import Steps
-from .stand_in.tables import fill_in, version
+from .stand_in.tables import OPERATORS, fill_in, version
 
 RAISED = {
     "fail": Outcome(FAILED),
@@ -61,7 +61,9 @@ class Code:
             f"raises {name}, which the file does not import. So it fails, and does not skip."
             for name in spec["code"]["undefined"]
         ]
-        unfilled = spec["code"]["unfilled"] if self.source == "python_callable" else []
+        # The class of a provider or of the user may fill in more parameters.
+        is_airflows = OPERATORS.get(self.classes[0], {}).get("core")
+        unfilled = spec["code"]["unfilled"] if is_airflows else []
         for name in [name for name in unfilled if not _is_in_context(name, dag)][:1]:
             self.body = [["raise", "fail"]]
             self.faults.append(

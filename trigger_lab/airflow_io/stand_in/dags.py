@@ -66,9 +66,6 @@ def _wrong_for(kind: str, owner: str, given: dict[str, Any], airflow: Version) -
     takes = signature(airflow, kind)
     in_any = signature(version(AIRFLOW_2), kind).takes | signature(version(NEWEST), kind).takes
     for name in sorted(given.keys() - in_any):
-        if name in signature(airflow, "BaseOperator").takes:
-            advice = "Give it to a task, or to all of its tasks in `default_args`."
-            return Mistake(f"`{name}` is an argument of a task, and not of {owner}. {advice}", name)
         return unknown_argument(name, owner, takes.takes)
     return wrong_argument(airflow, takes, given, owner)
 

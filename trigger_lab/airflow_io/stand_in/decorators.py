@@ -105,7 +105,8 @@ class TaskFunction(Decorated):
         # A parameter also gets the value of its name in default_args.
         defaults = default_args(self.arguments)
         kwargs = {n: defaults[n] for n in self.parameters.by_name if n in defaults} | kwargs
-        if not issubclass(self.kind, operator("PythonSensor")):  # Airflow does not check that one
+        # A provider may fill in more parameters, and Airflow does not check a sensor's.
+        if self.kind.is_strict and not issubclass(self.kind, operator("PythonSensor")):
             FILE.check(partial(self.parameters.wrong_call, args, kwargs))
         arguments = self._arguments() | {"op_args": args, "op_kwargs": kwargs}
         with FILE.using(self.written_at):

@@ -143,6 +143,8 @@ class BaseOperator(Wired, metaclass=OperatorType):
         if self.is_known:
             FILE.check(partial(self._wrong_arguments, taken, arguments))
         arguments = taken | arguments
+        if not isinstance(arguments.get("start_date"), datetime | Unknown):
+            arguments.pop("start_date", None)  # Airflow 2 passes over any other value
         if not FILE.is_3 and "task_concurrency" in arguments:  # the old name
             arguments.setdefault("max_active_tis_per_dag", arguments["task_concurrency"])
         self.__init_kwargs = arguments
@@ -187,8 +189,6 @@ class BaseOperator(Wired, metaclass=OperatorType):
         ):
             kind = self.task_type.replace("@", "@task.")
             return Mistake(f"The {kind} {self.task_id} needs the argument `{missing[0]}`.")
-        if self.dag and self.dag.start_date:  # Airflow 2 takes any value, until it compares them
-            takes = takes._replace(types=takes.types | {"start_date": "None datetime"})
         given = {name: value for name, value in given.items() if name in judged}
         return wrong_argument(airflow, takes, given, f"the task {self.task_id}")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, time, timedelta
+from difflib import get_close_matches
 from functools import cache
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from ...dag.errors import suggest
 from ...dag.states import State
 from ..reader.mistakes import Mistake
+from .reading import FILE
 from .tables import Version
 from .unknown import inside
 
@@ -24,6 +26,11 @@ INSTEAD = {
     "provide_context": "Remove it: Airflow passes the context by itself.",
     "none_failed_or_skipped": "Write `none_failed_min_one_success`.",
     "dummy": "Write `always`.",
+}
+HOMES = {
+    "BaseOperator": "It is an argument of a task. For all tasks, put it in `default_args`.",
+    "DAG": "It is an argument of the DAG.",
+    "BaseSensorOperator": "Only a sensor takes it.",
 }
 # The types that the tables name. A subclass comes before its base.
 TYPES = (bool, int, float, str, list, tuple, set, dict, timedelta, datetime, date, time)
@@ -72,7 +79,12 @@ def signature(airflow: Version, *classes: str) -> Signature:
 
 
 def unknown_argument(name: str, owner: str, choices: Collection[str]) -> Mistake:
-    return Mistake(f"Unknown argument {name!r} for {owner}. {suggest(name, sorted(choices))}", name)
+    """With the argument that was meant, or the place where this one belongs."""
+    homes = (words for kind, words in HOMES.items() if name in signature(FILE.version, kind).takes)
+    close = get_close_matches(name.lower(), choices, n=1, cutoff=0.7)
+    usual = f"Did you mean {close[0]!r}?" if close else "Check its name, or remove it."
+    advice = next(homes, usual)
+    return Mistake(f"Unknown argument {name!r} for {owner}. {advice}", name)
 
 
 def not_in_version(airflow: Version, name: str, owner: str, argument: str = "") -> Mistake:
