@@ -9,7 +9,7 @@ dependencies:
   - ipython>=8.12
   - ipywidgets>=8.1.5
   - jupyterlab>=4.2
-  - lazy-loader>=0.4
+  - lazy-loader>=0.6
   - matplotlib-base>=3.9
   - networkx>=3.3
   - pathspec>=0.12

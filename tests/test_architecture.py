@@ -17,6 +17,7 @@ from trigger_lab.trap_finder import Finding, Findings
 
 PACKAGE = Path(trigger_lab.__file__).parent
 ROOMS = ["shipped", "dag", "files", "engine", "why", "pictures", "airflow_io", "run", "real_runs"]
+ROOMS += ["progress_bar", "possibilities", "what_if"]
 ROOMS += ["trap_finder", "panels", "course", "copying", "opening", "setup_check", "magic"]
 ROOMS += ["__init__", "cli", "__main__"]
 

@@ -13,6 +13,7 @@ from .dag.tasks import ExternalTaskSensor as ExternalTaskSensor
 from .dag.groups import TaskGroup as TaskGroup
 from .dag.wiring import chain as chain
 from .run import Run as Run, simulate as simulate, to_airflow as to_airflow
+from .what_if import WhatIf as WhatIf, what_if as what_if
 from .trap_finder.judge import Counterexample as Counterexample, assert_always as assert_always
 from .real_runs import Replay as Replay, replay as replay
 from .panels.traps import traps as traps

@@ -20,7 +20,7 @@ OLD_NAMES = {
 }
 # Airflow takes these and they change no state, so they are accepted and dropped.
 INERT = {
-    *("owner", "email", "email_on_failure", "email_on_retry", "queue", "executor", "resources"),
+    *("owner", "email_on_retry", "queue", "executor", "resources"),
     *("executor_config", "run_as_user", "params", "do_xcom_push", "multiple_outputs", "inlets"),
     *("outlets", "sla", "sla_miss_callback", "deadline", "description", "tags", "doc", "doc_md"),
     *("doc_json", "doc_yaml", "doc_rst", "task_display_name", "dag_display_name", "logger_name"),

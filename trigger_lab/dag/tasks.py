@@ -36,11 +36,11 @@ def _rule_name(name: str, value: Any) -> str:
 class Task(Arguments, Node):
     """An ordinary task: any operator or `@task` function. `Task("load", retries=2)`
 
-    The arguments are Airflow's own, and a time is a timedelta or seconds. Hooks and callbacks
-    are noted and never called. Three arguments are the simulator's:
+    The arguments are Airflow's own, and a time is a timedelta or seconds. Hooks, callbacks
+    and `email` are only noted. Three arguments are the simulator's:
     duration: how long a try takes.
     outcome: what its code does unless `simulate` is told otherwise, such as "failed".
-    may_skip: its code can raise AirflowSkipException, so `traps` tries that too.
+    may_skip: its code can raise AirflowSkipException, so `what_if` tries that too.
     """
 
     OWN = (
@@ -69,6 +69,8 @@ class Task(Arguments, Node):
     is_setup = is_teardown = on_failure_fail_dagrun = argument(flag, False)
     pre_execute = on_execute_callback = post_execute = on_success_callback = argument()
     on_retry_callback = on_failure_callback = on_skipped_callback = argument()
+    email = argument()
+    email_on_failure = argument(default=True)
     duration: float = argument(seconds, 10)
     outcome: Script = argument(lambda _, value: to_script(value), SUCCEEDS)
     may_skip: bool = argument(flag, False)

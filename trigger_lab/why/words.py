@@ -17,6 +17,14 @@ from ..engine.versions import Version
 PAST = {SUCCESS: "succeeded", FAILED: "failed", SKIPPED: "was skipped", NONE: "has not started"}
 PLURAL = {"was": "were ", "is": "are ", "has": "have "}
 DOES = {SUCCESS: "succeeds", FAILED: "fails", SKIPPED: "skips itself"}
+SYMBOLS = {
+    SUCCESS: "✓",
+    FAILED: "✕",
+    State.UPSTREAM_FAILED: "↑",
+    SKIPPED: "»",
+    State.SCHEDULED: "‖",
+    NONE: "○",
+}
 VERDICT = {
     Verdict.RUN: "runs",
     Verdict.WAIT: "waits",
