@@ -103,7 +103,7 @@ def does(task: Task, outcome: Any) -> str:
         return f"`{task.task_id}` maps over an empty list"
     if script == Wait():
         return f"`{task.task_id}` gives up waiting"
-    if script == _one_item_fails(task):
+    if script == to_script(_one_item_fails(task)):
         return f"one item of `{task.task_id}` fails"
     return f"`{task.task_id}` {what_it_does(task, script)}"
 
