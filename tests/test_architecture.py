@@ -13,12 +13,12 @@ import pytest
 
 import trigger_lab
 import trigger_lab.course
-from trigger_lab.trap_finder import Finding, Findings
+from trigger_lab.work.traps import Finding, Findings
 
 PACKAGE = Path(trigger_lab.__file__).parent
 ROOMS = ["shipped", "dag", "files", "engine", "why", "pictures", "airflow_io", "run", "real_runs"]
-ROOMS += ["progress_bar", "possibilities", "what_if"]
-ROOMS += ["trap_finder", "panels", "course", "copying", "opening", "setup_check", "magic"]
+ROOMS += ["progress_bar", "possibilities", "what_if", "goals"]
+ROOMS += ["panels", "course", "work", "copying", "opening", "setup_check", "magic"]
 ROOMS += ["__init__", "cli", "__main__"]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from trigger_lab import DAG, Empty, LabError, Outcome, Task, choose_rule, simulate
 from trigger_lab.panels.chooser import CASES, EXAMPLES, advice
-from trigger_lab.trap_finder.chooser import rules_of
+from trigger_lab.panels.wishes import rules_of
 
 BLOCKED = "upstream_failed"
 

@@ -14,9 +14,9 @@ from .dag.groups import TaskGroup as TaskGroup
 from .dag.wiring import chain as chain
 from .run import Run as Run, simulate as simulate, to_airflow as to_airflow
 from .what_if import WhatIf as WhatIf, what_if as what_if
-from .trap_finder.judge import Counterexample as Counterexample, assert_always as assert_always
+from .goals import Counterexample as Counterexample, assert_always as assert_always
 from .real_runs import Replay as Replay, replay as replay
-from .panels.traps import traps as traps
+from .work.traps import traps as traps
 from .panels.chooser import choose_rule as choose_rule
 from .panels.explorer import explore_rules as explore_rules
 from .panels.lab import lab as lab

@@ -4,24 +4,62 @@ import os
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 
 from .copying import copy_lessons
 from .dag.errors import LabError
 from .engine.versions import NEWEST, VERSIONS
+from .shipped import NOTEBOOKS
 
 HOME, FIRST = "~/trigger-lab-lessons", "00_start_here.ipynb"
 
 
-def open_course(folder: Path, options: list[str]) -> int:
+def open_course(folder: Path, options: list[str], notebook: str = FIRST) -> int:
     """Copy the lessons, then run JupyterLab on them until it is shut down."""
     copy_lessons(folder)
     from jupyterlab.labapp import LabApp
 
-    place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{FIRST}"]
+    place = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{notebook}"]
     LabApp.launch_instance([*place, "--allow-root", *options])  # type: ignore[no-untyped-call]
     return 0
+
+
+def notebook_of(number: str) -> str:
+    lessons = {path.name[:2]: path.name for path in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))}
+    if number.zfill(2) not in lessons:
+        raise LabError(f"There is no lesson {number}. Choose from: {', '.join(lessons)}.")
+    return lessons[number.zfill(2)]
+
+
+def add_file_commands(add: Callable[..., ArgumentParser]) -> None:
+    runs_code = "(runs their top-level code)"
+    table = add("what-if", help=f"print what each single event does in DAG files {runs_code}")
+    traps = add("traps", help=f"find trigger rule traps in DAG files {runs_code}")
+    diff = add("diff", help=f"print how two versions of DAG files behave differently {runs_code}")
+    diff.usage = "%(prog)s [options] OLD NEW\n       %(prog)s [options] --since REV PATH"
+    diff.add_argument("--since", metavar="REV", help="compare this git commit with the disk")
+    traps.add_argument("--upgrade", action="store_true", help="also compare Airflow 2.11 with 3")
+    traps.add_argument("--strict", action="store_true", help="exit with 1 on a possible trap too")
+    pool = "a pool that exists; once you list one, there are no others"
+    for each in (table, traps, diff):
+        each.add_argument("files", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
+        each.add_argument("--python", help="a Python whose Airflow reads them (none is needed)")
+        each.add_argument("--airflow", choices=VERSIONS, help="simulate this version instead")
+        each.add_argument("--pool", action="append", default=[], metavar="NAME=SLOTS", help=pool)
+        formats = each.add_mutually_exclusive_group()
+        formats.add_argument("--json", action="store_true", help="print JSON")
+        if each is not traps:
+            formats.add_argument("--markdown", action="store_true", help="print Markdown")
+
+
+def run_on_files(command: str, given: Namespace) -> int:
+    from .work.diff_command import compare_files
+    from .work.tables import print_tables
+    from .work.traps.command import check_files
+
+    return {"what-if": print_tables, "traps": check_files, "diff": compare_files}[command](given)
 
 
 def report_on_class(folders: list[Path], table: Path | None, names: bool) -> int:
@@ -65,15 +103,10 @@ def run(words: list[str]) -> int:
     init = add("init", help="copy the lessons to a folder, and keep any that you edited")
     init.add_argument("folder", type=full_path, nargs="?", default=HOME)
     add("check", help="test the set-up and name the fix for what is missing")
-    traps = add("traps", help="find trigger rule traps in DAG files (runs their top-level code)")
-    traps.add_argument("files", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
-    traps.add_argument("--python", help="a Python whose Airflow should read them (none is needed)")
-    traps.add_argument("--airflow", choices=VERSIONS, help="simulate this version instead")
-    traps.add_argument("--upgrade", action="store_true", help="also compare Airflow 2.11 with 3")
-    pool = "a pool that exists; once you list one, there are no others"
-    traps.add_argument("--pool", action="append", default=[], metavar="NAME=SLOTS", help=pool)
-    traps.add_argument("--strict", action="store_true", help="exit with 1 on a possible trap too")
-    traps.add_argument("--json", action="store_true", help="print the report as JSON")
+    lesson = add("open", help="open the course at one lesson")
+    lesson.add_argument("lesson", metavar="NUMBER", help="such as 04")
+    lesson.add_argument("folder", type=full_path, nargs="?", default=HOME)
+    add_file_commands(add)
     why = add("why", help="explain a real run, or a task of it (reads only; set AIRFLOW_TOKEN)")
     why.add_argument("source", metavar="URL_OR_FILE", help="a page's address, or a saved run")
     why.add_argument("task", nargs="?", metavar="TASK")
@@ -103,10 +136,10 @@ def run(words: list[str]) -> int:
     if first == "init":
         copy_lessons(given.folder)
         return 0
-    if first == "traps":
-        from .trap_finder.command import search_files
-
-        return search_files(given)
+    if first == "open":
+        return open_course(given.folder, [], notebook_of(given.lesson))
+    if first in ("what-if", "traps", "diff"):
+        return run_on_files(first, given)
     if first == "why":
         return explain_real_run(given)
     if first == "report":

@@ -73,19 +73,21 @@ class DagMagic(Magics):
 
 
 def _shown(dags: list[Any], given: Namespace) -> object:
-    from .panels.findings import FindingsModel
     from .panels.lab import Lab, LabModel
     from .panels.model import Model
     from .panels.panel import Panel
     from .panels.picker import Picker
     from .run import scenario_of
-    from .trap_finder import find_traps
 
     def model_for(dag: Any) -> Model:
-        start = scenario_of(dag, None, None)
         if given.traps:
-            return FindingsModel(find_traps(start))
-        return LabModel(start, given.controls, given.explain, view=given.view)
+            from .work.traps import traps
+
+            findings: Model = traps(dag).model()
+            return findings
+        return LabModel(
+            scenario_of(dag, None, None), given.controls, given.explain, view=given.view
+        )
 
     model = model_for(dags[0]) if len(dags) == 1 else Picker(dags, model_for)
     return Lab(model) if isinstance(model, LabModel) else Panel(model)

@@ -6,7 +6,6 @@ from enum import Enum, auto
 from itertools import combinations, product
 from typing import Any
 
-from .airflow_io.origin import origin
 from .dag.outcomes import PerItem, Script, Wait, steps, to_script
 from .dag.states import FAILED
 from .dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
@@ -148,7 +147,7 @@ def _endings(task: Task) -> Iterator[tuple[Ending, Any]]:
         yield Ending.SKIPS_ITSELF, "skipped"
     if not isinstance(task, LatestOnly):
         yield Ending.FAILS, "failed"
-    if isinstance(task, Sensor) and not origin(task).waits_for_time:
+    if isinstance(task, Sensor) and not task.origin.waits_for_time:
         yield Ending.GIVES_UP, Wait()
     if (task.map_length or 0) > 1:
         yield Ending.ONE_ITEM_FAILS, _one_item_fails(task)
@@ -160,7 +159,7 @@ def _one_item_fails(task: Task) -> PerItem:
 
 def _picks(branch: Branch) -> list[list[str]]:
     """What its code can return. Where the code does not tell, also each child."""
-    choices, dag = origin(branch).choices, branch.dag
+    choices, dag = branch.origin.choices, branch.dag
     if choices.are_all and len(choices.known) > 1:
         return list(choices.known)
     children = [dag.task_dict[name] for name in dag.children(branch.task_id)]
@@ -175,7 +174,7 @@ def _picks(branch: Branch) -> list[list[str]]:
 
 def _maps_over(source: Task) -> list[str]:
     """The tasks that have no items if this one returns an empty list."""
-    if source.is_mapped or origin(source).returns_literal:
+    if source.is_mapped or source.origin.returns_literal:
         return []
     mapped = [task for task in source.dag.task_dict.values() if source.task_id in task.expands_over]
-    return [task.task_id for task in mapped if not origin(task).has_fixed_length]
+    return [task.task_id for task in mapped if not task.origin.has_fixed_length]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -16,16 +17,19 @@ from .dag.errors import LabError
 from .dag.outcomes import Wait, with_duration
 from .dag.states import FAILED, SUCCESS, State
 from .dag.tasks import Branch, Empty, ExternalTaskSensor, Task
+from .dag.trigger_rule import R
 from .engine.plan import Plan
 from .engine.scenario import Scenario
 from .engine.trace import Cause
-from .possibilities import Outcomes, Possibility, does, is_handler, mixes, picks_of, possibilities
+from .possibilities import Outcomes, Possibility, does, is_handler, picks_of, possibilities
 from .progress_bar import Progress, ProgressBar
 from .run import Run, play, scenario_of
 from .why.explanation import gaps
 from .why.words import SYMBOLS, listing, names, plain, span
 
 States = tuple[State, ...]  # of one task: several if its items differ, none if it has no instance
+PASS_A_FAILURE_ON = (R.ALL_SUCCESS, R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
+OWN_ENDS = (Cause.CODE, Cause.EMPTY)
 MOST_MIXES = 256  # that are tried to find a path to one task
 WIDEST = 130  # characters; a wider table is printed as sentences
 KEEPS_RUNS_UP_TO = 100  # tasks; the runs of a larger table would fill the memory
@@ -113,10 +117,16 @@ class WhatIf(Sequence[Row]):
     tasks: the ids of the columns, upstream first.
     usual: the row in which each task does what it does as written.
     every_row: one for each event, before the rows that end alike are merged.
+    paths: those of them whose event is not a failure or a timeout.
     """
 
-    def __init__(self, scenario: Scenario, progress: Progress | None = None) -> None:
-        """The table of a scenario, whose outcomes stay fixed."""
+    def __init__(
+        self, scenario: Scenario, progress: Progress | None = None, plain_failures: bool = True
+    ) -> None:
+        """The table of a scenario, whose outcomes stay fixed.
+
+        plain_failures: False leaves out the failures that only turn the run red, to save time.
+        """
         self.scenario, self.plan = scenario, Plan(scenario)
         self.tasks = self.plan.order
         self.possibilities = {name: self._free(task) for name, task in self.plan.tasks.items()}
@@ -131,7 +141,8 @@ class WhatIf(Sequence[Row]):
         self.usual.words = _usual_words(self.usual)
         self._add_paths()
         self._knows_paths = True
-        self._add_failures()
+        self.paths = list(self.every_row)
+        self._add_failures(() if plain_failures else self._plain_failures())
         self._add_timeout()
         if progress:
             progress(self._total, self._total)
@@ -150,13 +161,17 @@ class WhatIf(Sequence[Row]):
     def __repr__(self) -> str:
         return plain("\n".join([*_as_text(self), *self.notes]))
 
+    @cached_property
+    def idle(self) -> list[str]:
+        """The tasks that start in no row."""
+        ran = set[str]().union(*(row.ran for row in self.every_row))
+        return [name for name in self.tasks if name not in ran]
+
     @property
     def notes(self) -> list[str]:
         """What the reader must know before trusting the table."""
-        ran = set[str]().union(*(row.ran for row in self.every_row))
-        idle = [name for name in self.tasks if name not in ran]
-        notes = [f"No row runs {names(idle)}."] if idle else []
-        return notes + gaps(self.plan)
+        notes = [f"No row runs {names(self.idle)}."] if self.idle else []
+        return notes + gaps(self.plan, of_states=True)
 
     def changed_rows(self, before: WhatIf) -> list[Row]:
         """The rows of this table whose event ends differently in that one."""
@@ -189,15 +204,21 @@ class WhatIf(Sequence[Row]):
         kept = run if len(self.tasks) <= KEEPS_RUNS_UP_TO else None
         return Row(words, plan, run.state, states, ran, failed, heard_by, times_out, None, kept)
 
-    def mixes_above(self, task_id: str, with_failures: bool) -> Iterator[Outcomes]:
-        """Each mix of what the tasks upstream of this one could do, the plainest first."""
+    def mixes_upstream(self, task_id: str, may_fail: Container[str] = ()) -> Iterator[Row]:
+        """A row for each mix of what the tasks upstream of this one could do, the plainest first.
+
+        A task does something only in a mix that starts it, and fails only if it is in `may_fail`.
+        """
         upstream = nx.ancestors(self.plan.graph, task_id)
-        vary: dict[str, list[Outcomes]] = {}
-        for name in filter(upstream.__contains__, self.tasks):
-            usable = [p for p in self.possibilities[name] if with_failures or not p.is_failure]
-            vary[name] = [{}, *(each.outcomes for each in usable)]
-        for mix in mixes(vary):
-            yield self.usual.outcomes | {k: v for each in mix.values() for k, v in each.items()}
+        todo = deque([(self.usual.outcomes, [name for name in self.tasks if name in upstream])])
+        while todo:
+            outcomes, free = todo.popleft()
+            row = self.row_for(outcomes, self._in_words(outcomes))
+            yield row
+            for index, name in enumerate(free):
+                for each in self.possibilities[name] if name in row.ran else ():
+                    if name in may_fail or not each.is_failure:
+                        todo.append(({**outcomes, **each.outcomes}, free[index + 1 :]))
 
     def _free(self, task: Task) -> list[Possibility]:
         fixed = self.scenario.outcomes.keys()
@@ -243,16 +264,28 @@ class WhatIf(Sequence[Row]):
         parents = self.plan.parents[name]
         if is_handler(self.plan.tasks[name]) or any(p not in self._path_to for p in parents):
             return
-        for outcomes in islice(self.mixes_above(name, with_failures=False), MOST_MIXES):
-            row = self.row_for(outcomes, self._in_words(outcomes))
+        for row in islice(self.mixes_upstream(name), MOST_MIXES):
             if name in row.ran:
                 self._note_path(self._add(row))
                 return
 
-    def _add_failures(self) -> None:
-        for name in self.tasks:
+    def _add_failures(self, left_out: Container[str]) -> None:
+        for name in (name for name in self.tasks if name not in left_out):
             for each in self._possible(name, failures=True):
                 self._add(self.row_for({**self._path_to[name], **each.outcomes}, each.words), each)
+
+    def _plain_failures(self) -> set[str]:
+        """The tasks whose failure starts no task and reaches a leaf. Most DAGs have no others."""
+        plan, passing, found = self.plan, set[str](), set[str]()
+        for name in reversed(self.tasks) if not plan.dag.fail_fast else ():
+            children = plan.children[name]
+            if passing.issuperset(children) and not plan.tasks[name].is_teardown:
+                if plan.rule[name] in PASS_A_FAILURE_ON:
+                    passing.add(name)
+                reaches_leaf = not children or not found.isdisjoint(children)
+                if reaches_leaf and self.usual.states[name] == (SUCCESS,):
+                    found.add(name)
+        return found
 
     def _possible(self, name: str, failures: bool) -> list[Possibility]:
         if name not in self._path_to:
@@ -364,8 +397,8 @@ def _states(run: Run, name: str) -> States:
 
 
 def _has_started(run: Run, name: str) -> bool:
-    # A task that was never scheduled has no try, which is quicker to see than its history.
-    return any(event.try_number for event in run.by_task.get(name, ())) and run.ran(name)
+    ends = run.by_task.get(name, ())
+    return any(end.cause in OWN_ENDS or (end.try_number and run.ran(name)) for end in ends)
 
 
 def _usual_words(usual: Row) -> str:
@@ -422,6 +455,9 @@ def _as_text(table: WhatIf) -> list[str]:
             lines.append(f"    {changes(row, all_succeed) or 'every task succeeds'}")
         if row.timing:
             lines.append(f"    Timing decides the state of {names(row.timing)}.")
-    used = {state for row in table for name in columns for state in row.states[name]}
-    legend = [f"{symbol} {state}" for state, symbol in SYMBOLS.items() if state in used]
-    return [*lines, "", "   ".join(legend) or "A task that a row does not name succeeds."]
+    return [*lines, "", legend(table) if fits else "A task that a row does not name succeeds."]
+
+
+def legend(table: WhatIf) -> str:
+    used = {state for row in table for states in row.states.values() for state in states}
+    return "   ".join(f"{symbol} {state}" for state, symbol in SYMBOLS.items() if state in used)

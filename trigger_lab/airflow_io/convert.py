@@ -1,6 +1,7 @@
 """Turn a reader's description of a real DAG into a DAG of the simulator."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 from math import inf, prod
@@ -12,9 +13,9 @@ from ..dag.arguments import NOT_MODELLED
 from ..dag.dag import DAG, OtherSchedule
 from ..dag.errors import LabError, Refused
 from ..dag.mapping import MAX_MAP_LENGTH, USUAL_MAP_LENGTH
+from ..dag.origin import Call, Comment, DagOrigin, TaskOrigin
 from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.versions import get_version, nearest
-from .origin import Origin, origin
 from .outcomes import Code
 from .reader.describe import describe
 
@@ -28,6 +29,7 @@ NAMES = {
     "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS, *OTHER_TARGETS}),
     "lenient": ["bash_command", "do_xcom_push"],
 }
+TIME_SENSORS = {"TimeSensor", "TimeDeltaSensor", "DateTimeSensor", "WaitSensor"}
 # Our kind of task for each of Airflow's base classes. The first match counts.
 KINDS = {
     "LatestOnlyOperator": tasks.LatestOnly,
@@ -55,6 +57,11 @@ def build(spec: Spec, release: str, caveats: list[str]) -> DAG:
     except Refused as error:
         raise LabError(f"{_blame(spec, error.path)}{error}") from None
     dag.caveats = (*caveats, *spec["caveats"], *dag.caveats)
+    dag.origin = DagOrigin(
+        is_fully_read=not (caveats or spec["caveats"]),
+        comments=[Comment(*comment) for comment in spec["comments"]],
+        keys={key: Call(*place) for key, place in spec["keys"].items()},
+    )
     return dag
 
 
@@ -82,7 +89,8 @@ def _build(spec: Spec, release: str) -> DAG:
     absent = _absent(spec["tasks"])
     for task in spec["tasks"]:
         _add_task(dag, task, spec["groups"], task["task_id"] in absent)
-        dag.task_dict[task["task_id"]].place = Origin.of(task, spec["comments"])
+        dag.task_dict[task["task_id"]].place = task["place"]
+        dag.task_dict[task["task_id"]].origin = _origin(task, codes[task["task_id"]])
     # Children in the order they were made, since a branch picks its first by default.
     dag.add_edges([(p, task["task_id"]) for task in spec["tasks"] for p in task["parents"]])
     mapped = {task["task_id"]: task["expansion"] for task in spec["tasks"] if task["expansion"]}
@@ -169,6 +177,16 @@ def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
         raise Refused(f"{task.task_id}: {error}", [task.task_id]) from None
 
 
+def _origin(spec: Spec, code: Code) -> TaskOrigin:
+    return TaskOrigin(
+        calls=tuple(Call(*call) for call in spec["calls"]),
+        choices=code.choices,
+        lost_rule=spec["lost_rule"],
+        returns_literal=code.length(0) is not None,
+        waits_for_time=not TIME_SENSORS.isdisjoint(spec["classes"]),
+    )
+
+
 def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
     classes, arguments = spec["classes"], spec["arguments"]
     # This one's default differs between versions, so only a written value counts.
@@ -195,8 +213,6 @@ def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
 
 def _set_outcome(task: tasks.Task, codes: dict[str, Code], expansion: Spec | None) -> None:
     code = codes[task.task_id]
-    origin(task).choices = code.choices
-    origin(task).returns_literal = code.length(0) is not None
 
     def length_of(source: str, run: int) -> int | None:
         above = task.dag.task_dict[source]
@@ -212,9 +228,10 @@ def _set_outcome(task: tasks.Task, codes: dict[str, Code], expansion: Spec | Non
         gaps = [task.not_modelled]
         if max(lengths) > MAX_MAP_LENGTH:
             gaps.append(f"has more than {MAX_MAP_LENGTH:,} instances")
-        origin(task).has_fixed_length = all("length" in each for each in expansion["lists"])
+        is_fixed = all("length" in each for each in expansion["lists"])
+        task.origin = replace(task.origin, has_fixed_length=is_fixed)
         sources = map(task.dag.task_dict.__getitem__, task.expands_over)
-        if origin(task).has_fixed_length and any(source.is_mapped for source in sources):
+        if is_fixed and any(source.is_mapped for source in sources):
             gaps.append("maps over a list that holds a mapped task's result")
         task.not_modelled = " and ".join(filter(None, gaps))
         lengths = [min(length, MAX_MAP_LENGTH) for length in lengths]

@@ -9,10 +9,10 @@ from typing import Any
 
 from ..dag.arguments import LONGEST
 from ..dag.dag import DAG
+from ..dag.origin import Choices
 from ..dag.outcomes import SUCCEEDS, Each, Outcome, PerItem, PerRun, PerTry, Script, Wait, steps
 from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
-from .origin import Choices
 from .reader.bodies import Steps
 
 RAISED = {

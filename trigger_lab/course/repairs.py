@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 from ..dag.dag import DAG
 from ..dag.errors import LabError
+from ..dag.outcomes import to_script
 from ..dag.states import FAILED
 from ..dag.tasks import HOOKS, Branch, Empty, Sensor, ShortCircuit, Task
 from ..engine.scenario import Scenario
+from ..goals import circumstances, has, holds
 from ..panels import choices
+from ..possibilities import mixes, outcomes_of
 from ..run import Run, play
-from ..trap_finder.judge import circumstances, has, mixes, usual_outcomes
 from ..why.explanation import gaps
 from ..why.words import names
 from .cases import DAG_RUN, Case, Settings, dags_in, in_words, state, subject
@@ -109,7 +111,7 @@ class Fix(Change):
             run = self.play(scenario.changed(night))
             for words, test in self.goals.items():
                 goal = test if isinstance(test, Goal) else Goal(test)
-                if not goal.holds(run):
+                if not holds(goal.holds, run):
                     return self._missed(
                         words, goal, circumstances(scenario, night, run, in_words), run
                     )
@@ -149,11 +151,13 @@ class FixCode(Fix):
         return [task for task in dags_in(self.solution)[0].tasks if task.task_id in kept]
 
     def varied(self, airflow: str) -> Mapping[str, Sequence[Any]]:
-        usual = {
-            task.task_id: usual_outcomes(task, self.outcomes.get(task.task_id, task.outcome))
-            for task in self.required()
-        }
-        return {name: values for name, values in usual.items() if values} | dict(self.vary)
+        found = {}
+        for task in self.required():
+            outcomes, given = outcomes_of(task), self.outcomes.get(task.task_id, task.outcome)
+            is_new = to_script(given) not in [*map(to_script, outcomes), task.outcome]
+            if outcomes[1:]:
+                found[task.task_id] = [*outcomes, given] if is_new else outcomes
+        return found | dict(self.vary)
 
     def is_untouched(self, answer: Answer, airflow: str) -> bool:
         return not answer or answer.get("code", "").split() == self.dag.split()

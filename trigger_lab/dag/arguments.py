@@ -39,6 +39,7 @@ NOT_MODELLED = {
     "ignore_first_depends_on_past": "looks_back",
     "max_consecutive_failed_dag_runs": "max_active_runs",
 }
+ONLY_TIMES = {"uses retry_exponential_backoff", "uses exponential_backoff"}  # as `gaps` has them
 
 
 def plain(value: Any) -> Any:

@@ -12,6 +12,7 @@ import networkx as nx
 from .arguments import (
     INERT,
     NOT_MODELLED,
+    OLD_NAMES,
     Arguments,
     argument,
     flag,
@@ -22,6 +23,7 @@ from .arguments import (
     whole,
 )
 from .errors import LabError, Refused, suggest, unknown
+from .origin import DagOrigin
 from .tasks import TASK_ARGUMENTS, Task
 from .trigger_rule import R, known_rule
 from .wiring import Graph
@@ -54,6 +56,7 @@ class DAG(Arguments, Graph):
         "caveats",
         "bridges",
         "timezone",
+        "origin",
     )
     fail_fast: bool = argument(flag, False)
     catchup: bool | None = argument(flag)
@@ -67,6 +70,7 @@ class DAG(Arguments, Graph):
     timezone: tzinfo = UTC  # that of start_date, in which a cron schedule is read
     airflow: str | None = None  # the version that a loaded DAG came from
     caveats: tuple[str, ...] = ()  # of a loaded DAG: where the real one may differ from this
+    origin = DagOrigin()
 
     def __init__(
         self, dag_id: str, *, default_args: dict[str, Any] | None = None, **arguments: Any
@@ -83,12 +87,8 @@ class DAG(Arguments, Graph):
         for name, value in (dates | arguments).items():
             self._set(name, value)
         self.timezone = getattr((dates | arguments).get("start_date"), "tzinfo", None) or UTC
-        for name in self.default_args.keys() - TASK_ARGUMENTS - INERT - NOT_MODELLED.keys():
-            warnings.warn(
-                f"The key {name!r} in default_args is ignored in {dag_id}. Airflow ignores a key "
-                f"that it does not know too, silently. {suggest(name, sorted(TASK_ARGUMENTS))}",
-                stacklevel=2,
-            )
+        for text in self.ignored_keys().values():
+            warnings.warn(text, stacklevel=2)
 
     def __exit__(self, error_type: type | None, error: object, traceback: object) -> None:
         super().__exit__(error_type, error, traceback)
@@ -102,6 +102,25 @@ class DAG(Arguments, Graph):
     def tasks(self) -> list[Task]:
         """The tasks, in the order they were made."""
         return list(self.task_dict.values())
+
+    @property
+    def misplaced_arguments(self) -> list[str]:
+        """The keys of default_args that are arguments of a DAG, and of no task."""
+        of_a_dag = self.CHECKS.keys() - TASK_ARGUMENTS
+        return [name for name in self.default_args if OLD_NAMES.get(name, name) in of_a_dag]
+
+    def ignored_keys(self) -> dict[str, str]:
+        """Each key of default_args that no task takes, with a sentence about it."""
+        found = {}
+        for name in self.default_args.keys() - TASK_ARGUMENTS - INERT - NOT_MODELLED.keys():
+            hint = suggest(name, sorted(TASK_ARGUMENTS))
+            if name in self.misplaced_arguments:
+                hint = "It is an argument of the DAG, so write it in DAG(...)."
+            found[name] = (
+                f"The key {name!r} in default_args is ignored in {self.dag_id}. Airflow ignores a "
+                f"key that no task takes too, silently. {hint}"
+            )
+        return found
 
     def get_task(self, task_id: str) -> Task:
         """The task with this id."""

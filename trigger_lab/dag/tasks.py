@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from .arguments import (
+    ONLY_TIMES,
     Arguments,
     argument,
     delta,
@@ -22,6 +23,7 @@ from .arguments import (
 from .errors import LabError
 from .groups import TaskGroup, outside, where
 from .mapping import MAX_MAP_LENGTH, expansion
+from .origin import TaskOrigin
 from .outcomes import SUCCEEDS, Each, PerItem, PerTry, Script, Wait, steps, to_script
 from .states import FINAL
 from .trigger_rule import R, known_rule
@@ -52,6 +54,7 @@ class Task(Arguments, Node):
         "not_modelled",
         "assumed",
         "place",
+        "origin",
     )
     trigger_rule: str = argument(_rule_name, R.ALL_SUCCESS)
     retries: int = argument(whole(0, 1000), 0)
@@ -80,6 +83,7 @@ class Task(Arguments, Node):
     not_modelled = ""  # what the task does that the simulator leaves out
     assumed: bool | None = None  # of a loaded task: whether its outcome is a guess, or was read
     place = ""  # of a loaded task: the file and line that made it
+    origin = TaskOrigin()
 
     def __init__(
         self,
@@ -118,6 +122,13 @@ class Task(Arguments, Node):
     def counts_for_run(self) -> bool:
         """Whether this task can be a leaf. A teardown is one only if it asks."""
         return bool(not self.is_teardown or self.on_failure_fail_dagrun)
+
+    @property
+    def may_end_otherwise(self) -> bool:
+        """Whether what is not modelled of it could change a state, and not only a time."""
+        return bool(self.not_modelled) and not ONLY_TIMES.issuperset(
+            self.not_modelled.split(" and ")
+        )
 
     @property
     def looks_back(self) -> bool:

@@ -4,15 +4,30 @@ from __future__ import annotations
 
 from functools import cached_property
 from math import inf
-from typing import Self
+from typing import NoReturn, Self
 
 from ..dag.arguments import seconds
-from ..dag.errors import unknown
+from ..dag.errors import LabError, unknown
 from ..dag.states import FINAL, NONE, RUNNING, SKIPPED, SUCCESS, State
 from .attempts import BEFORE, CALLBACKS, End
 from .slots import Limit
 from .timing import other_states
 from .trace import Cause, DagRun, Event, Real, RunEvent, TaskInstance, Trace
+
+
+class NoSuchInstance(LabError, KeyError):
+    __str__ = LabError.__str__  # a KeyError would put it in quotes
+
+
+class StatesByName(dict[str, State]):
+    def __missing__(self, name: str) -> NoReturn:
+        if f"{name}[0]" in self:
+            raise NoSuchInstance(
+                f"{name} is mapped, so each item has a state, as in states['{name}[0]']. To ask "
+                f"about them all, write run.any_in({name!r}, 'failed') or "
+                f"run.all_in({name!r}, 'success')."
+            )
+        raise NoSuchInstance(str(unknown("task instance", name, self)))
 
 
 class Snapshot:
@@ -67,8 +82,25 @@ class Snapshot:
     def states(self) -> dict[str, State]:
         """Each task's state. Mapped instances are name[0], name[1], ..."""
         if not self.run_event:
-            return dict.fromkeys(self.plan.tasks, NONE)
-        return {name: event.state for name, event in self.newest.items()}
+            return StatesByName.fromkeys(self.plan.tasks, NONE)
+        return StatesByName({name: event.state for name, event in self.newest.items()})
+
+    def any_in(self, task_id: str, *states: str) -> bool:
+        """Whether the task, or any of its items, is in one of these states. A typo is an error."""
+        return any(self._are_in(task_id, states))
+
+    def all_in(self, task_id: str, *states: str) -> bool:
+        """Whether the task, or each of its items, is in one of these states. A typo is an error."""
+        return all(self._are_in(task_id, states))
+
+    def _are_in(self, task_id: str, states: tuple[str, ...]) -> list[bool]:
+        self.plan.dag.get_task(task_id)
+        known = [state.value for state in State]
+        for state in states or [None]:
+            if state not in known:
+                raise unknown("state", state, known)
+        found = [event.state for event in self.by_task.get(task_id, ())] or [NONE]
+        return [state in states for state in found]
 
     @property
     def tries(self) -> dict[str, int]:

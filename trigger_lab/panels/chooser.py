@@ -5,16 +5,14 @@ from typing import Any
 from ..airflow_io.source import literal
 from ..dag.trigger_rule import known_rule
 from ..engine.rules import TABLE
-from ..engine.versions import NEWEST, VERSIONS, get_version
+from ..engine.versions import NEWEST, VERSIONS, Version, get_version
 from ..run import scenario_of
-from ..trap_finder import chooser
-from ..trap_finder.chooser import BLOCKED, Answer, Parents, Wishes
-from ..trap_finder.fixes import import_empty
 from ..why.words import html, listing
 from . import parts
 from .lab import LabModel
 from .model import Choice, Model, Page, choice
 from .panel import Panel
+from .wishes import BLOCKED, Answer, Parents, Wishes, completed, conflict, misses, pattern, rules_of
 
 CASES: list[Parents] = [
     ("success", "success"),
@@ -59,9 +57,9 @@ def in_words(case: Parents) -> str:
 
 def advice(wishes: Wishes, airflow: str) -> tuple[str, list[Answer]]:
     """The advice as HTML, and the answers that its buttons open."""
-    wishes = chooser.completed(wishes)
-    rules = map(Answer, chooser.rules_of(airflow))
-    wrong = {answer: list(chooser.misses(wishes, airflow, answer)) for answer in rules}
+    wishes = completed(wishes)
+    rules = map(Answer, rules_of(airflow))
+    wrong = {answer: list(misses(wishes, airflow, answer)) for answer in rules}
     fewest = min(map(len, wrong.values()))
     answers = [answer for answer, cases in wrong.items() if len(cases) == fewest]
     lines = ["<b>No single rule does this.</b> The nearest:" if fewest else "<b>This does it:</b>"]
@@ -72,12 +70,12 @@ def advice(wishes: Wishes, airflow: str) -> tuple[str, list[Answer]]:
         lines.append(said + parts.button("Try it", "try", number))
     if not fewest:
         return "<br>".join(lines), answers
-    if clash := chooser.conflict(wishes):
+    if clash := conflict(wishes):
         lines.append(
             f"<b>Two answers conflict.</b> A task that starts if {in_words(clash[0])} has already "
             f"started if in the end {in_words(clash[1])}."
         )
-    elif found := chooser.pattern(wishes, airflow):
+    elif found := pattern(wishes, airflow):
         steps = (
             f"Give your task the rule `{found.rule}`. Remove every edge from the parents to it, "
         )
@@ -91,6 +89,14 @@ def advice(wishes: Wishes, airflow: str) -> tuple[str, list[Answer]]:
     else:
         lines.append("Nor do up to three empty tasks before it. Let a task's own code decide.")
     return "<br>".join(lines), answers
+
+
+def import_empty(version: Version) -> str:
+    """The import of the empty operator, as this version spells it."""
+    if version.covers_only:
+        return "from airflow.operators.dummy_operator import DummyOperator as EmptyOperator\n"
+    package = "providers.standard.operators" if version.has_task_sdk else "operators"
+    return f"from airflow.{package}.empty import EmptyOperator\n"
 
 
 def code(answer: Answer, airflow: str) -> str:

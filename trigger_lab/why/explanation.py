@@ -87,10 +87,12 @@ def assumptions(plan: Plan) -> list[str]:
     return lines
 
 
-def gaps(plan: Plan, task_id: str | None = None) -> list[str]:
-    """What the simulator leaves out that could change this task, or the run."""
+def gaps(plan: Plan, task_id: str | None = None, of_states: bool = False) -> list[str]:
+    """What the simulator leaves out that could change this task or the run, or just the states."""
     notes = list(caveats(plan))
     odd = [name for name, task in plan.tasks.items() if task.not_modelled]
+    if of_states:
+        odd = [name for name in odd if plan.tasks[name].may_end_otherwise]
     if odd and task_id:
         reach = {task_id, *nx.ancestors(plan.graph, task_id)}
         odd = [name for name in odd if name in reach]

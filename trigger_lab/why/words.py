@@ -179,6 +179,13 @@ def plain(text: str) -> str:
     return text.replace("`", "")
 
 
+def markdown(text: str) -> str:
+    """One line of Markdown in which only the `names` are code, and all else stays text."""
+    parts = " ".join(text.split()).replace("|", r"\|").split("`")
+    escaped = [re.sub(r"[][*_<>&#@~$!]|\\(?!\|)", r"\\\g<0>", part) for part in parts]
+    return "".join(f"`{parts[n]}`" if n % 2 and parts[n] else escaped[n] for n in range(len(parts)))
+
+
 def html(text: Any) -> str:
     """Escape the text, then set its `names` as code."""
     return re.sub("`([^`]*)`", r"<code>\1</code>", escape(str(text), quote=False))

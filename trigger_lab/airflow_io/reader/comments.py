@@ -1,68 +1,78 @@
-"""What an author's comment on a trigger rule says."""
+"""What only the text of a DAG's files tells: comments to us, and where a key is written."""
 
 from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from functools import cache
-from types import FunctionType
-from typing import Any
+from io import StringIO
+from pathlib import Path
+from tokenize import COMMENT, NEWLINE, TokenInfo, generate_tokens
 
-from .bodies import source_of, text_of, tree_of
+from .bodies import SOURCES, text_of, tree_of
 from .places import CALLS
 
-AT_A_RULE = re.compile(r"trigger_rule.*#|#.*\n.*trigger_rule")
-TOLERATES = re.compile(
-    r"(even|also) (if|when|on)|regardless|no matter|whether or not|best.effort", re.I
-)
-WANTS_GREEN = re.compile(r"best.effort|non.?(critical|fatal)|(not|n't|never) fail the", re.I)
-GOES_ON = re.compile(r"^(?!.*(\bnot?\b|n't|never|skip)).*(even (if|when)|regardless).*fail", re.I)
-ONLY_OF_SKIPS = re.compile(r"(?!.*(fail|error)).*(skip|branch)", re.I | re.S)
+TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
 
 
-def comment_on_rule(task: Any, functions: list[FunctionType]) -> tuple[int, str]:
-    """The line of a comment or docstring that stands up for the task's rule, and the comment."""
-    places = [(file, line) for file, line, _ in CALLS.get((task.dag.dag_id, task.task_id), ())]
-    places += [(f.__code__.co_filename, f.__code__.co_firstlineno) for f in functions]
-    for file, line in places:
-        for call, comment in _comments(source_of(file)).items():
-            if line in call:
-                return comment
-    documented = (f for f in functions if TOLERATES.search(f.__doc__ or ""))
-    return next((f.__code__.co_firstlineno for f in documented), 0), ""
+def comments(file: str, dag_id: str) -> Iterator[tuple[str, int, str, bool]]:
+    """The fields of an `origin.Comment`, for each comment that starts with `trigger-lab:`."""
+    for line, text, blocks in _comments_in(_text(file)):
+        owners = (_dags_made_in(file, block) for block in blocks)
+        yield file, line, text, dag_id not in next(filter(None, owners), {dag_id})
+
+
+def key_places(files: list[str], keys: set[str]) -> dict[str, tuple[str, int]]:
+    """The file and line of each of these keys that just one dict in the files has."""
+    places: dict[str, list[tuple[str, int]]] = {key: [] for key in keys}
+    for file in files if keys else ():
+        for key, line in _keys_in(_text(file)):
+            places.get(key, []).append((file, line))
+    return {key: found[0] for key, found in places.items() if len(found) == 1}
+
+
+def _text(file: str) -> str:
+    return text_of(SOURCES.get(file) or (Path(file).read_bytes() if Path(file).is_file() else ""))
 
 
 @cache
-def _comments(source: str | bytes) -> dict[range, tuple[int, str]]:
-    """By the lines of each call that sets a rule: the line and the text of a comment on that.
+def _keys_in(text: str) -> list[tuple[str, int]]:
+    dicts = (node for node in ast.walk(tree_of(text)) if isinstance(node, ast.Dict))
+    keys = (key for node in dicts for key in node.keys if isinstance(key, ast.Constant))
+    return [(str(key.value), key.lineno) for key in keys]
 
-    A comment at the argument counts in any language. One elsewhere must speak of failures.
-    """
-    text, found = text_of(source), dict[range, tuple[int, str]]()
-    if not (AT_A_RULE.search(text) or TOLERATES.search(text)):
-        return found
-    lines = ["", *text.split("\n")]
-    for call in (node for node in ast.walk(tree_of(source)) if isinstance(node, ast.Call)):
-        for rule in (each for each in call.keywords if each.arg == "trigger_rule"):
-            last = call.end_lineno or call.lineno
-            near = range(_top(lines, call.lineno), last + 1)
-            said = {n: words for n in near if (words := _comment_in(lines[n]))}
-            start = _top(lines, rule.lineno) if rule.lineno > call.lineno else rule.lineno
-            at_rule = [n for n in said if start <= n <= rule.lineno]
-            counts = at_rule or [n for n in said if TOLERATES.search(said[n])]
-            if counts and not ONLY_OF_SKIPS.match(words := " ".join(said[n] for n in counts)):
-                found[range(call.lineno, last + 1)] = counts[0], words
+
+@cache
+def _comments_in(text: str) -> list[tuple[int, str, list[range]]]:
+    found, last_line = [], 0
+    for token in generate_tokens(StringIO(text).readline) if TO_US.search(text) else ():
+        match = TO_US.search(token.string) if token.type == COMMENT else None
+        if match:
+            found.append((token.start[0], match[1].strip(), _blocks(text, token, last_line)))
+        if token.type == NEWLINE:
+            last_line = token.start[0]
     return found
 
 
-def _top(lines: list[str], number: int) -> int:
-    """Where the comment above this line starts."""
-    while lines[number - 1].lstrip().startswith("#"):
-        number -= 1
-    return number
+def _blocks(text: str, comment: TokenInfo, last_line: int) -> list[range]:
+    """The lines of each statement around a comment, the innermost first.
+
+    last_line: where the statement before it ends. An indented comment still belongs to that block.
+    """
+    (line, column), found = comment.start, []
+    is_alone = comment.line.lstrip().startswith("#")
+    for node in (node for node in ast.walk(tree_of(text)) if isinstance(node, ast.stmt)):
+        first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+        lines = range(first, (node.end_lineno or first) + 1)
+        if line in lines or (is_alone and last_line == lines[-1] and column > node.col_offset):
+            found.append(lines)
+    return sorted(found, key=len)
 
 
-def _comment_in(line: str) -> str:
-    """Code that is commented out, and a word to a tool, say nothing."""
-    found = re.search(r"(?:^|[\s,)])#(?!\s*(?:[\w.]+ *=|noqa|type:|trigger.lab))(.*\w.*)", line)
-    return found[1] if found else ""
+def _dags_made_in(file: str, lines: range) -> set[str]:
+    return {
+        dag_id
+        for (dag_id, _), calls in CALLS.items()
+        if any(path == file and line in lines for path, line, _ in calls)
+    }

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
-from io import StringIO
 from itertools import islice
-from pathlib import Path
-from tokenize import COMMENT, generate_tokens
 from typing import Any
 
 from .attributes import attribute, parameters, raw
-from .bodies import SOURCES, code_of, text_of
+from .bodies import code_of
 from .choices import results_of
-from .clues import callback_of, clues_of, expires, mails_on_failure
+from .comments import comments, key_places
 from .places import CALLS, LOST_RULES, MADE_AT
-
-TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
 
 
 def plain(name: str, value: Any) -> Any:
@@ -109,11 +103,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "expansion": mapped,
         "code": code,
         "results": {key: results_of(b, task) for key, b in bodies.items() if may_choose},
-        "clues": clues_of(task, "trigger_rule" in written),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
-        "expires": expires(task),
-        "callback": callback_of(task),
-        "mails": mails_on_failure(task),
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),
     }
@@ -151,15 +141,6 @@ def schedule_of(dag: Any) -> dict[str, Any]:
     }
 
 
-def comments(file: str) -> list[tuple[str, int, str]]:
-    """The comments that start with `trigger-lab:`, each with its file and line."""
-    source = SOURCES.get(file) or (Path(file).read_bytes() if Path(file).is_file() else "")
-    text = text_of(source)
-    tokens = generate_tokens(StringIO(text).readline) if TO_US.search(text) else ()
-    found = ((token, TO_US.search(token.string)) for token in tokens if token.type == COMMENT)
-    return [(file, token.start[0], match[1].strip()) for token, match in found if match]
-
-
 def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
     """What the simulator needs of a DAG. `names` has the arguments to read of it and its tasks."""
     tasks = dag.tasks
@@ -180,6 +161,7 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
         "edges": [
             [*key[1:], at] for key, at in MADE_AT.items() if key[0] == dag.dag_id and key[2:]
         ],
-        "comments": [comment for file in sorted(files) for comment in comments(file)],
+        "comments": [comment for file in sorted(files) for comment in comments(file, dag.dag_id)],
+        "keys": key_places(sorted(files), defaults.keys() - names["task"]),
         "caveats": list(getattr(dag, "caveats", {}).values()),
     }

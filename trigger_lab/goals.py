@@ -1,51 +1,53 @@
 """Judge a DAG by a goal that must hold in every mix of outcomes. Exercises and tests share this."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import combinations, islice, product
 from typing import Any
 
-from ..dag.arguments import one_of, whole
-from ..dag.dag import DAG
-from ..dag.errors import LabError, NotModelled
-from ..dag.outcomes import PerItem, PerRun, fails_to_the_end, to_script
-from ..dag.tasks import HOOKS, Branch, Empty, LatestOnly, ShortCircuit, Task
-from ..engine.plan import Plan
-from ..engine.scenario import Kind, Scenario
-from ..run import Run, play, scenario_of
-from ..why.explanation import gaps
-from ..why.words import counted, listing, names, plain
-from .cases import NO_ITEMS, Case, alternatives, does, fails, outcomes_of, slowed, watchers
+from .dag.arguments import one_of, whole
+from .dag.dag import DAG
+from .dag.errors import LabError, NotModelled, unknown
+from .dag.outcomes import PerItem, PerRun, Script, steps, to_script, with_duration
+from .dag.states import State
+from .dag.tasks import HOOKS, Empty
+from .engine.plan import Plan
+from .engine.scenario import Kind, Scenario
+from .possibilities import Outcomes, Possibility, does, mixes, possibilities
+from .run import Run, play, scenario_of
+from .why.explanation import gaps
+from .why.words import counted, listing, names, plain
 
 Vary = Mapping[str, Sequence[Any]]
 MOST_MIXES = 20_000
+STATE_NAMES = {state.value for state in State}
 
 
-def mixes(vary: Vary, at_most: int | None = None) -> Iterator[dict[str, Any]]:
-    """Each mix, the plainest first, so that a counterexample is a small one.
-
-    The first value of a setting is its usual one, and `at_most` settings leave it at once.
-    """
-    usual = {key: values[0] for key, values in vary.items()}
-    free = [key for key, values in vary.items() if len(values) > 1]
-    for count in range(1 + min(len(free), at_most or len(free))):
-        for keys in combinations(free, count):
-            for values in product(*(vary[key][1:] for key in keys)):
-                yield usual | dict(zip(keys, values, strict=True))
+def holds(goal: Callable[[Run], object], run: Run) -> bool:
+    """Whether the run meets the goal. A goal that could never say no is refused."""
+    __tracebackhide__ = True
+    with _mistyped_states_are_refused():
+        answer = goal(run)
+    if answer is None:
+        raise LabError("The goal returned None. Let it return True or False.")
+    return bool(answer)
 
 
-def usual_outcomes(task: Task, given: Any) -> list[Any]:
-    """What an exercise lets a task do: the plain endings of its kind, and the one given."""
-    if isinstance(task, Empty | LatestOnly) or fails_to_the_end(task.outcome):
-        return []  # no code, or code that is there to fail, such as a watcher's
-    if isinstance(task, Branch):
-        found: list[Any] = [[child] for child in task.dag.children(task.task_id)]
-    elif isinstance(task, ShortCircuit):
-        found = [True, False]
-    else:
-        found = ["success", *(["skipped"] if task.may_skip else [])]
-    found.append(PerItem("success", "failed", "success") if task.is_mapped else "failed")
-    is_known = to_script(given) in [*map(to_script, found), Task.outcome]
-    return found if is_known else [*found, given]
+@contextmanager
+def _mistyped_states_are_refused() -> Iterator[None]:
+    """`state != "upstream-failed"` is true of every state. The engine has no time for the check."""
+
+    def equals(state: State, other: object) -> bool:
+        if type(other) is str and other not in STATE_NAMES:
+            raise unknown("state", other, State)
+        return str.__eq__(state, other)
+
+    usual = State.__eq__, State.__ne__
+    State.__eq__, State.__ne__ = equals, lambda a, b: not a == b  # type: ignore[method-assign,assignment]  # noqa: SIM201
+    try:
+        yield
+    finally:
+        State.__eq__, State.__ne__ = usual  # type: ignore[method-assign]
 
 
 def has(scenario: Scenario, key: str, value: Any) -> bool:
@@ -64,7 +66,7 @@ def _in_words(scenario: Scenario, key: str, value: Any) -> str:
 
 
 def circumstances(
-    start: Scenario, mix: Case, run: Run, in_words: Callable[..., str] = _in_words
+    start: Scenario, mix: Outcomes, run: Run, in_words: Callable[..., str] = _in_words
 ) -> str:
     """What sets this mix apart. The outcome of a task that never ran does not."""
     ran = {name for name in run.plan.tasks if any(each.ran(name) for each in run.runs)}
@@ -85,10 +87,22 @@ def circumstances(
     return f" when {listing(told, 9) or 'nothing goes wrong'}"
 
 
+def slowed(run: Run, name: str) -> Script | None:
+    """The task's outcome, outlasting all else in this run. None if its duration is not free."""
+    task, script = run.plan.tasks[name], run.plan.scripts[name]
+    if isinstance(task, Empty) or any(getattr(s, "duration", 0) is not None for s in steps(script)):
+        return None
+    # A skip may have cut another task's retries short in this run.
+    others = (run.plan.tasks[other] for other in run.plan.scenario.outcomes if other != name)
+    retrying = sum(other.retries * (other.retry_delay + other.duration) for other in others)
+    seconds = ((run.trace.events[-1].time + retrying) // 60 + 1) * 60
+    return with_duration(script, min(seconds, task.execution_timeout or seconds))
+
+
 class Counterexample(AssertionError):
     """The smallest case that misses a goal: its `outcomes`, and its `run` to ask `why`."""
 
-    def __init__(self, start: Scenario, mix: Case, run: Run, explain: str | None) -> None:
+    def __init__(self, start: Scenario, mix: Outcomes, run: Run, explain: str | None) -> None:
         self.run, self.outcomes = run, dict(run.plan.scenario.outcomes)
         when = circumstances(start, mix, run) or " when nothing goes wrong"
         states: dict[str, list[str]] = {}
@@ -111,8 +125,9 @@ def assert_always(
 ) -> int:
     """Raise the smallest `Counterexample`, unless `goal(run)` is true in every case.
 
-    Branches, gates, skips and empty lists are varied as `traps` varies them, and each task in turn
-    is made the slowest. Returns the number of cases.
+    The cases are mixes of the events of `what_if`, and each task in turn is made the slowest.
+    Returns the number of cases. A goal asks with `run.state`, `run.ran`, `run.any_in` and
+    `run.all_in`.
     failures: how many tasks fail in a case, or several such numbers.
     vary: your own values for a task or a setting, the usual one first: {"load": ["success"]}.
     explain: the task whose `why` a counterexample gives, in place of the run's.
@@ -131,16 +146,14 @@ def assert_always(
     count, unsure = 0, ""
     for mix, run in _runs(plan, _cases(plan, failures, vary or {}), "timing" not in allowed):
         count += 1
-        if (holds := goal(run)) is None:
-            raise LabError("The goal returned None. Let it return True or False.")
-        if not holds:
+        if not holds(goal, run):
             raise Counterexample(start, mix, run, explain)
         if "timing" not in allowed and not unsure and run.timing:
             unsure = f"timing decides {names([*run.timing])}{circumstances(start, mix, run)}"
     if not count:
         raise LabError(f"No case of {start.dag.dag_id} has that many failures. Nothing was tested.")
-    held = f"The goal held in {counted(count, 'case')}, but"
-    if (left_out := gaps(plan)) and "not_modelled" not in allowed:
+    held, left_out = f"The goal held in {counted(count, 'case')}, but", gaps(plan, of_states=True)
+    if left_out and "not_modelled" not in allowed:
         way_out = "If that cannot matter to the goal, pass allow=['not_modelled']."
         raise NotModelled(plain(f"{held} the real DAG may differ. {' '.join(left_out)} {way_out}"))
     if unsure:
@@ -149,53 +162,67 @@ def assert_always(
     return count
 
 
-def _cases(plan: Plan, failures: int | Collection[int], vary: Vary) -> list[tuple[Case, Case]]:
-    """Each case, as its failures and its other settings. The smallest comes first."""
+Case = tuple[list[Possibility], dict[str, Any]]  # what happens, and the user's own values
+
+
+def _cases(plan: Plan, failures: int | Collection[int], vary: Vary) -> list[Case]:
+    """Each case, the smallest first."""
     counts = failures if isinstance(failures, Collection) else [failures]
     for key, values in vary.items():
         plan.scenario.locate(key)
         if not isinstance(values, list | tuple) or not values:
             raise LabError(f"vary needs a list of values for {key}, such as ['success', 'failed'].")
-    watching = watchers(plan.scenario)
-    tasks = (task for name, task in plan.tasks.items() if name not in vary)
-    options = {task.task_id: alternatives(plan, task, watching) for task in tasks}
-    failing = {name: [o for o in each if fails(o)] for name, each in options.items()}
-    others = {name: [None, *(o for o in each if not fails(o))] for name, each in options.items()}
-    choices = {name: values for name, values in others.items() if len(values) > 1} | dict(vary)
+    free = [each for task in plan.dag.tasks for each in possibilities(task)]
+    free = [each for each in free if vary.keys().isdisjoint([each.task.task_id, *each.outcomes])]
     cases = (
-        (
-            dict(zip(chosen, ways, strict=True)),
-            {key: value for key, value in mix.items() if value is not None or key in vary},
-        )
+        (events, own)
         for count in counts
-        for chosen in combinations(filter(failing.get, failing), whole(0)("failures", count))
-        for ways in product(*(failing[name] for name in chosen))
-        for mix in mixes({key: values for key, values in choices.items() if key not in chosen})
+        for events in _mixes_of(free, whole(0)("failures", count))
+        for own in mixes(vary)
     )
-    if len(found := list(islice(cases, MOST_MIXES + 1))) > MOST_MIXES:
+    found = list(islice(cases, MOST_MIXES + 1))
+    if len(found) > MOST_MIXES:
         raise LabError(
             f"{plan.dag.dag_id} has over {MOST_MIXES:,} cases. Ask for fewer failures, or hold a "
             "branch to one choice, as in vary={'choose': [['full']]}."
         )
 
-    def size(case: tuple[Case, Case]) -> int:
-        return len(case[0]) + sum(k not in vary or v != vary[k][0] for k, v in case[1].items())
+    def size(case: Case) -> int:
+        return len(case[0]) + sum(value != vary[key][0] for key, value in case[1].items())
 
     return sorted(found, key=size)
 
 
-def _runs(plan: Plan, cases: list[tuple[Case, Case]], slow: bool) -> Iterator[tuple[Case, Run]]:
-    """The cases in which the failing tasks get to run. Then each again, with one task slow."""
+def _mixes_of(free: list[Possibility], failures: int) -> Iterator[list[Possibility]]:
+    """That many tasks fail, in each mix of what the others could do."""
+    failing: dict[str, list[Possibility]] = {}
+    others: dict[str, list[Possibility | None]] = {}
+    for each in free:
+        if each.is_failure:
+            failing.setdefault(each.task.task_id, []).append(each)
+        else:
+            others.setdefault(each.task.task_id, [None]).append(each)
+    for chosen in combinations(failing, failures):
+        rest = {name: choices for name, choices in others.items() if name not in chosen}
+        for failed in product(*(failing[name] for name in chosen)):
+            for mix in mixes(rest):
+                yield [*filter(None, mix.values()), *failed]
+
+
+def _runs(plan: Plan, cases: list[Case], slow: bool) -> Iterator[tuple[Outcomes, Run]]:
+    """The cases in which the failing tasks get to fail. Then each again, with one task slow."""
     later = []
-    for failed, others in cases:
-        emptied = outcomes_of(plan, {k: v for k, v in others.items() if v is NO_ITEMS})
-        mix = {**emptied, **{k: v for k, v in others.items() if v is not NO_ITEMS}, **failed}
-        if failed.keys() & emptied.keys():
+    for events, own in cases:
+        mix = own | {name: value for each in events for name, value in each.outcomes.items()}
+        failing = [each.task.task_id for each in events if each.is_failure]
+        emptied = [name for each in events if not each.is_failure for name in each.outcomes]
+        if set(failing).intersection(emptied):  # a map with no items has none that could fail
             continue
         run = play(plan.changed(mix))
-        if all(map(run.ran, failed)):
+        if all(run.ran(name) for name in failing):
             yield mix, run
             ran = filter(run.ran, plan.order) if slow else ()
             later += [(mix, name, script) for name in ran if (script := slowed(run, name))]
     for mix, name, script in later:
-        yield (mix := {**mix, name: script}), play(plan.changed(mix))
+        slow_mix = {**mix, name: script}
+        yield slow_mix, play(plan.changed(slow_mix))

@@ -1,0 +1,1 @@
+"""Tools for DAGs at work: traps, the diff, and their commands."""

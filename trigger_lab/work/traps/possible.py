@@ -1,0 +1,206 @@
+"""Checks for a true surprise, which the DAG's author may well want."""
+
+from collections.abc import Iterator, Sequence
+
+import networkx as nx
+
+from ...dag.states import RUNNING, SKIPPED, SUCCESS
+from ...dag.tasks import Branch, Sensor
+from ...dag.trigger_rule import R
+from ...engine.decide import decide
+from ...engine.rules import RUN, Clause
+from ...engine.trace import Cause, Event
+from ...goals import slowed
+from ...possibilities import Ending, is_handler
+from ...what_if import Row, has_code
+from .check import Check, Trap
+from .sure import JOIN
+
+
+class PassesGate(Check):
+    kind, lesson = "passes_gate", "03_branching"
+    message = "If {event}, {task} ({rule}) runs although all its parents are skipped."
+    advice = "Give it a rule that needs a successful parent."
+    unless = "it should run then"
+
+    def find(self) -> Iterator[Trap]:
+        for row in self.table.paths:
+            for name in filter(row.ran.__contains__, self.suspects()):
+                are_skipped = all(row.states[p] == (SKIPPED,) for p in self.plan.parents[name])
+                if are_skipped and self.is_called_off(row, name) and self.does_work(row, name):
+                    yield Trap(name, name, row, {"event": row.words})
+
+    def suspects(self) -> Iterator[str]:
+        """A leaf with all_done is written to run whatever happens."""
+        for name, rule in self.plan.rule.items():
+            is_loose = rule is R.NONE_FAILED or (rule is R.ALL_DONE and self.plan.children[name])
+            if is_loose and self.plan.parents[name]:
+                yield name
+
+    def is_called_off(self, row: Row, name: str) -> bool:
+        """A gate closed, or the branch whose paths this task joins was skipped itself."""
+        upstream = [self.plan.tasks[each] for each in nx.ancestors(self.plan.graph, name)]
+        event = row.possibility
+        if event and event.ending is Ending.CLOSES_GATE and event.task in upstream:
+            return True
+        return any(isinstance(t, Branch) and row.states[t.task_id] == (SKIPPED,) for t in upstream)
+
+    def does_work(self, row: Row, name: str) -> bool:
+        family = row.ran.intersection([name, *nx.descendants(self.plan.graph, name)])
+        return any(has_code(self.plan.tasks[each]) for each in family)
+
+    def better_rules(self, task_id: str) -> Sequence[R]:
+        return [JOIN] if self.plan.rule[task_id] is R.NONE_FAILED else []
+
+
+class ForcedSkip(Check):
+    kind, lesson = "forced_skip", "03_branching"
+    message = "If {event}, {at} skips {task}, although its rule `{own_rule}` would run it."
+    advice = (
+        "Put an empty task between the two, and give a short circuit "
+        "`ignore_downstream_trigger_rules=False`."
+    )
+    unless = "it has nothing to do then"
+
+    def find(self) -> Iterator[Trap]:
+        ruled = [name for name in self.plan.order if self.plan.rule[name] is not R.ALL_SUCCESS]
+        for row in self.table.paths:
+            for name in (name for name in ruled if row.states[name] == (SKIPPED,)):
+                event = row.run.by_task[name][0]
+                if event.cause is Cause.FORCED_SKIP and self.is_overruled(row, name, event.by[0]):
+                    details = {"event": row.words, "own_rule": self.plan.rule[name]}
+                    yield Trap(name, event.by[0].ti.task_id, row, details)
+
+    def is_overruled(self, row: Row, name: str, skip: Event) -> bool:
+        parents, skipper = self.plan.parents[name], skip.ti.task
+        if isinstance(skipper, Branch) and len(parents) == 1:
+            return False  # the first task of a path that was not picked
+        states = [state for parent in parents for state in row.states[parent]]
+        rule = self.plan.tasks[name].trigger_rule
+        return decide(rule, states, self.plan.version.name).verdict is RUN
+
+
+class EarlyCleanup(Check):
+    kind, lesson = "early_cleanup", "04_cleanup_and_alerts"
+    message = "If {event}, {task} ({rule}) can start while `{slow}` still runs."
+    advice = "A task waits only for its direct parents. Add an edge from each task that it needs."
+    unless = "it need not wait for that task"
+    view = "timeline"
+
+    def find(self) -> Iterator[Trap]:
+        for name, task in self.plan.tasks.items():
+            if has_code(task) and (self.plan.rule[name] is R.ALL_DONE or task.is_teardown):
+                yield from self.first_case(name)
+
+    def first_case(self, name: str) -> Iterator[Trap]:
+        """Each upstream task that did not lead to its start is made slow, to see if it waits."""
+        upstream = nx.ancestors(self.plan.graph, name).difference(self.plan.parents[name])
+        if not upstream or self.is_a_chain(upstream):
+            return
+        for row in (row for row in self.table.every_row if name in row.ran and not row.times_out):
+            unawaited = row.ran.intersection(upstream) - causes_of(start_of(row, name))
+            for other in filter(unawaited.__contains__, self.plan.order):
+                script = slowed(row.run, other)
+                slow = script and self.table.row_for({**row.outcomes, other: script}, row.words)
+                if slow and name in slow.ran and is_running(slow, other, start_of(slow, name)):
+                    yield Trap(name, name, slow, {"event": row.words, "slow": other})
+                    return
+
+    def is_a_chain(self, upstream: set[str]) -> bool:
+        """Only a task with several parents, or with `always`, ends before one of its parents."""
+        children = {child for name in upstream for child in self.plan.children[name]}
+        return all(
+            len(self.plan.parents[c]) == 1 and self.plan.rule[c] is not R.ALWAYS for c in children
+        )
+
+
+def start_of(row: Row, name: str) -> Event:
+    events = (event for end in row.run.by_task[name] for event in end.ti.events)
+    return next(event for event in events if event.cause in (Cause.STARTED, Cause.EMPTY))
+
+
+def is_running(row: Row, name: str, moment: Event) -> bool:
+    return any(end.ti.at(moment.time).state is RUNNING for end in row.run.by_task[name])
+
+
+def causes_of(event: Event) -> set[str]:
+    """The tasks whose ends led to this event. Of those that a rule needs just one, the first."""
+    seen, todo = dict[int, Event](), [event]
+    while todo:
+        event = todo.pop()
+        needs_one = isinstance(event.detail, Clause) and event.detail.early
+        for cause in event.by[:1] if needs_one else event.by:
+            if id(cause) not in seen:
+                seen[id(cause)] = cause
+                todo.append(cause)
+    return {cause.ti.task_id for cause in seen.values()}
+
+
+class StartsAtOnce(Check):
+    kind, lesson = "starts_at_once", "02_the_rules"
+    message = "{task} starts at once, before its parents have run: {rule} waits for nothing."
+    advice = "`all_done` waits for the parents, however they end."
+    unless = "it need not come after its parents"
+    view = "timeline"
+
+    def find(self) -> Iterator[Trap]:
+        for name, task in self.plan.tasks.items():
+            if self.plan.rule[name] is R.ALWAYS and self.plan.parents[name] and has_code(task):
+                yield Trap(name, name, self.table.usual)
+
+    def better_rules(self, task_id: str) -> Sequence[R]:
+        return [R.ALL_DONE]
+
+
+class JoinStartsEarly(Check):
+    kind, lesson = "join_starts_early", "03_branching"
+    message = "{task} ({rule}) never waits for its parent `{late}`: `{early}` succeeds first."
+    advice = "Give it a rule that waits for all its parents."
+    unless = "it need not wait for that parent"
+    view = "timeline"
+
+    def find(self) -> Iterator[Trap]:
+        for name in (name for name in self.plan.order if self.plan.rule[name] is R.ONE_SUCCESS):
+            for row in (row for row in self.table.paths if name in row.ran):
+                good = [p for p in self.plan.parents[name] if row.states[p] == (SUCCESS,)]
+                for late in good:
+                    before = causes_of(start_of(row, late))
+                    for early in filter(before.__contains__, good):
+                        if early != late:
+                            yield Trap(name, name, row, {"late": late, "early": early})
+
+    def better_rules(self, task_id: str) -> Sequence[R]:
+        return [JOIN]
+
+
+class HandlerBelowHandler(Check):
+    kind, lesson = "handler_below_handler", "04_cleanup_and_alerts"
+    message = "If {event}, {task} ({rule}) is skipped: it sees only `{first}`, which succeeds."
+    advice = "To run after that handler, it needs `all_success`. Or give it the same parents."
+    unless = "it is only for a failure of that handler"
+
+    def find(self) -> Iterator[Trap]:
+        tasks = self.plan.tasks
+        for name in (name for name in self.table.idle if is_handler(tasks[name])):
+            parents = self.plan.parents[name]
+            for row in self.table.every_row if all(is_handler(tasks[p]) for p in parents) else ():
+                for first in (parent for parent in parents if row.states[parent] == (SUCCESS,)):
+                    yield Trap(name, name, row, {"event": row.words, "first": first})
+
+
+class TimeoutIsASkip(Check):
+    kind, lesson = "timeout_is_a_skip", "09_sensors"
+    message = "If {event}, {task} ({rule}) does not run: `soft_fail` makes that a skip."
+    advice = "Take `soft_fail` off the sensor."
+    unless = "it is only for an error in the sensor"
+
+    def find(self) -> Iterator[Trap]:
+        for row in self.table.paths:
+            if row.possibility and row.possibility.ending is Ending.GIVES_UP:
+                for name in self.plan.children[row.possibility.task.task_id]:
+                    if self.watches_only_sensors(name) and name not in row.ran:
+                        yield Trap(name, name, row, {"event": row.words})
+
+    def watches_only_sensors(self, name: str) -> bool:
+        parents = [self.plan.tasks[parent] for parent in self.plan.parents[name]]
+        return is_handler(self.plan.tasks[name]) and all(isinstance(p, Sensor) for p in parents)

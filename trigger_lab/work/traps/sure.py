@@ -1,0 +1,231 @@
+"""Checks for code that cannot do what it says, and for a failure that nobody hears of."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import networkx as nx
+
+from ...dag.arguments import OLD_NAMES
+from ...dag.origin import Call
+from ...dag.states import BAD, SCHEDULED, SKIPPED, SUCCESS
+from ...dag.tasks import Branch
+from ...dag.trigger_rule import R
+from ...engine.plan import reach
+from ...engine.trace import Cause
+from ...possibilities import HANDLER_RULES, is_handler
+from ...what_if import MOST_MIXES, PASS_A_FAILURE_ON, Row, has_code, in_words
+from .check import Check, Trap
+
+JOIN = R.NONE_FAILED_MIN_ONE_SUCCESS
+
+
+class HiddenFailure(Check):
+    kind, lesson = "hidden_failure", "04_cleanup_and_alerts"
+    message = "If {event}, the DAG run still succeeds, and {who}. {why}"
+    advice = (
+        "Add a leaf that fails when the work does: a watcher, or an empty task downstream of it."
+    )
+
+    def find(self) -> Iterator[Trap]:
+        for row in self.table.every_row:
+            for name in self.first_failures(row) if row.hides_failure else ():
+                stop, *others = self.stops(row, name)
+                who = f"only {row.who_hears} tells of it" if row.heard_by else "nobody hears of it"
+                details = {"event": row.words, "who": who, "why": self.why(row, stop)}
+                unless = "that alert is enough" if row.heard_by else ""
+                yield Trap(name, stop, row, details, unless, others)
+
+    def first_failures(self, row: Row) -> list[str]:
+        """Airflow leaves a teardown out of the run's state by design."""
+        event, tasks = row.possibility, [self.plan.tasks[name] for name in row.failed]
+        if event and event.is_failure:
+            tasks = [task for task in tasks if task is event.task]
+        return [task.task_id for task in tasks if not (task.is_teardown or is_handler(task))]
+
+    def stops(self, row: Row, name: str) -> list[str]:
+        """The tasks at which the failure stops spreading, the first one first."""
+        plan = self.plan
+        bad = {other for other, states in row.states.items() if set(states).intersection(BAD)}
+        reached = {name, *reach(name, plan.children, bad.__contains__)}
+        ends = {child for parent in reached for child in plan.children[parent]} - reached
+        stops = [stop for stop in plan.order if stop in ends and not plan.tasks[stop].is_teardown]
+        return [name] if plan.dag.fail_fast or not stops else stops
+
+    def why(self, row: Row, stop: str) -> str:
+        if self.plan.dag.fail_fast:
+            return f"`{self.plan.version.fail_fast_name}` skips the tasks that have not started."
+        end = in_words(row.states[stop])
+        return f"The failure stops at `{stop}` (`{self.plan.rule[stop]}`), which ends as {end}."
+
+    def better_rules(self, task_id: str) -> Sequence[R]:
+        """Another rule would stop a clean-up or an alert, so it suits only tasks with no code."""
+        family = [task_id, *nx.descendants(self.plan.graph, task_id)]
+        return () if any(has_code(self.plan.tasks[name]) for name in family) else [JOIN]
+
+    def mistake(self, trap: Trap) -> object:
+        """One watcher is the fix for all the failures that one rule hides."""
+        return self.plan.rule[trap.at]
+
+
+class NeverRuns(Check):
+    kind, lesson = "never_runs", "03_branching"
+    message = "{task} never runs, whatever is picked and whatever fails. {why}"
+    advice = "Give it a rule that its parents can meet, or change its edges."
+
+    def find(self) -> Iterator[Trap]:
+        first_of: dict[str, Trap] = {}  # for each task that never runs, the trap at the cause
+        for name in self.table.idle:
+            causes = [first_of[parent] for parent in self.plan.parents[name] if parent in first_of]
+            trap = causes[0] if causes and self.plan.rule[name] is R.ALL_SUCCESS else self.at(name)
+            if trap:
+                first_of[name] = trap
+        with_code = {trap.at for name, trap in first_of.items() if has_code(self.plan.tasks[name])}
+        for name, first in first_of.items():
+            no_code = "" if first.at in with_code else "nothing relies on that empty task"
+            yield Trap(name, first.at, first.row, first.details, first.unless or no_code)
+
+    def at(self, name: str) -> Trap | None:
+        """No row runs the task, but several events together might. So each mix of them is tried."""
+        graph, usual = self.plan.graph, self.table.usual
+        family = [name, *nx.ancestors(graph, name)]
+        rules = {each: self.plan.rule[each] for each in family}
+        if any(usual.states[each] in ((), (SCHEDULED,)) for each in family):
+            return None  # its dates or a pool decide, and not its rule
+        if R.ALL_FAILED in rules.values():
+            return None  # enough failures start it
+        tolerant = [each for each in family if rules[each] not in PASS_A_FAILURE_ON]
+        may_fail = set[str]().union(*(nx.ancestors(graph, each) for each in tolerant))
+        mixes = self.table.mixes_upstream(name, may_fail)
+        if any(may_run(row, name) for row in islice(mixes, MOST_MIXES)):
+            return None
+        unless = ""
+        if next(mixes, None):
+            unless = f"several events together start it: only {MOST_MIXES} mixes were tried"
+        elif R.ALL_SKIPPED in rules.values():
+            unless = "a task upstream skips itself in code that could not be read"
+        elif any(self.plan.tasks[each].may_end_otherwise for each in family):
+            unless = "a part that is not modelled starts it"
+        return Trap(name, name, usual, {"why": usual.run.why(name).lines[0]}, unless)
+
+    def better_rules(self, task_id: str) -> Sequence[R]:
+        return () if is_handler(self.plan.tasks[task_id]) else [JOIN]
+
+
+def may_run(row: Row, name: str) -> bool:
+    """Whether the task starts in this row, or would in another order of events."""
+    others = [ends for ti, ends in row.run.timing.items() if ti.partition("[")[0] == name]
+    return name in row.ran or any(SUCCESS in ends or not ends for ends in others)
+
+
+class NeverGetsSlot(Check):
+    kind, lesson = "never_runs", "06_pools"
+    message = "{task} never gets a slot, so the DAG run does not succeed. {why}"
+    advice = "Create the pool, or raise the limit."
+
+    def find(self) -> Iterator[Trap]:
+        for row in self.table.paths:
+            for name in (name for name in self.table.idle if SCHEDULED in row.states[name]):
+                yield Trap(name, name, row, {"why": row.run.why(name).lines[0]})
+
+    def mistake(self, trap: Trap) -> object:
+        return self.plan.tasks[trap.at].pool
+
+
+class BadChoice(Check):
+    kind, lesson = "bad_choice", "03_branching"
+    message = "{task} can return `{choice}`, which is not a task or a group, and then it fails."
+    advice = "Return the id of one of its children. In a group, an id starts with the group's id."
+
+    def find(self) -> Iterator[Trap]:
+        for row in self.table.paths:
+            for event in (event for name in row.failed for event in row.run.by_task[name]):
+                if event.cause is Cause.BAD_CHOICE:
+                    name, known = event.ti.task_id, {*self.plan.tasks, *self.plan.dag.groups}
+                    wrong = [choice for choice in event.detail.returned if choice not in known]
+                    yield Trap(name, name, row, {"choice": wrong[0]})
+
+
+class PickIsSkipped(Check):
+    kind, lesson = "pick_is_skipped", "03_branching"
+    message = "{branch} can pick {task}, which is skipped all the same: its rule is {rule}."
+    advice = "Give it a rule that allows a skipped parent."
+
+    def find(self) -> Iterator[Trap]:
+        branches = [task.task_id for task in self.plan.dag.tasks if isinstance(task, Branch)]
+        for row in self.table.paths:
+            for branch in (name for name in branches if row.states[name] == (SUCCESS,)):
+                for pick in self.skipped_picks(row, branch):
+                    yield Trap(pick, pick, row, {"branch": f"`{branch}`"}, also_at=[branch])
+
+    def skipped_picks(self, row: Row, branch: str) -> Iterator[str]:
+        """Those that the skip of the branch's other path reaches."""
+        end = row.run.by_task[branch][0]
+        for pick in getattr(end.detail, "returned", None) or ():
+            if row.states.get(pick) == (SKIPPED,) and pick not in self.table.idle:
+                event = row.run.by_task[pick][0]
+                while event.state is SKIPPED and event.cause in (Cause.RULE, Cause.FORCED_SKIP):
+                    event = event.by[0]
+                if event.ti is end.ti:
+                    yield pick
+
+    def better_rules(self, task_id: str) -> Sequence[R]:
+        return [JOIN]
+
+
+class TimeoutSkipsTeardown(Check):
+    kind, lesson = "timeout_skips_teardown", "04_cleanup_and_alerts"
+    message = "If {event}, the teardown {task} does not run: `dagrun_timeout` stops every task."
+    advice = "Give the work an `execution_timeout` in place of the DAG's `dagrun_timeout`."
+
+    def find(self) -> Iterator[Trap]:
+        for row in (row for row in self.table.every_row if row.times_out and not row.possibility):
+            for name in (name for name in self.plan.order if self.plan.tasks[name].is_teardown):
+                setups = self.plan.own_setups.get(name, ())
+                is_set_up = all(row.states[setup] == (SUCCESS,) for setup in setups)
+                if is_set_up and name in self.table.usual.ran and name not in row.ran:
+                    yield Trap(name, name, row, {"event": row.words})
+
+    def mistake(self, trap: Trap) -> object:
+        return "dagrun_timeout"
+
+
+class HandlerWithoutParent(Check):
+    kind, lesson = "handler_without_parent", "04_cleanup_and_alerts"
+    message = "{task} runs at the start of every DAG run: with no parent, {rule} has no effect."
+    advice = "Put it downstream of the tasks that it should watch."
+
+    def find(self) -> Iterator[Trap]:
+        shared = self.plan.dag.default_args.get("trigger_rule")
+        for name, rule in self.plan.rule.items():
+            if rule in HANDLER_RULES and rule != shared and not self.plan.parents[name]:
+                yield Trap(name, name, self.table.usual)
+
+
+class RuleIsIgnored(Check):
+    kind, lesson = "rule_is_ignored", "02_the_rules"
+    message = "{task} keeps {rule}: Airflow ignores `{lost}` on the result of a `@task` call."
+    advice = "Pass the rule to `@task(...)` or to `.override(...)`."
+    needs_whole_graph = False
+
+    def find(self) -> Iterator[Trap]:
+        for name, task in self.plan.tasks.items():
+            if task.origin.lost_rule not in ("", task.trigger_rule) and self.plan.parents[name]:
+                yield Trap(name, name, self.table.usual, {"lost": task.origin.lost_rule})
+
+
+class ArgumentIsIgnored(Check):
+    kind, lesson = "argument_is_ignored", "07_past_and_dates"
+    message = "Airflow ignores {at} in `default_args`: it is an argument of the DAG."
+    advice = "Move it to `DAG(...)` or `@dag(...)`, or delete it."
+    needs_whole_graph = False
+
+    def find(self) -> Iterator[Trap]:
+        dag = self.plan.dag
+        for key in dag.misplaced_arguments:
+            is_set_too = OLD_NAMES.get(key, key) in dag.given()
+            unless = "the DAG's own value is the one that you want" if is_set_too else ""
+            yield Trap("", key, self.table.usual, unless=unless)
+
+    def calls(self, trap: Trap) -> tuple[Call, ...]:
+        place = self.plan.dag.origin.keys.get(trap.at)
+        return (place,) if place else ()
