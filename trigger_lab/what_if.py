@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from math import inf
 from typing import Any, overload
@@ -33,6 +33,7 @@ OWN_ENDS = (Cause.CODE, Cause.EMPTY)
 MOST_MIXES = 256  # that are tried to find a path to one task
 WIDEST = 130  # characters; a wider table is printed as sentences
 KEEPS_RUNS_UP_TO = 100  # tasks; the runs of a larger table would fill the memory
+_play = lru_cache(maxsize=4)(play)  # so a large table runs a row again only when it returns to it
 
 
 @dataclass(eq=False)
@@ -73,7 +74,7 @@ class Row:
     @property
     def run(self) -> Run:
         """The simulated DAG run."""
-        return self.kept_run or play(self.plan)
+        return self.kept_run or _play(self.plan)
 
     @cached_property
     def timing(self) -> list[str]:
@@ -195,7 +196,7 @@ class WhatIf(Sequence[Row]):
         if known:
             return replace(known, words=words)
         plan = self.plan.changed(outcomes)
-        run = play(plan)
+        run = _play(plan)
         states = {name: _states(run, name) for name in self.tasks}
         ran = frozenset(name for name in self.tasks if _has_started(run, name))
         failed = [name for name in self.tasks if FAILED in states[name]]

@@ -8,7 +8,7 @@ import networkx as nx
 from ..dag.outcomes import Outcome, Wait
 from ..dag.states import FAILED, SKIPPED, SUCCESS, State
 from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit
-from .plan import Plan
+from .plan import Plan, reach
 from .trace import Cause, TaskInstance
 
 HEARTBEAT_TIMEOUT = 300
@@ -83,8 +83,9 @@ def choose(
             return returned, None
         # A child that is also below a chosen task is spared: the direct edge to a join.
         skips = set(children).difference(chosen)
-        for name in chosen if any(len(plan.parents[child]) > 1 for child in skips) else ():
-            skips -= nx.descendants(graph, name)
+        last = max((plan.depth[c] for c in skips if len(plan.parents[c]) > 1), default=-1)
+        for name in chosen:
+            skips -= reach(name, plan.children, lambda other: plan.depth[other] <= last)
         return returned, frozenset(skips)
     if isinstance(task, ShortCircuit):
         if step.returns is not False:

@@ -33,6 +33,7 @@ class Plan:
         self.parents = {name: list(pred) for name, pred in self.graph.pred.items()}
         self.children = {name: list(succ) for name, succ in self.graph.adjacency()}
         self.position = {name: index for index, name in enumerate(self.tasks)}
+        self.depth = {name: index for index, name in enumerate(self.order)}
         names = dict.fromkeys(task.trigger_rule for task in self.tasks.values())
         rules = {name: self.version.rule(name) for name in names}
         self.rule = {name: rules[task.trigger_rule] for name, task in self.tasks.items()}
@@ -165,7 +166,7 @@ class Plan:
         self.scope_of: dict[str, set[str]] = {}  # of a setup: the tasks up to its teardowns
         self.indirect_setups: dict[str, list[str]] = defaultdict(list)
         self.teardown_scope: dict[str, list[str]] = defaultdict(list)
-        depth = {name: index for index, name in enumerate(self.order)}
+        depth = self.depth
         for setup in (name for name in self.order if self.tasks[name].is_setup):
             for name in self.children[setup]:
                 if self.rule[name] is R.ALL_DONE_SETUP_SUCCESS:

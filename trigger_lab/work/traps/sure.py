@@ -151,22 +151,21 @@ class PickIsSkipped(Check):
     advice = "Give it a rule that allows a skipped parent."
 
     def find(self) -> Iterator[Trap]:
-        branches = [task.task_id for task in self.plan.dag.tasks if isinstance(task, Branch)]
-        for row in self.table.paths:
-            for branch in (name for name in branches if row.states[name] == (SUCCESS,)):
-                for pick in self.skipped_picks(row, branch):
-                    yield Trap(pick, pick, row, {"branch": f"`{branch}`"}, also_at=[branch])
+        for branch, pick in self.plan.graph.edges:
+            is_join = len(self.plan.parents[pick]) > 1 and pick not in self.table.idle
+            if is_join and isinstance(self.plan.tasks[branch], Branch):
+                for row in self.table.paths:
+                    if row.states[pick] == (SKIPPED,) and self.skips_own_pick(row, branch, pick):
+                        yield Trap(pick, pick, row, {"branch": f"`{branch}`"}, also_at=[branch])
 
-    def skipped_picks(self, row: Row, branch: str) -> Iterator[str]:
-        """Those that the skip of the branch's other path reaches."""
-        end = row.run.by_task[branch][0]
-        for pick in getattr(end.detail, "returned", None) or ():
-            if row.states.get(pick) == (SKIPPED,) and pick not in self.table.idle:
-                event = row.run.by_task[pick][0]
-                while event.state is SKIPPED and event.cause in (Cause.RULE, Cause.FORCED_SKIP):
-                    event = event.by[0]
-                if event.ti is end.ti:
-                    yield pick
+    def skips_own_pick(self, row: Row, branch: str, pick: str) -> bool:
+        """Whether the branch picked the task, and the skip of its other path reached it."""
+        if row.states[branch] != (SUCCESS,):
+            return False
+        end, event = row.run.by_task[branch][0], row.run.by_task[pick][0]
+        while event.state is SKIPPED and event.cause in (Cause.RULE, Cause.FORCED_SKIP):
+            event = event.by[0]
+        return event.ti is end.ti and pick in (getattr(end.detail, "returned", None) or ())
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         return [JOIN]
