@@ -11,6 +11,7 @@ from .attributes import attribute, parameters, raw
 from .bodies import code_of
 from .choices import results_of
 from .comments import comments, key_places
+from .faults import unfilled_parameters
 from .places import CALLS, LOST_RULES, MADE_AT
 
 
@@ -101,7 +102,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "parents": sorted(task.upstream_task_ids),
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
-        "code": code,
+        "code": code | {"unfilled": unfilled_parameters(task)},
         "results": {key: results_of(b, task) for key, b in bodies.items() if may_choose},
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
