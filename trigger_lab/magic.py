@@ -7,7 +7,7 @@ from typing import Any
 from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
-VIEWS = ("graph", "timeline", "grid", "code", "text")
+VIEWS = ("graph", "what_if", "timeline", "grid", "code", "text")
 
 
 @magics_class

@@ -7,7 +7,7 @@ from itertools import combinations, product
 from typing import Any
 
 from .airflow_io.origin import origin
-from .dag.outcomes import PerItem, Script, Wait, steps, to_script
+from .dag.outcomes import PerItem, PerRun, PerTry, Script, Wait, steps, to_script
 from .dag.states import FAILED
 from .dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .dag.trigger_rule import R
@@ -72,6 +72,27 @@ def outcomes_of(task: Task) -> list[Any]:
     name = task.task_id
     others = [each.outcomes[name] for each in possibilities(task) if name in each.outcomes]
     return [_as_written(task), *others]
+
+
+def outcomes_to_try(task: Task, runs: int = 1) -> list[Any]:
+    """For a dropdown: each ending of the table, and then what other code in its place could do."""
+    if isinstance(task, Empty):
+        return ["success"]
+    found = [outcome for _, outcome in _endings(task)]
+    others = ["failed", "skipped"]
+    if isinstance(task, Branch):
+        children = list(task.dag.children(task.task_id))
+        pairs = combinations(children, 2) if len(children) <= 3 else ()
+        others = [*([child] for child in children), *map(list, pairs), children, [], *others]
+    elif task.is_mapped:
+        others = [PerItem("success", ending, "success") for ending in others]
+        others += [PerItem(), PerItem("success")]
+    elif not isinstance(task, ShortCircuit):
+        others += [Wait(150), Wait()] if isinstance(task, Sensor) else []
+        others += [PerTry("failed", "success")] if task.retries else []
+        if runs > 1 and not isinstance(task, LatestOnly):
+            others += [PerRun(*["success"] * n, "failed", "success") for n in range(min(runs, 5))]
+    return list({repr(outcome): outcome for outcome in found + others}.values())
 
 
 def picks_of(branch: Branch) -> list[list[str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from math import inf
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import networkx as nx
 
@@ -24,6 +24,13 @@ from .progress_bar import Progress, ProgressBar
 from .run import Run, play, scenario_of
 from .why.explanation import gaps
 from .why.words import SYMBOLS, listing, names, plain, span
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from .pictures.shapes import Picture
+    from .pictures.table import TableRow
 
 States = tuple[State, ...]  # of one task: several if its items differ, none if it has no instance
 MOST_MIXES = 256  # that are tried to find a path to one task
@@ -88,6 +95,12 @@ class Row:
             return listing(self.heard_by, 3)
         return "nobody" if self.failed or self.state is FAILED else ""
 
+    def drawn(self) -> TableRow:
+        """What a picture shows of this row."""
+        from .pictures.table import TableRow  # matplotlib loads only when a picture is wanted
+
+        return TableRow(self.event, self.state, self.states, plain(self.who_hears), self.timing)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -149,6 +162,20 @@ class WhatIf(Sequence[Row]):
 
     def __repr__(self) -> str:
         return plain("\n".join([*_as_text(self), *self.notes]))
+
+    def _repr_html_(self) -> str:
+        return self._picture().scrolling_img()
+
+    def plot(self, ax: Axes | None = None) -> Figure:
+        """The table as a matplotlib figure, drawn on `ax` if given."""
+        from .pictures.of_run import figure_of
+
+        return figure_of(self._picture(), ax)
+
+    def _picture(self) -> Picture:
+        from .pictures.table import draw_table
+
+        return draw_table([row.drawn() for row in self], self.notes)
 
     @property
     def notes(self) -> list[str]:

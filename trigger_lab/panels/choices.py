@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from itertools import combinations
 from typing import Any
 
 from ..dag.arguments import plain
 from ..dag.errors import LabError
-from ..dag.outcomes import ENDINGS, PerItem, PerRun, PerTry, Wait, to_script
-from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
+from ..dag.outcomes import to_script
+from ..dag.tasks import Empty, Task
 from ..dag.trigger_rule import TriggerRule
 from ..engine.plan import Plan
 from ..engine.scenario import Key, Kind, Repair, Scenario, general
 from ..engine.versions import VERSIONS
+from ..possibilities import outcomes_to_try
 from ..why.words import counted, span, what_it_does
 
 Controls = Sequence[str] | Mapping[str, Any]
@@ -103,7 +103,7 @@ def in_words(scenario: Scenario, key: Key, value: Any) -> str:
 def _usual(scenario: Scenario, key: Key) -> Sequence[Any]:
     kind, owner, argument = scenario.locate(key)
     if kind is Kind.OUTCOME:
-        return _outcomes(scenario, scenario.dag.task_dict[owner])
+        return outcomes_to_try(scenario.dag.task_dict[owner], scenario.runs)
     if kind is Kind.POOL:
         return [None, 0, 1, 2, 3, 4]
     if argument == "pool":
@@ -117,30 +117,3 @@ def _usual(scenario: Scenario, key: Key) -> Sequence[Any]:
     if isinstance(scenario.get(key), bool):
         return [False, True]
     raise LabError(f"Say which values {key} should offer: controls={{{key!r}: [...]}}.")
-
-
-def _outcomes(scenario: Scenario, task: Task) -> list[Any]:
-    plain: list[Any] = [ending.value for ending in ENDINGS]
-    if isinstance(task, Empty):
-        return plain[:1]
-    if isinstance(task, Branch):
-        children = list(scenario.dag.graph[task.task_id])
-        several = combinations(children, 2) if len(children) <= 3 else ()
-        picks = [*([child] for child in children[:50]), *map(list, several), children, []]
-        return [*picks, *plain[1:]]
-    if isinstance(task, ShortCircuit):
-        return [True, False, *plain[1:]]
-    if task.is_mapped:
-        odd = [PerItem("success", ending, "success") for ending in plain[1:]]
-        return [*plain[:2], *odd, PerItem(), PerItem("success")]
-    if isinstance(task, Sensor):
-        plain += [Wait(150), Wait()]
-    if task.retries:
-        plain.append(PerTry("failed", "success"))
-    if isinstance(task, LatestOnly):
-        plain.append(False)
-    elif scenario.runs > 1:
-        plain += [
-            PerRun(*["success"] * n, "failed", "success") for n in range(min(scenario.runs, 5))
-        ]
-    return plain

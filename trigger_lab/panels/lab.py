@@ -10,7 +10,9 @@ import ipywidgets as widgets
 from ..dag.arguments import one_of, seconds
 from ..dag.dag import DAG
 from ..dag.trigger_rule import R
-from ..engine.scenario import Scenario
+from ..engine.scenario import Kind, Scenario
+from ..pictures.shapes import Picture
+from ..pictures.table import is_row
 from ..pictures.tasks import task_of
 from ..run import Run, play, scenario_of
 from . import choices, parts
@@ -19,6 +21,7 @@ from .extent import FEW
 from .model import Choice, Page
 from .panel import Panel
 from .viewer import SUBJECT, THE_RUN, VIEWS, WHICH_RUN, Viewer
+from .what_if_tab import WhatIfTab
 
 NOT_REAL = (
     "This is a simulation, without marks, clears or other DAGs. Reset brings the real run back."
@@ -66,10 +69,15 @@ class LabModel(Viewer):
             explain = (ruled or first.plan.leaves or [THE_RUN])[-1]
         subject = explain if explain in {*tasks, *first.states} else None
         self.opens_at = inf if at is None else seconds("at", at)
+        viewing.setdefault("views", tuple(VIEWS))
         super().__init__(first.at(self.opens_at), subject, view, hidden=hidden, **viewing)
 
         self.free, self.settings = free, dict[Any, Any]()
         self.refusal: Exception | None = None
+        self.tab: WhatIfTab | None = None
+        self._tab_settings: dict[Any, Any] = {}
+        # What the table is compared with, if not with that of the start.
+        self.before: Scenario | None = None
         # The task whose dropdowns stand below the picture, unless `controls` has them above it.
         self.clicked: str | None = None
         is_given = controls is not None
@@ -113,9 +121,54 @@ class LabModel(Viewer):
         self.refusal = None
 
     def on_task(self, name: str, run: str = "") -> None:
+        if is_row(name):
+            self._pick_row(name)
+            return
         super().on_task(name, run)
         if name and self.free and not self.hidden:
             self.clicked = task_of(name)
+
+    def _pick_row(self, spot: str) -> None:
+        """Set the dropdowns to a row of the table. An exercise's hold its answer, and stay."""
+        row = self.tab.row_at(spot) if self.tab and self.open_view == "what_if" else None
+        if row is None:
+            return
+        if not self.free:
+            self.show(row.run, self.subject)
+            return
+        given = self.start.scenario.outcomes
+        as_written = {name: self.start.tasks[name].outcome for name in given}
+        self.load(self._other_than_outcomes(self.settings) | as_written | row.outcomes)
+        self.player.time, self.index = inf, -1
+        if row.possibility:
+            self.clicked = next(iter(row.possibility.outcomes))
+
+    def _other_than_outcomes(self, keys: Iterable[Any]) -> dict[Any, Any]:
+        locate = self.start.scenario.locate
+        return {key: self.settings[key] for key in keys if locate(key).kind is not Kind.OUTCOME}
+
+    def open_tab(self) -> WhatIfTab:
+        """The table tries the outcomes itself, so only the other settings make a new one."""
+        settings = self._other_than_outcomes(self._changed())
+        if self.tab and self.tab.is_wanted and settings == self._tab_settings:
+            return self.tab
+        self._stop_tab()
+        start = self.start.scenario.as_written()
+        before = self.before or (start if settings else None)
+        if self.tab and before:
+            before = self.tab.first or before
+        self.tab, self._tab_settings = WhatIfTab(start.changed(settings), before), settings
+        return self.tab
+
+    def _stop_tab(self) -> None:
+        if self.tab and self.tab.table is None:
+            self.tab.is_wanted = False
+
+    def _main(self, run: Run, view: str, *more: Any) -> Picture | str:
+        if view == "what_if":
+            return self.open_tab().picture(run)
+        self._stop_tab()
+        return super()._main(run, view, *more)
 
     def on_reset(self) -> None:
         self.load()
@@ -154,7 +207,10 @@ class LabModel(Viewer):
     def page(self) -> Page:
         page = Page(error=self.refusal) if self.refusal else super().page()
         below = page.below
-        if self.hidden and self.free:
+        if self.tab and self.open_view == "what_if" and not self.refusal:
+            page = page._replace(error=self.tab.error, focus=self.tab.ringed)
+            below += parts.note("Click a row to see why it ends so.")
+        elif self.hidden and self.free:
             below += parts.button("Show the states", "states", look="primary")
             below += parts.note("Predict the states behind the question marks first.")
         elif self.free and not self.clicked and len(self.start.tasks) <= FEW:
@@ -230,7 +286,8 @@ def lab(
     controls: which dropdowns to show, such as ["load", "report.trigger_rule", "fail_fast",
         "pools.db", "airflow", "repairs"]. A dict gives each its values; None means the usual ones.
     explain: the task to explain first, or "run".
-    at, view: open this many seconds in, and on "graph", "timeline", "grid", "code" or "text".
+    at, view: open this many seconds in, and on "graph", "what_if", "timeline", "grid", "code"
+        or "text".
     hide: the tasks whose states stay behind "?" until asked for, or True for all.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}

@@ -25,11 +25,13 @@ from .player import Player
 
 VIEWS = {
     "graph": "Graph",
+    "what_if": "What if",
     "timeline": "Timeline",
     "grid": "Grid",
     "code": "Airflow code",
     "text": "As text",
 }
+OF_ONE_RUN = tuple(view for view in VIEWS if view != "what_if")  # a lab adds that one
 CAN_HIDE = ("graph", "grid")
 THE_RUN = "the DAG run"
 SUBJECT, WHICH_RUN = "(explain)", "(in run)"  # keys of dropdowns. No task can have such a name.
@@ -63,7 +65,7 @@ class Viewer(Model):
         subject: str | None = None,
         view: str = "graph",
         *,
-        views: Sequence[str] = tuple(VIEWS),
+        views: Sequence[str] = OF_ONE_RUN,
         hidden: Collection[str] = (),
         guesses: Mapping[str, str] | None = None,
         explains: bool = True,
@@ -98,6 +100,14 @@ class Viewer(Model):
     @property
     def tells_why(self) -> bool:
         return self.explains and not self.hidden
+
+    @property
+    def offered_views(self) -> list[str]:
+        return [view for view in self.views if view in CAN_HIDE or not self.hidden]
+
+    @property
+    def open_view(self) -> str:
+        return self.view if self.view in self.offered_views else "graph"
 
     def on_task(self, name: str, run: str = "") -> None:
         self.select(name or None)
@@ -155,8 +165,7 @@ class Viewer(Model):
     def page(self) -> Page:
         run = self.run
         subject = self._subject_in(run)
-        views = [view for view in self.views if view in CAN_HIDE or not self.hidden]
-        view = self.view if self.view in views else "graph"
+        views, view = self.offered_views, self.open_view
         why = run.why(subject) if self.tells_why else None
         bar, text = f"DAG run: {badge(HIDDEN)}" if self.hidden else headline(run), ""
         if why:

@@ -50,7 +50,7 @@ def _patches(items: list[Item], scale: float) -> Iterator[PathPatch]:
 
 
 def _texts(items: list[Item], scale: float, family: list[str]) -> Iterator[Text]:
-    plain: dict[str, Any] = {"usetex": False, "parse_math": False}
+    plain: dict[str, Any] = {"usetex": False, "parse_math": False, "rotation_mode": "anchor"}
     for shape, x, y, text in items:
         if isinstance(shape, Font) and text:
             weight = "bold" if shape.bold else "normal"
@@ -58,4 +58,5 @@ def _texts(items: list[Item], scale: float, family: list[str]) -> Iterator[Text]
             font = FontProperties(
                 family=family, style="normal", weight=weight, size=FONT_SIZE * scale
             )
-            yield Text(x, y, text, color=color, fontproperties=font, ha=shape.align, **plain)
+            place: dict[str, Any] = {"ha": shape.align, "rotation": shape.angle}
+            yield Text(x, y, text, color=color, fontproperties=font, **place, **plain)

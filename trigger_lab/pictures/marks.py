@@ -27,6 +27,9 @@ class Theme(StrEnum):
     FAINT = "--tl-faint"
     LINE = "--tl-line"
     WARNING = "--tl-warning"
+    BORDER = "--tl-border"
+    ACCENT = "--tl-accent"
+    TINT = "--tl-tint"
 
 
 ON_WHITE: dict[str, str] = {
@@ -35,6 +38,9 @@ ON_WHITE: dict[str, str] = {
     Theme.FAINT: FAINT,
     Theme.LINE: "#8a94a6",
     Theme.WARNING: "#8a4b00",
+    Theme.BORDER: "#cfd7e4",
+    Theme.ACCENT: "#0b5fd0",
+    Theme.TINT: "#e0ecfd",
 }
 
 
@@ -75,6 +81,7 @@ class Font(NamedTuple):
     color: str = Theme.INK
     align: str = "center"
     bold: bool = False
+    angle: float = 0  # in degrees, anticlockwise. It turns the whole part that it starts
 
 
 class Item(NamedTuple):
@@ -87,7 +94,7 @@ class Item(NamedTuple):
 
 
 class Spot(NamedTuple):
-    """Something to click: a task, an item of one ("load[1]"), a DAG run (""), or a group."""
+    """Something to click: a task, an item of one ("load[1]"), a DAG run (""), a group or a row."""
 
     name: str
     x: float

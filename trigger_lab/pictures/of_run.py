@@ -22,7 +22,7 @@ from .style import ANY, HIDDEN, LEFT_OUT, labelled
 from .tasks import state_of, task_of
 from .timeline import draw_timeline
 
-__all__ = ["DRAWINGS", "around", "graph_of", "plot"]
+__all__ = ["DRAWINGS", "around", "figure_of", "graph_of", "plot"]
 
 MOST_ITEMS = 5  # of a mapped task, to draw as a card each
 MOST_RULES = 20  # with more cards than this, only unusual rules are named
@@ -152,7 +152,11 @@ def plot(run: Snapshot, view: str, ax: Axes | None) -> Figure:
         raise LabError(f"The first argument is matplotlib's axes. For a view, write view={ax!r}.")
     if not isinstance(view, str) or view not in DRAWINGS:
         raise unknown("view", view, DRAWINGS)
-    picture = DRAWINGS[view](run)
+    return figure_of(DRAWINGS[view](run), ax)
+
+
+def figure_of(picture: Picture, ax: Axes | None) -> Figure:
+    """The picture on these axes, or in a figure of its own size."""
     if ax is None:
         longest, area = max(picture.width, picture.height), picture.width * picture.height
         inches = min(1, LONGEST_SIDE / longest, (MOST_PIXELS / area) ** 0.5) / 96

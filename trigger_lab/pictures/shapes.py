@@ -1,6 +1,7 @@
 """A picture: its shapes, what can be clicked, and the same in words."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
 
@@ -22,6 +23,7 @@ class Picture:
     title: str
     joint: str = ". "  # between the lines, in `alt`
     backdrop: tuple[Item, ...] = ()  # below all parts, and seldom changed
+    heading: Sequence[tuple[Item, ...]] = ()  # parts that stay in sight while a panel scrolls
     lines: list[str] = field(default_factory=list)
     parts: list[tuple[Item, ...]] = field(default_factory=list)
     spots: list[Spot] = field(default_factory=list)
@@ -35,7 +37,7 @@ class Picture:
 
     @property
     def items(self) -> list[Item]:
-        return [item for part in [self.backdrop, *self.parts] for item in part]
+        return [item for part in [self.backdrop, *self.heading, *self.parts] for item in part]
 
     @property
     def alt(self) -> str:
@@ -44,7 +46,10 @@ class Picture:
     def elements(self, live: bool = False) -> list[str]:
         """The SVG's children. A change of states leaves each at its index."""
         drawn = drawing([self.backdrop], live) + drawing(self.parts, live)
-        return drawn + [button(spot) for spot in self.spots if live]
+        drawn += [button(spot) for spot in self.spots if live]
+        if self.heading:
+            drawn.append(f'<g class="tl-heading">{"".join(drawing(self.heading, live))}</g>')
+        return drawn
 
     def root(self, style: str = "", live: bool = False) -> str:
         """The SVG's opening tag."""
@@ -63,6 +68,11 @@ class Picture:
         """The picture as an <img>, which notebook viewers let through where they drop SVG."""
         data = b64encode(self.svg().encode()).decode()
         return f'<img alt="{escape(self.alt)}" src="data:image/svg+xml;base64,{data}">'
+
+    def scrolling_img(self) -> str:
+        """The same at its full size, where a notebook would shrink it to the cell's width."""
+        inner = f'<div style="width:{self.width:g}px">{self.img()}</div>'
+        return f'<div tabindex="0" style="overflow-x:auto">{inner}</div>'
 
     def draw(self, ax: Axes) -> None:
         draw_on(ax, self.width, self.height, self.items)

@@ -57,7 +57,8 @@ def _written(part: tuple[Item, ...], live: bool) -> tuple[list[tuple[str, str]],
         if not isinstance(shape, Font):
             outlines.append((_pen(shape, live), f"M{x:g} {y:g}{_outline(shape)}"))
         elif text:
-            words.append((f'x="{x:g}" y="{y:g}"', _font(shape, live), escape(text)))
+            turn = f' transform="rotate({-shape.angle:g} {x:g} {y:g})"' if shape.angle else ""
+            words.append((f'x="{x:g}" y="{y:g}"{turn}', _font(shape, live), escape(text)))
     if not words:
         return outlines, ""
     (place, first, text), *others = words

@@ -1,0 +1,110 @@
+"""A lab's "What if" tab. The table is worked out in a thread, so that its tab can be left."""
+
+import threading
+from concurrent.futures import CancelledError
+from dataclasses import replace
+
+from ..dag.errors import LabError
+from ..engine.scenario import Scenario
+from ..pictures.shapes import Picture
+from ..pictures.table import TableRow, draw_table, row_name
+from ..progress_bar import AFTER, EVERY
+from ..run import Run
+from ..what_if import Difference, Row, WhatIf, in_words
+from ..why.words import listing, names, plain
+
+MOST_TASKS = 1000  # time and memory grow with the square of their number
+TOO_LARGE = (
+    f"This tab takes up to {MOST_TASKS:,} tasks. Use the dropdowns to try one event at a time."
+)
+
+
+class WhatIfTab:
+    """The table of a scenario, with the rows marked that end differently in an earlier one.
+
+    before: that earlier scenario, or its table.
+    """
+
+    def __init__(self, scenario: Scenario, before: Scenario | WhatIf | None = None) -> None:
+        self.scenario, self.before = scenario, before
+        self.table: WhatIf | None = None
+        self.rows: list[TableRow] = []
+        self.error: Exception | None = None
+        self.doing, self.done, self.total = "", 0, 1
+        self.ringed = ""  # the name of that row's spot
+        self.is_wanted = True
+        worker = threading.Thread(target=self._work, daemon=True)
+        worker.start()
+        worker.join(AFTER)
+
+    def _work(self) -> None:
+        try:
+            self._simulate()
+        except Exception as error:  # the panel shows it
+            self.error = error
+
+    def _simulate(self) -> None:
+        if len(self.scenario.dag.task_dict) > MOST_TASKS:
+            raise LabError(TOO_LARGE)
+        if isinstance(self.before, Scenario):
+            self.doing = "Simulating each event before the change"
+            self.before = WhatIf(self.before, self._progress)
+        self.doing = "Simulating each event"
+        table = WhatIf(self.scenario, self._progress)
+        changed = table.changed_rows(self.before) if self.before else []
+        differences = table.differences(self.before) if self.before and changed else []
+        self.doing = "Looking for states that timing decides"
+        for row in table:
+            self._progress(len(self.rows), len(table))
+            own = [each for each in differences if row in changed and _alike(each.after, row)]
+            self.rows.append(replace(row.drawn(), before=_before(own[0]) if own else ""))
+        self.table = table
+
+    def _progress(self, done: int, total: int) -> None:
+        if not self.is_wanted:
+            raise CancelledError
+        self.done, self.total = done, total
+
+    @property
+    def first(self) -> Scenario | WhatIf | None:
+        """What a later table is compared with, as far as it is worked out."""
+        return self.before or self.table
+
+    def row_at(self, spot: str) -> Row | None:
+        """The row that a click on this spot means."""
+        return {row_name(n): row for n, row in enumerate(self.table or ())}.get(spot)
+
+    def picture(self, run: Run) -> Picture | str:
+        """The table, with a ring on the row that ends as this run does.
+
+        Until it is ready: a progress bar that asks for the next page.
+        """
+        if self.table is None:
+            return (
+                f'<label class="tl-row">{self.doing}: {self.done} of {self.total}'
+                f'<progress value="{self.done}" max="{self.total}"></progress></label>'
+                f'<i hidden data-act="wait" data-after="{EVERY * 1000:.0f}"></i>'
+            )
+        ending = self.table.row_for(run.plan.scenario.outcomes, "")
+        alike = (n for n, row in enumerate(self.table) if _alike(row, ending))
+        selected = next(alike, None)
+        self.ringed = "" if selected is None else row_name(selected)
+        return draw_table(self.rows, self.table.notes, selected)
+
+
+def _alike(one: Row, other: Row) -> bool:
+    return (one.state, one.states, one.heard_by) == (other.state, other.states, other.heard_by)
+
+
+def _before(difference: Difference) -> str:
+    """What has changed, as it was."""
+    old, new = difference.before, difference.after
+    by_state: dict[str, list[str]] = {}
+    for name in difference.tasks:
+        by_state.setdefault(in_words(old.states[name]), []).append(name)
+    told = [f"{names(tasks)} {state}" for state, tasks in by_state.items()]
+    if old.state != new.state:
+        told.append(f"DAG run {old.state}")
+    if {*old.heard_by} != {*new.heard_by}:
+        told.append(f"{listing(old.heard_by, 3) or 'nobody'} heard of it")
+    return plain("; ".join(told))
