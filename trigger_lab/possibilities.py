@@ -79,7 +79,7 @@ def outcomes_to_try(task: Task, runs: int = 1) -> list[Any]:
     if isinstance(task, Empty):
         return ["success"]
     found = [outcome for _, outcome in _endings(task)]
-    others = ["failed", "skipped"]
+    others: list[Any] = ["failed", "skipped"]
     if isinstance(task, Branch):
         children = list(task.dag.children(task.task_id))
         pairs = combinations(children, 2) if len(children) <= 3 else ()

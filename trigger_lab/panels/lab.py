@@ -140,6 +140,8 @@ class LabModel(Viewer):
         as_written = {name: self.start.tasks[name].outcome for name in given}
         self.load(self._other_than_outcomes(self.settings) | as_written | row.outcomes)
         self.player.time, self.index = inf, -1
+        if len(self.start.tasks) > FEW:  # any one task of so many may have no part in the event
+            self.select(None)
         if row.possibility:
             self.clicked = next(iter(row.possibility.outcomes))
 
@@ -154,9 +156,8 @@ class LabModel(Viewer):
             return self.tab
         self._stop_tab()
         start = self.start.scenario.as_written()
-        before = self.before or (start if settings else None)
-        if self.tab and before:
-            before = self.tab.first or before
+        earlier = self.before or (start if settings else None)
+        before = self.tab.first or earlier if self.tab and earlier else earlier
         self.tab, self._tab_settings = WhatIfTab(start.changed(settings), before), settings
         return self.tab
 
@@ -209,7 +210,7 @@ class LabModel(Viewer):
         below = page.below
         if self.tab and self.open_view == "what_if" and not self.refusal:
             page = page._replace(error=self.tab.error, focus=self.tab.ringed)
-            below += parts.note("Click a row to see why it ends so.")
+            below += parts.note("Click a row to see its run.")
         elif self.hidden and self.free:
             below += parts.button("Show the states", "states", look="primary")
             below += parts.note("Predict the states behind the question marks first.")

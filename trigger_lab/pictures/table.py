@@ -128,8 +128,8 @@ def _add_row(picture: Picture, row: TableRow, columns: Columns, is_selected: boo
     height, remarks = ROW + LINE * (max(len(event), len(hears)) - 1), _remarks(row, columns)
     for font, text in remarks:
         lines = wrap(f"↳ {text}", font, min(width, 760) - 2 * EDGE)
-        items += _lines(lines, font, EDGE, top + height - 6)
-        height += LINE * len(lines) + 1
+        items += _lines(lines, font, EDGE, top + height - 5)
+        height += LINE * len(lines) + 2
     band = Item(Box(width - 6, height, Theme.TINT), 3, top)
     rule = Item(Box(width - 6, 1, Theme.BORDER), 3, top + height - 0.5)
     picture.backdrop += (band, rule) if row.before else (rule,)
@@ -162,9 +162,9 @@ def draw_table(
     for index, row in enumerate(rows):
         _add_row(picture, row, columns, index == selected)
     if columns.is_wide:  # the lines lead the eye from a cell to its task
-        line = Box(1, picture.height - columns.top, Theme.BORDER)
+        guide = Box(1, picture.height - columns.top, Theme.BORDER)
         picture.backdrop += tuple(
-            Item(line, x - 0.5, columns.top) for x in columns.middles.values()
+            Item(guide, x - 0.5, columns.top) for x in columns.middles.values()
         )
     picture.height += 6
     cells = (row.states[name] or [NO_INSTANCE] for row in rows for name in columns.tasks)
