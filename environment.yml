@@ -8,7 +8,7 @@ dependencies:
   - croniter>=6
   - ipython>=8.12
   - ipywidgets>=8.1.5
-  - jupyterlab>=4.2
+  - jupyterlab>=4.2,<5
   - lazy-loader>=0.4
   - matplotlib-base>=3.9
   - networkx>=3.3

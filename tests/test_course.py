@@ -4,13 +4,15 @@ import json
 import re
 import time
 from collections import Counter
+from datetime import datetime, timedelta
+from html import unescape
 from pathlib import Path
 
 import pytest
 
 from tests.course import check, sheet, text
 from tests.lessons import run_magic
-from trigger_lab import DAG, LabError, Task, load
+from trigger_lab import DAG, LabError, Task, Wait, load
 from trigger_lab.course import (
     course_map,
     drill,
@@ -25,7 +27,8 @@ from trigger_lab.course import (
 )
 from trigger_lab.course.drill import question
 from trigger_lab.course.lessons import find
-from trigger_lab.course.variants import EVERYDAY
+from trigger_lab.course.variants import EVERYDAY, variant
+from trigger_lab.course.waiting import waiting
 
 NIGHT, FAILURE = "00.the_night", "01.a_failure"
 FILE = """
@@ -97,9 +100,143 @@ def test_a_right_answer_after_a_miss_or_a_hint_is_solved_later(first):
 def test_every_wrong_pick_is_echoed_and_the_evidence_is_about_the_first():
     panel = exercise(FAILURE)
     wrong = right_answer(panel) | {"merge": "skipped", "report": "failed"}
-    check(panel, wrong), check(panel, wrong)
+    miss(panel), check(panel, wrong)
     assert "You said skipped for merge." in text(panel) and "failed for report." in text(panel)
     assert panel.page.focus == "merge"
+
+
+@pytest.mark.parametrize("name", [NIGHT, "11.no_sales"])
+def test_the_same_answer_twice_is_one_try(name):
+    panel = exercise(name)
+    [(key, right)] = (answer := right_answer(panel)).items()
+    wrong = next(v for v in panel.model.choices()[key].options.values() if v not in ("", right))
+    for each in (panel, panel, exercise(name)):
+        assert check(each, {key: wrong}) is False and "one more try" in text(each)
+    assert check(panel, answer) and check(panel, answer) and standing(name) == "later"
+    assert [entry.right for entry in progress.entries()] == [False, True]
+
+
+def let_pass(hours):
+    lines = [json.loads(line) for line in Path(progress.FILE).read_text().split("\n")[1:]]
+    for line in lines:
+        line["time"] = (datetime.fromisoformat(line["time"]) - timedelta(hours=hours)).isoformat()
+    Path(progress.FILE).write_text("".join(f"\n{json.dumps(line)}" for line in lines))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["03.the_join", "01.green_and_empty", "11.no_sales", "06.missing_pool", "02.look_alikes"],
+)
+def test_solution_warns_first_and_a_rest_gives_the_exercise_back(name):
+    panel = exercise(name)
+    panel.act("ask_for_solution")
+    assert "Are you sure?" in text(panel) and "wait 12 hours" in text(panel)
+    panel.act("keep_trying")
+    assert "Are you sure?" not in text(panel) and standing(name) == "not tried"
+    panel.act("solution")
+    assert check(panel, right_answer(panel)) and standing(name) == "seen"
+    let_pass(11)
+    early = exercise(name)
+    assert "come back in 1 hour " in text(early) and "Start again" not in early.page.below
+    let_pass(1)
+    later = exercise(name)
+    if "← The mystery" in text(later):
+        later.act("turn")
+    assert "Start again" in later.page.below
+    later.act("variant")
+    later.act("check")
+    assert "then press Check" in text(later)  # the old answer is gone
+    assert check(later, right_answer(later)) and standing(name) == "later"
+
+
+def test_solution_needs_no_warning_where_a_variant_is_at_hand():
+    (panel := exercise(NIGHT)).act("ask_for_solution")
+    assert "the DAG run is success" in text(panel) and "Try a fresh variant" in panel.page.below
+
+
+def shown_cell(panel):
+    return unescape(re.search("<pre.*?>(.*)</pre>", panel.page.main, re.S)[1])
+
+
+def test_a_written_dag_starts_again_from_its_starter():
+    task = find("02.postage")
+    run_magic(task.cell(task.dag)).act("solution")
+    let_pass(24)
+    pasted = run_magic(task.cell(task.solution))
+    assert check(pasted, {}) and standing(task.name) == "seen"
+    pasted.act("again")
+    assert shown_cell(pasted) == task.cell(task.dag) and check(pasted, {}) is None
+    assert check(run_magic(task.cell(task.solution)), {}) and standing(task.name) == "later"
+
+
+def test_an_answer_is_restored_only_if_the_cell_has_lost_it():
+    task = repair("own.tidy", FILE, question="So that:", goals=GOALS, solution=MENDED).made
+    wrong = MENDED.replace("all_done", "one_failed")
+
+    def offered(code):
+        panel = run_magic(task.cell(code))
+        if "Restore my answer" not in text(panel):
+            return None
+        panel.act("restore")
+        return shown_cell(panel)
+
+    assert offered(FILE) is None
+    check(run_magic(task.cell(wrong)), {})
+    assert [offered(FILE), offered(wrong), offered(MENDED)] == [task.cell(wrong), None, None]
+    check(run_magic(task.cell(MENDED)), {})
+    assert {offered(code) for code in (FILE, wrong, "a slip(")} == {task.cell(MENDED)}
+    assert offered(MENDED) is None
+
+
+def test_a_cell_that_waits_tells_its_standing_from_the_progress_file():
+    task = repair("own.tidy", FILE, question="So that:", goals=GOALS, solution=MENDED).made
+    wrong = MENDED.replace("all_done", "one_failed")
+    assert "not checked this code" in text(waiting(task.name, wrong))
+    check(run_magic(task.cell(wrong)), {})
+    assert "last check said: This goal is missed" in text(waiting(task.name, wrong))
+    check(run_magic(task.cell(MENDED)), {})
+    assert "You have solved" in text(waiting(task.name, MENDED))
+    other = text(waiting(task.name, wrong))
+    assert "with another answer" in other and "Restore my answer" in other and "So that:" in other
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_variant_keeps_its_exercises_point(number):
+    def run_of(name):
+        task = find(name)
+        fresh = variant(task, name, task.ask, number, "3.4")
+        return fresh.scenario("3.4"), fresh.play(fresh.scenario("3.4"))
+
+    case, run = run_of("09.late_file")
+    assert isinstance(case.script("has_file"), Wait) and run.states["has_file"] == "failed"
+    assert run_of("04.always")[0].get("delete.trigger_rule") == "always"
+    assert run_of("07.never_ran")[1].state == "running"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-8-sig"])
+def test_progress_that_an_editor_saved_opens_whole_and_grows(encoding):
+    check(exercise(NIGHT), {"run": "success"})
+    file = Path(progress.FILE)
+    file.write_text(file.read_text().strip(), encoding, newline="\r\n")
+    exercise(FAILURE).act("solution")
+    assert (standing(NIGHT), standing(FAILURE), progress.damage()) == ("first try", "seen", "")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda file: file.write_bytes(file.read_bytes()[:-9]), "line 2 could not be read"),
+        (lambda file: file.write_bytes(b"PK\x03\n[1]"), "lines 1 and 2 could not be read"),
+        (lambda file: file.write_bytes(b"\0" * 99), "there is no text"),
+        (lambda file: (file.unlink(), file.mkdir()), "could not be read (Is a directory)"),
+    ],
+)
+def test_what_cannot_be_read_of_the_progress_file_is_named(spoil, words):
+    check(exercise(NIGHT), {"run": "success"})
+    spoil(Path(progress.FILE))
+    for panel in (course_map(), exercise(NIGHT), drill()):
+        assert words in text(panel) and progress.FILE in text(panel)
+        panel.close()
 
 
 def test_a_prediction_is_answered_on_the_graph():
@@ -173,7 +310,7 @@ def test_a_full_disk_is_named_and_the_answer_is_saved_later(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "Progress is not saved" in text(panel) and "File too large" in text(panel)
     exercise(FAILURE).act("hint")
-    saved = progress.parse(Path(progress.FILE).read_bytes().splitlines())
+    saved = progress.parse(Path(progress.FILE).read_bytes())
     assert [entry.exercise for entry in saved] == [NIGHT, FAILURE]
 
 

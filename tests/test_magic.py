@@ -39,6 +39,26 @@ print(shell.user_ns["mine"], shell.user_ns["mine"].airflow, "airflow" in sys.mod
     assert said == "<DAG one: 2 tasks> 2.11 False\n"
 
 
+def test_a_lost_or_misplaced_first_line_gets_one_sentence():
+    line, _, file = cell("--quiet").partition("\n")
+    cells = [("a", f"{line}\n{file}"), ("a", f'"""Mine."""\nimport os\n{file}')]
+    cells += [("a", f"# my try\n{line}\n{file}"), ("b", file)]
+    cells += [("a", f"text = {file!r}"), ("a", "try: import airflow\nexcept ImportError: pass")]
+    script = f"""
+from IPython import InteractiveShell
+shell = InteractiveShell.instance()
+import trigger_lab
+for cell_id, source in {cells!r}:
+    shell.run_cell(source, cell_id=cell_id)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines() == [
+        "This cell is a DAG file, so make `%%dag --quiet` its first line and run it again.",
+        "The line with %%dag must be the first line of its cell, so move or delete everything "
+        "above it, comments too.",
+        "This cell is a DAG file, so make `%%dag` its first line and run it again.",
+    ]
+
+
 def test_it_shows_the_lab_or_the_traps():
     panel = run_magic(cell("--controls a 'b.trigger_rule' --explain a --view code"))
     assert (list(panel.dropdowns), panel.model.subject) == (["a", "b.trigger_rule"], "a")
@@ -68,6 +88,7 @@ def test_several_dags_get_a_dropdown_and_a_dict():
         ("%%dag --timeout 1\nimport time; time.sleep(600)", "still importing after 1 s"),
         ("%%dag\nfrom trigger_lab import DAG", "import from airflow"),
         ("%%dag\n", "makes no DAG"),
+        ("%%dag\n" + cell(), "second line with %%dag"),
     ],
 )
 def test_a_bad_cell_names_the_cause(source, message):

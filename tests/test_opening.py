@@ -11,6 +11,7 @@ from trigger_lab.shipped import NOTEBOOKS
 LESSONS = {path.name: cells_of(path) for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
 NAME, CELLS = next(iter(LESSONS.items()))
 CODE = [cell for cell in CELLS if cell[0] == "code"]
+POSTAGE = "%%dag --exercise 02.postage"
 
 
 @pytest.fixture
@@ -49,6 +50,31 @@ def test_shipped_cells_run_once_in_their_order_and_only_in_their_lesson(folder):
     assert runs(folder / NAME, [*CODE[1:], CODE[0]]) == CODE[1:]
     others = [cell for cells in LESSONS.values() for cell in cells if cell not in CELLS]
     assert runs(folder / NAME, CELLS + others) == CODE
+
+
+def with_answer(source):
+    """Lesson 02 with this in its last exercise's cell, and that cell's index."""
+    cells = [*LESSONS["02_the_rules.ipynb"]]
+    index = next(n for n, (_, text) in enumerate(cells) if text.startswith(POSTAGE))
+    cells[index] = ("code", source)
+    return cells, index
+
+
+def test_an_answer_gets_a_stand_in_that_runs_none_of_it(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    cells, index = with_answer(f"{POSTAGE} {{open('mark', 'w')}}\n'), open('mark', 'w'), ('\\")
+    found = plan(folder / "02_the_rules.ipynb", cells)
+    assert list(found.stand_ins) == [index] and found.waits[index]
+    assert "carrier_a" in eval(found.stand_ins[index]).page.above and not Path("mark").exists()
+    put(folder / "trigger_lab.py")
+    assert not plan(folder / "02_the_rules.ipynb", cells).stand_ins
+
+
+@pytest.mark.parametrize("source", ["from airflow.sdk import DAG", f"# mine\n{POSTAGE}\n"])
+def test_a_cell_that_lost_its_first_line_is_told_that_line(folder, source):
+    cells, index = with_answer(source)
+    found = plan(folder / "02_the_rules.ipynb", cells)
+    assert f"`{POSTAGE}`" in found.waits[index] and found.lost_lines == [index]
 
 
 def test_shipped_prose_is_not_code(folder):

@@ -15,9 +15,9 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 def load_ipython_extension(shell: Any) -> None:
     """Add `%%dag`. Importing the package does this, and so does `%load_ext trigger_lab`."""
-    from .magic import DagMagic
+    from .magic import register
 
-    shell.register_magics(DagMagic)
+    register(shell)
 
 
 if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):

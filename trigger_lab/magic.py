@@ -1,18 +1,80 @@
 """`%%dag`: a cell whose text is a real DAG file."""
 
+import ast
 from argparse import Namespace
+from importlib.util import find_spec
 from keyword import iskeyword
 from typing import Any
 
-from IPython.core.magic import Magics, cell_magic, magics_class
+from IPython.core.error import InputRejected
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
 VIEWS = ("graph", "timeline", "grid", "code", "text")
 
 
+class FirstLineLost(InputRejected):
+    """A DAG file's cell does not start with `%%dag`."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+class FirstLines(ast.NodeTransformer):
+    """Stops a DAG file that was pasted over its `%%dag` line, and names the line to put back."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, str] = {}  # the last `%%dag` line of each cell, by the cell's id
+        self.line = ""  # that of the cell which is about to run
+
+    def note(self, cell: Any) -> None:
+        first = cell.raw_cell.strip().partition("\n")[0]
+        if cell.cell_id and first.startswith("%%dag"):
+            self.lines[cell.cell_id] = first
+        self.line = self.lines.get(cell.cell_id, "%%dag")
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        # With Airflow in the kernel a DAG file is good Python, but it answers no exercise.
+        if _starts_with_airflow(node) and ("--exercise" in self.line or not find_spec("airflow")):
+            raise FirstLineLost(
+                f"This cell is a DAG file, so make `{self.line}` its first line and run it again."
+            )
+        return node
+
+
+def _starts_with_airflow(cell: ast.AST) -> bool:
+    """Whether it imports Airflow before it does anything else, such as installing it."""
+    for statement in ast.iter_child_nodes(cell):
+        match statement:
+            case ast.Import(names=[ast.alias(name=module), *_]) | ast.ImportFrom(module=module):
+                if str(module).partition(".")[0] == "airflow":
+                    return True
+            case ast.Expr(value=ast.Constant()):  # a docstring
+                pass
+            case _:
+                break
+    return False
+
+
+def register(shell: Any) -> None:
+    shell.register_magics(DagMagic)
+    if not any(isinstance(each, FirstLines) for each in shell.ast_transformers):
+        shell.ast_transformers.append(first_lines := FirstLines())
+        shell.events.register("pre_run_cell", first_lines.note)
+
+
 @magics_class
 class DagMagic(Magics):
     shell: Any
+
+    # IPython takes `%%dag` on any line but the first for a line magic of this name.
+    @line_magic("%dag")  # type: ignore[arg-type]
+    def not_first(self, line: str) -> None:
+        """Say that `%%dag` must be the first line of its cell."""
+        raise FirstLineLost(
+            "The line with %%dag must be the first line of its cell, so move or delete "
+            "everything above it, comments too."
+        )
 
     @cell_magic
     @magic_arguments()
@@ -52,6 +114,8 @@ class DagMagic(Magics):
         if given.name and (iskeyword(given.name) or not given.name.isidentifier()):
             raise LabError(f"{given.name!r} is no name for a variable. An option starts with --.")
         try:
+            if any(text.startswith("%%dag") for text in cell.splitlines()):
+                raise LabError("The cell has a second line with %%dag, so delete that line.")
             # The magic's own line counts, so that line numbers are those that the editor shows.
             dags = read_cell("\n" + cell.removeprefix("\ufeff"), given.airflow, given.timeout)
             chosen = [dags[given.id]] if given.id else list(dags.values())
@@ -67,7 +131,7 @@ class DagMagic(Magics):
                 raise
             from .course.panels import unanswered
 
-            return unanswered(given.exercise, error)
+            return unanswered(given.exercise, error, cell)
         finally:
             prepare_for_a_cell()
 

@@ -21,13 +21,20 @@ def press_and_see(within, name):
     assert in_view(status) and in_view(within.get_by_role("button", name="Check", exact=True))
 
 
+def see_solution(within):
+    press_and_see(within, "Solution")
+    if within.get_by_text("Are you sure?").count():
+        assert in_view(within.get_by_role("button", name="Show the solution"))
+        press_and_see(within, "Show the solution")
+
+
 def assert_all_fit(page):
     panels = page.locator(".trigger-lab").all()
     for step in ("as it opens", "Solution"):
         for each in panels if step == "Solution" else ():
             each.scroll_into_view_if_needed()
             if each.get_by_role("button", name="Solution", exact=True).count():
-                press_and_see(each, "Solution")
+                see_solution(each)
             elif each.get_by_role("button", name="Show the states").count():
                 press(each, "Show the states")
         for size in SIZES:
@@ -72,7 +79,7 @@ def test_a_solution_is_copied_pasted_and_run_as_it_says(server):
     task = find("03.old_prices")
     page = server.new(IMPORTS, task.cell(task.dag))
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    press_and_see(panel(page), "Solution")
+    see_solution(panel(page))
     press(panel(page), "Copy")
     page.locator(".jp-CodeCell .cm-line").last.click()
     for keys in ("Control+a", "Control+v"):

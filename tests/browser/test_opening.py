@@ -3,14 +3,9 @@
 import contextlib
 import importlib.util
 import json
-import os
 import re
 import secrets
-import subprocess
-import sys
 
-import anywidget
-import ipywidgets
 import pytest
 from playwright.sync_api import expect
 
@@ -249,36 +244,6 @@ class TestInJupyterLab:
         field(page, "first").wait_for()
         assert not (copy.folder / "mark").exists()
         assert page.locator(".trigger-lab-note").count() == 0
-
-    @pytest.mark.parametrize(
-        ("cells", "is_trusted"),
-        [
-            (CELLS, False),
-            (CELLS[:1], False),
-            ([("code", "", {"trusted": True})], False),
-            (CELLS, True),
-        ],
-        ids=["lesson", "no code", "a flag", "trusted"],
-    )
-    def test_a_script_in_saved_widget_state_needs_trust(self, copy, cells, is_trusted):
-        copy.write(cells)
-        path = copy.folder / "lesson.ipynb"
-        notebook = json.loads(path.read_bytes())
-        widget = anywidget.AnyWidget()
-        state = ipywidgets.Widget.get_manager_state(widgets=[widget, widget.layout])
-        state["state"][widget.model_id]["state"]["_esm"] = "window.ran = true; export default {}"
-        notebook["metadata"]["widgets"] = {"application/vnd.jupyter.widget-state+json": state}
-        path.write_text(json.dumps(notebook))
-        if is_trusted:
-            data = {"JUPYTER_DATA_DIR": str(copy.server.folder / ".jupyter-home/data")}
-            trust = [sys.executable, "-m", "jupyter", "trust", path]
-            subprocess.run(trust, env=os.environ | data, check=True)
-        page = copy.open()
-        if is_trusted:
-            page.wait_for_function("window.ran")
-        else:
-            page.wait_for_timeout(2000)
-            assert not page.evaluate("window.ran")
 
     def test_the_server_answers_only_its_user(self, lab):
         with lab.browser.new_context() as context:

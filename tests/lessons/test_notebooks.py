@@ -97,6 +97,7 @@ def test_answering_wrongly_and_copying_the_feedback_solves_nothing(number):
         right, _ = task.solve(task.airflow or "3.4")
         wrong = {n: next(s for s in states_for(n) if s != right[n]) for n in right}
         panel = exercise(task.name)
+        check(panel, {n: next(s for s in states_for(n)[::-1] if s != right[n]) for n in right})
         for _ in range(4):
             check(panel, wrong)
             told = unescape(re.sub("<[^>]*>", "", panel.page.status))

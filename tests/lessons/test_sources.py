@@ -18,6 +18,8 @@ from trigger_lab.panels import choices
 from trigger_lab.why.explanation import gaps
 
 SOURCES = all_sources()
+# Few other cases keep their point and give another answer, so they come back after a rest.
+NO_VARIANTS = {"05.what_stops", "05.retry", "06.missing_pool", "08.between_tries", "10.empty_list"}
 each_lesson = pytest.mark.parametrize("number", lessons(), ids="lesson_{}".format)
 each_source = pytest.mark.parametrize("name", SOURCES, ids="lesson_{}".format)
 
@@ -84,6 +86,8 @@ def test_each_prediction_has_variants_with_other_answers(number):
     for task in (t for t in exercises_of(number) if isinstance(t, Predict)):
         version = task.airflow or "3.4"
         fresh = [variant(task, task.name, task.ask, n, version) for n in (1, 2)]
+        if task.name in NO_VARIANTS:
+            continue
         assert all(fresh), task.name
         own, first, second = (each.solve(version)[0] for each in (task, *fresh))
         assert own != first != second, task.name

@@ -123,7 +123,7 @@ class Drill(Model):
         self.origin = f" · from lesson {task.name.removeprefix('drill.')[:2]}" if task else ""
         attempt = Attempt(task or question(self.seed, self.number, airflow), self.place)
         if attempt.history and isinstance(task, Predict):
-            attempt.next_variant()
+            attempt.next_round()
         self.inner = sheet_for(attempt)
 
     def _from_the_lessons(self, airflow: str) -> Exercise | None:

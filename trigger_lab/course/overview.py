@@ -13,7 +13,10 @@ from .markup import table
 from .progress import SOLVED, Standing
 
 MARKS = dict(zip(Standing, "★●◐○·", strict=True))
-LEGEND = "★ solved at the first try, ● solved later, ◐ answer seen, ○ tried, · not tried"
+LEGEND = (
+    "★ solved at the first try, ● solved later, ◐ answer seen (open it for another chance), "
+    "○ tried, · not tried"
+)
 
 
 class MyAirflow(Model):
@@ -48,9 +51,8 @@ class CourseMap(Model):
             )
             count = f"{sum(each in SOLVED for each in found.values())} of {len(found)} solved"
             rows.append((escape(lesson.title), "core" if lesson.is_core else "", count, marks))
-        return Page(
-            main=table(["Lesson", "Path", "Solved", "Exercises"], rows), below=parts.note(LEGEND)
-        )
+        shown = table(["Lesson", "Path", "Solved", "Exercises"], rows)
+        return Page(main=shown, below=parts.note(LEGEND), status=parts.warning(progress.damage()))
 
 
 def course_map() -> Panel[Any]:

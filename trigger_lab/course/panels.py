@@ -5,7 +5,7 @@ from typing import Any
 
 from ..dag.errors import LabError
 from ..panels.lab import Lab, LabModel, as_list
-from ..panels.model import Model
+from ..panels.model import Model, Page
 from ..panels.panel import Panel
 from ..run import scenario_of
 from . import progress
@@ -13,8 +13,8 @@ from .attempt import Attempt
 from .cases import DAG_RUN, Dags, dags_in, fitting
 from .exercises import Exercise, Mystery
 from .lessons import Experiment, find
-from .repairs import Change
-from .sheets import ChangeSheet, MysterySheet, TwoSteps, sheet_for
+from .repairs import Change, FixCode
+from .sheets import CodeSheet, MysterySheet, TwoSteps, sheet_for
 
 
 def model_for(task: Exercise, own: dict[str, Any] | None = None, drill: str = "") -> Model:
@@ -41,12 +41,12 @@ def lab_for(found: Experiment, dag: Dags | None) -> Lab:
     return Lab(model)
 
 
-def unanswered(name: str, error: LabError) -> Panel[Any]:
+def unanswered(name: str, error: LabError, code: str) -> Panel[Any]:
     """The exercise with its goals and hints, where its cell gives an error in place of a DAG."""
-    if not isinstance(task := find(name), Change):
+    if not isinstance(task := find(name), FixCode):
         raise error
-    sheet = ChangeSheet(Attempt(task), {})
-    sheet.unread = error
+    sheet = CodeSheet(Attempt(task), {"code": code})
+    sheet.instead = Page(error=error)
     sheet.attempt.forget_verdict()
     return Panel(sheet, "trigger-lab-exercise")
 

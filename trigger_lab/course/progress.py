@@ -5,16 +5,17 @@ full disk cut short costs only itself.
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_origin
 
 from ..engine.versions import NEWEST, VERSIONS
+from ..why.words import listing
 
 FILE, FORMAT = "trigger-lab-progress.jsonl", 2
 COURSE_VERSIONS = [name for name, version in VERSIONS.items() if not version.covers_only]
@@ -28,7 +29,7 @@ class Entry:
     time: str = ""
     airflow: str = ""
     exercise: str = ""
-    event: str = "check"  # or "hint", "solution", "vote", the drill's "next", "join" or "leave"
+    event: str = "check"  # or "hint", "solution", "vote", "next" question, "join" or "leave"
     variant: int = 0
     right: bool = False
     answer: dict[str, Any] = field(default_factory=dict)
@@ -39,6 +40,13 @@ class Entry:
     poll: str = ""  # the id of a vote's round
     folder: str = ""  # of a "join": where the class's copy goes
     learner: str = ""  # and a random id, by which a report knows two copies of one file
+
+    def age(self, now: datetime) -> timedelta:
+        """Format 1 has no times, so its entries are long ago."""
+        try:
+            return now - datetime.fromisoformat(self.time)
+        except (ValueError, TypeError):
+            return timedelta.max
 
 
 TYPES: dict[str, Any] = {each.name: get_origin(each.type) or each.type for each in fields(Entry)}
@@ -72,9 +80,26 @@ def save(**entry: Any) -> str:
     return ""
 
 
-def parse(lines: Iterable[bytes]) -> Iterator[Entry]:
-    """The entries of either format. A line that cannot be read is passed over."""
-    return filter(None, map(_entry, lines))
+def parse(data: bytes) -> list[Entry]:
+    """A file's entries, of either format. `lost_part` names the lines that give none."""
+    return [entry for entry in map(_entry, _lines(data)) if entry]
+
+
+def lost_part(data: bytes) -> str:
+    """What is wrong with a file, as a clause."""
+    lines = _lines(data)
+    if not any(lines):
+        return "there is no text"
+    lost = [str(number) for number, line in enumerate(lines, 1) if line and not _entry(line)]
+    if not lost:
+        return ""
+    return f"{'line' if len(lost) == 1 else 'lines'} {listing(lost)} could not be read"
+
+
+def _lines(data: bytes) -> list[bytes]:
+    # We write only ASCII. An editor that saves it as UTF-16 adds just these bytes, and lines
+    # that we add later lack them, so no one encoding would read the whole file.
+    return [line.strip() for line in data.translate(None, b"\x00\xfe\xff").splitlines()]
 
 
 @lru_cache(maxsize=4096)
@@ -100,7 +125,23 @@ def entries() -> list[Entry]:
     saved = b""
     with suppress(OSError):
         saved = path().read_bytes()
-    return list(parse((saved + _unsaved.get(path(), b"")).splitlines()))
+    return parse(saved + _unsaved.get(path(), b""))
+
+
+def damage() -> str:
+    """What could not be read of this folder's file, and what to do about it."""
+    try:
+        lost = lost_part(path().read_bytes())
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        return f"Your progress is not shown: {path()} could not be read ({error.strerror})."
+    if not lost:
+        return ""
+    return (
+        f"Some of your progress may be missing. In {path()}, {lost}. "
+        "Put back a copy of the file if you have one. If not, delete what is damaged."
+    )
 
 
 def histories(of: Iterable[Entry] | None = None) -> dict[str, list[Entry]]:

@@ -41,7 +41,7 @@ def join(folder: str | Path, name: str) -> None:
     learner, copy = own[0] if own else secrets.token_hex(8), folder / name / FILE
     if copy.resolve() == progress.path().resolve():
         raise LabError("That is your own folder. Ask your instructor for the class's folder.")
-    there = list(progress.parse(copy.read_bytes().splitlines())) if copy.is_file() else []
+    there = progress.parse(copy.read_bytes()) if copy.is_file() else []
     if there and not any(entry.learner == learner for entry in there):
         raise LabError(f"Somebody has joined as {name} already. Add a letter to your name.")
     if trouble := progress.save(event="join", folder=str(copy.parent), learner=learner) or share():

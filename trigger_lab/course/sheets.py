@@ -15,7 +15,7 @@ from ..pictures.style import badge
 from ..run import Run
 from ..why.words import html, plain
 from . import statements
-from .attempt import Attempt
+from .attempt import REST, Attempt
 from .cases import DAG_RUN, subject
 from .exercises import Answer, Exercise, Feedback, Mystery, Predict, TellApart
 from .progress import Entry
@@ -24,13 +24,22 @@ from .repairs import Change, FixCode
 WAITING = (State.SCHEDULED, RUNNING, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE, State.DEFERRED)
 NO_CODE = [view for view in VIEWS if view != "code"]
 RIGHT, WRONG = "<b class='tl-right'>✓ Right.</b> ", "<b class='tl-wrong'>✕ Not yet.</b> "
+RESTORE = "Restore my answer"
+EDITED = "You edited the cell. Run it with Shift+Enter, then Check."
+FILLED = "The text is in the cell above. Shift+Enter runs it, and Ctrl+Z there takes it back."
+COPY = "Copy this into a new cell, where you can edit it and run it."
+COSTS = (
+    "<b>Are you sure?</b> After you see the solution, this exercise counts as seen and not as "
+    f"solved. To solve it then, you must wait {REST} hours and start it again."
+)
 
 
 class Sheet(Model):
     """What all kinds share. A kind gives its `inputs`, and shows the evidence of a verdict."""
 
     def __init__(self, attempt: Attempt) -> None:
-        self.attempt, self.airflow, self.shows_hints = attempt, attempt.airflow, False
+        self.attempt, self.airflow = attempt, attempt.airflow
+        self.shows_hints = self.warns = False
         self.start(attempt.asked)
         if (entry := attempt.last_answer()) and not attempt.drill:
             self.restore(entry)
@@ -69,8 +78,13 @@ class Sheet(Model):
         if key in self.inputs():
             self.enter(key, value)
             self.attempt.forget_verdict()
+            self.warns = False
         else:
             super().choose(key, value)
+
+    def act(self, name: str, *values: str) -> None:
+        self.warns = False  # any other button says no
+        super().act(name, *values)
 
     def on_check(self) -> None:
         self.attempt.check(self.answer())
@@ -82,31 +96,48 @@ class Sheet(Model):
         self.attempt.forget_verdict()
         self.shows_hints = True
 
+    def on_ask_for_solution(self) -> None:
+        self.warns = self.attempt.solution_costs
+        if not self.warns:
+            self.on_solution()
+
     def on_solution(self) -> None:
         self.attempt.reveal()
         self.shows_hints = False
         self.show(self.attempt.feedback)
 
     def on_variant(self) -> None:
-        self.attempt.next_variant()
+        self.attempt.next_round()
+        self.attempt.record("next")  # so that a cell that is run again stays in this round
         self.shows_hints = False
         self.start(self.attempt.asked)
 
     def page(self) -> Page:
         attempt, page = self.attempt, self.work()
-        offers = attempt.offers_variant
+        above = statements.statement(attempt.asked, self.airflow, bool(attempt.feedback.run))
+        return page._replace(above=above, below=self.buttons() + page.below, status=self.status())
+
+    def buttons(self) -> str:
+        attempt = self.attempt
+        offers = attempt.is_spoilt and attempt.has_next_round
         buttons = parts.button("Check", "check", look="" if offers else "primary")
         buttons += parts.button("Hint", "hint") if attempt.asked.hints else ""
-        buttons += parts.button("Solution", "solution")
-        buttons += parts.button("Try a fresh variant", "variant", look="primary") if offers else ""
-        above = statements.statement(attempt.asked, self.airflow, bool(attempt.feedback.run))
-        return page._replace(above=above, below=buttons + page.below, status=self.status())
+        buttons += parts.button("Solution", "ask_for_solution")
+        return buttons + (self.next_round_button() if offers else "")
+
+    def next_round_button(self) -> str:
+        words = "Try a fresh variant" if self.attempt.has_variant else "Start again"
+        return parts.button(words, "variant", look="primary")
 
     def work(self) -> Page:
         """The picture, with what stands around it."""
         return super().page()
 
     def status(self) -> str:
+        if self.warns:
+            no = parts.button("Keep trying", "keep_trying", look="primary")
+            yes = parts.button("Show the solution", "solution")
+            return f"<p>{COSTS}</p><div class='tl-row'>{no}{yes}</div>"
         attempt, hints = self.attempt, self.attempt.asked.hints
         found, lines = attempt.feedback, []
         verdict = {True: RIGHT, False: WRONG, None: ""}[found.right]
@@ -118,8 +149,8 @@ class Sheet(Model):
         if self.shows_hints:
             shown = enumerate(hints[: attempt.hints_shown], 1)
             lines += [f"<b>Hint {n} of {len(hints)}.</b> {html(hint)}" for n, hint in shown]
-        lines += [html(attempt.remark()), html(attempt.trouble)]
-        return "".join(f"<p>{line}</p>" for line in lines if line)
+        lines.append(html(attempt.remark()))
+        return "".join(f"<p>{line}</p>" for line in lines if line) + parts.warning(attempt.trouble)
 
     def solution(self) -> str:
         return html(self.attempt.solution)
@@ -202,7 +233,6 @@ class ChangeSheet(Sheet):
     """The broken run shows. A change hides its result until the learner commits to it."""
 
     inner: LabModel
-    unread: LabError | None = None  # why the learner's cell gave no DAG
 
     def __init__(self, attempt: Attempt, own: Answer) -> None:
         self.own = own  # the DAG of the learner's cell, and its text
@@ -244,40 +274,69 @@ class ChangeSheet(Sheet):
         if found.run:
             self.inner.show(found.run, explained(found))
 
-    def page(self) -> Page:
-        page = super().page()
+    def buttons(self) -> str:
         if "code" not in self.own:
-            return page
+            return super().buttons()
         # Check would judge the cell's old text, so panel.css puts this in its place after an edit.
-        edited = (
-            "<b class='tl-edited'>You edited the cell. Run it with Shift+Enter, then Check.</b>"
-        )
-        return page._replace(below=edited + page.below)
+        return f"<b class='tl-edited'>{EDITED}</b>{super().buttons()}"
 
     def on_reset(self) -> None:
         self.inner.load()
         self.attempt.forget_verdict()
         self._hide_if_changed()
 
-    def solution(self) -> str:
-        if isinstance(self.task, FixCode):
-            return "Copy this, put it in place of the whole cell, and run it."
-        return super().solution()
-
     def work(self) -> Page:
-        if isinstance(self.task, FixCode) and self.attempt.solution:
-            return Page(main=parts.code(self.attempt.solution))
-        if isinstance(self.task, FixCode) and not (self.own or self.unread):
-            advice = parts.note("Copy this into a new cell, and edit it.")
-            return Page(bar=advice, main=parts.code(self.task.cell(self.task.dag)))
-        if self.unread:
-            return Page(error=self.unread)
-        if not self.inner.start.tasks:
-            return Page(bar=parts.note("Write the tasks in the cell above, and press Shift+Enter."))
         page = self.inner.page()
         if self.inner.hidden:
             page = page._replace(bar=page.bar + parts.note("Press Check to see what happens."))
         return page
+
+
+class CodeSheet(ChangeSheet):
+    """A repair or a DAG to write, which the learner answers in a `%%dag` cell."""
+
+    task: FixCode
+    instead: Page | None = None  # in the picture's place, until the cell is run again
+
+    def buttons(self) -> str:
+        saved = self.attempt.saved_code(self.own.get("code", ""))
+        return super().buttons() + (parts.cell_button(RESTORE, "restore", saved) if saved else "")
+
+    def next_round_button(self) -> str:
+        return parts.cell_button("Start again", "again", self.task.cell(self.task.dag), "primary")
+
+    def on_restore(self, filled: str = "") -> None:
+        self._hand_over(self.attempt.saved_code(self.own.get("code", "")), filled)
+
+    def on_again(self, filled: str = "") -> None:
+        self.on_variant()
+        self._hand_over(self.task.cell(self.task.dag), filled)
+
+    def _hand_over(self, cell: str, filled: str) -> None:
+        """The cell has this text now, or else the learner must put it there."""
+        self.attempt.forget_verdict()
+        self.own = {"code": cell.partition("\n")[2]}
+        if filled:
+            self.instead = Page(bar=parts.note(FILLED))
+        else:
+            self.instead = Page(bar=parts.note(COPY), main=parts.code(cell))
+
+    def answer(self) -> Answer:
+        return super().answer() if "dag" in self.own else {}
+
+    def solution(self) -> str:
+        return "Copy this, put it in place of the whole cell, and run it."
+
+    def work(self) -> Page:
+        if self.attempt.solution:
+            return Page(main=parts.code(self.attempt.solution))
+        if self.instead:
+            return self.instead
+        if not self.own:
+            return Page(bar=parts.note(COPY), main=parts.code(self.task.cell(self.task.dag)))
+        if not self.inner.start.tasks:
+            return Page(bar=parts.note("Write the tasks in the cell above, and press Shift+Enter."))
+        return super().work()
 
 
 class TellApartSheet(Sheet):
@@ -377,6 +436,8 @@ class TwoSteps(Model):
 
 
 def sheet_for(attempt: Attempt, own: Answer | None = None) -> Sheet:
+    if isinstance(attempt.exercise, FixCode):
+        return CodeSheet(attempt, own or {})
     if isinstance(attempt.exercise, Change):
         return ChangeSheet(attempt, own or {})
     kinds = {Predict: PredictSheet, TellApart: TellApartSheet, Mystery: MysterySheet}

@@ -1,4 +1,4 @@
-"""Fresh predictions on a DAG that the learner has seen: other outcomes, so another answer."""
+"""Fresh predictions on a DAG that the learner has seen: the same point, another answer."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,13 @@ from itertools import islice
 from typing import Any
 
 from ..dag.errors import LabError
+from ..dag.outcomes import Outcome
+from ..dag.states import FAILED, FINAL, SKIPPED
 from ..dag.trigger_rule import R
+from ..engine.plan import Plan
+from ..engine.scenario import Scenario
 from ..panels import choices
-from ..run import play
+from ..run import Run
 from .cases import DAG_RUN, Case, state
 from .exercises import Predict
 
@@ -31,12 +35,8 @@ def variant(case: Case, name: str, ask: Sequence[str], number: int, airflow: str
 
 def _variants(case: Case, name: str, ask: Sequence[str], airflow: str) -> Iterator[dict[str, Any]]:
     start, rng = case.scenario(airflow), random.Random(name)
-    plan = play(start).plan
-    keys = [*plan.tasks, *(f"pools.{pool}" for pool in start.pools)]
-    offers = {key: list(choices.options(start, key)[0].values()) for key in keys}
-    offers = {key: values for key, values in offers.items() if len(values) > 1}
-    ruled = [n for n, task in plan.tasks.items() if plan.parents[n] and not task.is_teardown]
-    rules = {f"{name}.trigger_rule": [rule.value for rule in EVERYDAY] for name in ruled}
+    original = case.play(start)
+    offers, rules, point = _offers(start), _rules(original.plan), _marks(original, ask)
 
     def answer(settings: dict[str, Any]) -> list[str] | None:
         try:
@@ -44,9 +44,9 @@ def _variants(case: Case, name: str, ask: Sequence[str], airflow: str) -> Iterat
         except LabError:  # Airflow would refuse this mix
             return None
         is_fair = not any(each.timing for each in run.runs) and {*ask} <= {DAG_RUN, *run.states}
-        return [state(run, name) for name in ask] if is_fair else None
+        return [state(run, name) for name in ask] if is_fair and point <= _marks(run, ask) else None
 
-    own = last = [state(case.play(start), name) for name in ask]
+    own = last = [state(original, name) for name in ask]
     failures = 0
     while failures < TRIES:
         # The rules are what the lesson is about, so they change only if nothing else helps.
@@ -58,3 +58,31 @@ def _variants(case: Case, name: str, ask: Sequence[str], airflow: str) -> Iterat
         if found and found != last and (found != own or failures > TRIES // 2):
             last, failures = found, 0
             yield settings
+
+
+def _marks(run: Run, ask: Sequence[str]) -> set[object]:
+    """What a variant must show too: each cause, such as a timeout, and any trouble or waiting."""
+    marks: set[object] = {event.cause for event in run.trace.events}
+    if any(event.state in (FAILED, SKIPPED) for event in run.trace.events):
+        marks.add("trouble")
+    if any(state(run, name) not in FINAL for name in ask):
+        marks.add("waiting")
+    return marks
+
+
+def _offers(start: Scenario) -> dict[str, list[Any]]:
+    """Other outcomes and pool sizes. A script keeps its kind, so a late file stays late."""
+    keys = [*start.dag.task_dict, *(f"pools.{pool}" for pool in start.pools)]
+    offers = {key: list(choices.options(start, key)[0].values()) for key in keys}
+    for name in start.dag.task_dict:
+        kind = type(start.script(name))
+        if kind is not Outcome:
+            offers[name] = [each for each in offers[name] if isinstance(each, kind)]
+    return {key: values for key, values in offers.items() if len(values) > 1}
+
+
+def _rules(plan: Plan) -> dict[str, list[Any]]:
+    """Other rules, for the tasks that were given none."""
+    usual = [name for name, task in plan.tasks.items() if task.trigger_rule == R.ALL_SUCCESS]
+    rules = [rule.value for rule in EVERYDAY]
+    return {f"{name}.trigger_rule": rules for name in usual if plan.parents[name]}

@@ -15,10 +15,14 @@ from .folder import changed_example, importable
 Cell = tuple[str, str]  # its type and its source
 KERNEL = "python3"
 LOADS_AN_EXAMPLE = re.compile(r"""["'](\./)?examples\b""")
+EXERCISE = re.compile(r"\s*%%dag .*--exercise ([\w.-]+).*\n?")
+# The learner's text goes in as a string, which nothing runs.
+STAND_IN = "__import__('trigger_lab.course.waiting').course.waiting.waiting({!r}, {!r})"
 
 PRESS = "Click it and press Shift+Enter."
 RUN_ALL = "choose Run > Run All Cells."
 EDITED = f"This cell is edited, new or moved, so it waits for you. {PRESS}"
+LOST_LINE = "This cell is a DAG file, so make `{}` its first line and press Shift+Enter."
 NEEDS_ANOTHER = "This cell needs one above it that waits. Run that one, then this: Shift+Enter."
 CRASHED = f"The kernel died while this cell ran, so it waits for you. {PRESS}"
 OTHER_KERNEL = (
@@ -41,6 +45,8 @@ class Opening:
 
     waits: list[str | None]  # for each cell, why it may not run
     unfold: list[int]  # the cells that are not ours: nobody should run what they cannot see
+    stand_ins: dict[int, str]  # for the exercises that wait, our code that shows their question
+    lost_lines: list[int]  # the cells whose note holds until they start with %%dag again
     imports: str  # the lesson's first cell as shipped, if the notebook's own does not run
     heading: str  # a note for the top of the page
     kernel: str = KERNEL
@@ -58,6 +64,7 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
     # Each shipped cell runs once at most, and in the order of its lesson.
     blocks = SequenceMatcher(None, cells, code, autojunk=False).get_matching_blocks()
     shipped = {start + step for start, _, size in blocks for step in range(size)}
+    lost = lost_lines(cells, lesson)
     folder = path.parent.resolve()
     try:
         stray, example = importable(folder), changed_example(folder)
@@ -66,6 +73,8 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
         doubt, example = UNREADABLE.format(error), None
 
     def waits(index: int, source: str) -> str | None:
+        if index in lost:
+            return LOST_LINE.format(lost[index])
         if index not in shipped:
             return EDITED
         if example and LOADS_AN_EXAMPLE.search(source):
@@ -78,7 +87,33 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
     newer = list(takewhile(Path.exists, islice(places(path), 1, None)))
     heading = NEWER.format(newer[-1].name) if newer else ""
     unfold = [index for index in range(len(cells)) if index not in shipped]
-    return Opening(reasons, unfold, code[0][1] if lacks_imports else "", heading)
+    answers = {index: cells[index][1] for index in unfold if not doubt}
+    imports = code[0][1] if lacks_imports else ""
+    return Opening(reasons, unfold, stand_ins(answers, code), list(lost), imports, heading)
+
+
+def stand_ins(answers: dict[int, str], code: list[Cell]) -> dict[int, str]:
+    """For each of these cells that answers an exercise of the lesson, the code to run instead."""
+    lines = (EXERCISE.match(source) for _, source in code)
+    names, found = {line[1] for line in lines if line}, {}
+    for index, source in answers.items():
+        line = EXERCISE.match(source)
+        if line and line[1] in names:
+            found[index] = STAND_IN.format(line[1], source[line.end() :])
+    return found
+
+
+def lost_lines(cells: list[Cell], lesson: list[Cell]) -> dict[int, str]:
+    """The `%%dag` line of each cell that stands in such a cell's place, but starts otherwise."""
+    found = {}
+    for _, start, end, at, until in SequenceMatcher(None, cells, lesson, False).get_opcodes():
+        if end - start != until - at:  # cells were added or removed, so we cannot pair them
+            continue
+        for index, (_, ours) in enumerate(lesson[at:until], start):
+            kind, source = cells[index]
+            if kind == "code" and ours.startswith("%%dag") and source.lstrip()[:5] != "%%dag":
+                found[index] = ours.partition("\n")[0]
+    return found
 
 
 def lesson_of(name: str, cells: list[Cell]) -> list[Cell] | None:

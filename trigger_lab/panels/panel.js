@@ -1,6 +1,7 @@
 // The browser's part of every panel. Python says what the page shows and what an action means.
 
 const SPOT = ".tl-spot";
+const CONTROL = `button, ${SPOT}`;
 const EVENTS = ["click", "keydown", "input", "change", "mouseover", "focusin", "focusout"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // It must be on the focused element itself, since that is what the notebook's shortcuts match.
@@ -112,7 +113,18 @@ function save(name, code) {
   URL.revokeObjectURL(href);
 }
 
+/** Ask the kit's extension to put the button's text into its cell. Gives whether it did. */
+function fillCell(button) {
+  const options = { detail: button.dataset.cell, bubbles: true, cancelable: true };
+  return !button.dispatchEvent(new CustomEvent("trigger-lab-fill", options));
+}
+
 // One panel on screen
+
+function stop(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 /** The name and the values of what a click on this element asks of the model. */
 function actionOf({ dataset: { act, value, task, run, group } }) {
@@ -150,6 +162,21 @@ class View {
       }
     };
     window.addEventListener("keydown", claim, { capture: true, signal });
+    // The browser has one undo history for the page, so Ctrl+Z here would undo typing in a cell.
+    const keepCells = (event) => {
+      const isForAnother = root.contains(document.activeElement) && !root.contains(event.target);
+      if (isForAnother && event.inputType.startsWith("history")) stop(event);
+    };
+    window.addEventListener("beforeinput", keepCells, { capture: true, signal });
+    // A first click can move the page, so the rest of a double click is dropped wherever it lands.
+    let isOurs = false;
+    const once = (event) => {
+      if (event.detail === 1) isOurs = root.contains(event.target.closest(CONTROL));
+      if (event.detail > 1 && isOurs) stop(event);
+    };
+    for (const type of ["mousedown", "click", "dblclick"]) {
+      window.addEventListener(type, once, { capture: true, signal });
+    }
     // The question and the dropdowns follow a page in messages of their own, and can add a line.
     const follow = () => performance.now() - this.answeredAt < 500 && this.showResult();
     new ResizeObserver(follow).observe(root);
@@ -245,11 +272,14 @@ class View {
   }
 
   click({ target }) {
-    const control = target.closest(`button, ${SPOT}`);
+    const control = target.closest(CONTROL);
     if (!control) return;
     const code = control.closest(".tl-code")?.querySelector("pre");
     if ("copy" in control.dataset) return copy(control, code);
     if ("save" in control.dataset) return save(control.dataset.save, code);
+    if ("cell" in control.dataset && fillCell(control)) {
+      return this.model.send([control.dataset.act, "filled"]);
+    }
     this.model.send(actionOf(control));
     if (control.dataset.act) this.used = "button";
   }
@@ -270,7 +300,9 @@ class View {
   keydown(event) {
     const { key, target } = event;
     const menu = target.closest(".tl-menu");
-    if (key === "Escape") {
+    if (key === "Enter" && event.repeat) {
+      // A key that is held down presses a button once.
+    } else if (key === "Escape") {
       if (menu) this.model.send(["dismiss"]);
       else this.root.parentElement.closest("[tabindex]")?.focus({ preventScroll: true });
     } else if (key in ARROWS && menu) {
@@ -286,8 +318,7 @@ class View {
     } else {
       return;
     }
-    event.preventDefault();
-    event.stopPropagation();
+    stop(event);
   }
 }
 

@@ -17,6 +17,15 @@ def button(
     return f'<button type="button" class="tl-button {look}" data-act="{act}"{more}>{text}</button>'
 
 
+def cell_button(text: str, act: str, cell: str, look: str = "") -> str:
+    """It puts the text `cell` into the panel's own cell, and calls `on_ACT("filled")`.
+
+    A front end without the kit's extension cannot do that, and there it calls `on_ACT()`.
+    """
+    names = f'data-act="{act}" data-cell="{escape(cell)}"'
+    return f'<button type="button" class="tl-button {look}" {names}>{text}</button>'
+
+
 def tabs(label: str, act: str, names: Mapping[str, str], chosen: str) -> str:
     """Joined buttons, one for each value in `names`, of which one is down."""
     each = (button(text, act, name, "", name == chosen) for name, text in names.items())
@@ -52,6 +61,11 @@ def note(text: str) -> str:
     return f'<p class="tl-note">{html(text)}</p>'
 
 
+def warning(text: str) -> str:
+    """A line that stands out, if there is any text. It is plain, with names in backticks."""
+    return f'<p class="tl-warning">⚠ {html(text)}</p>' if text else ""
+
+
 def explanation(why: Explanation, tasks: Container[str]) -> str:
     """The answer and its steps. Each lights the first task that it names."""
     lines = []
@@ -59,7 +73,7 @@ def explanation(why: Explanation, tasks: Container[str]) -> str:
         task = next((name for name in line.split("`")[1::2] if name in tasks), None)
         lights = f' tabindex="0" data-lights="{escape(task)}"' if task else ""
         lines.append(f"<li{lights}>{html(line)}</li>")
-    notes = "".join(f'<p class="tl-warning">⚠ {html(each)}</p>' for each in why.notes)
+    notes = "".join(map(warning, why.notes))
     return f'<ol class="tl-steps">{"".join(lines)}</ol>{notes}'
 
 

@@ -19,6 +19,7 @@ Stamp = tuple[int, int]
 class Learner:
     name: str
     entries: list[Entry]
+    damage: str = ""  # what could not be read of the file
 
     @cached_property
     def histories(self) -> dict[str, list[Entry]]:
@@ -26,7 +27,7 @@ class Learner:
 
 
 class Room:
-    """`learners` are as of the last `read`. `left_out` names each other file, with the reason."""
+    """`learners` are as of the last `read`. `left_out` names what else is there, and why."""
 
     def __init__(self, folders: Sequence[str | Path]) -> None:
         self.folders = [Path(folder).expanduser().resolve() for folder in folders]
@@ -65,7 +66,8 @@ class Room:
             is_same = path in old and old[path][0] == stamp
             self._known[path] = old[path] if is_same else (stamp, self._one(path, stamp[1]))
         found = [each for _, each in self._known.values()]
-        self.left_out = self._unreadable + [each for each in found if isinstance(each, str)]
+        troubles = [each if isinstance(each, str) else each.damage for each in found]
+        self.left_out = self._unreadable + [each for each in troubles if each]
         # Who joined a class has two files with one id. Their own may be the longer.
         by_id: dict[object, Learner] = {}
         for each in sorted((f for f in found if isinstance(f, Learner)), key=work_done):
@@ -81,8 +83,10 @@ class Room:
             data = path.read_bytes()
         except OSError as error:
             return f"{path}: {error.strerror}"
-        entries = list(progress.parse(data.splitlines()))
-        return Learner(self._name(path), entries) if entries else f"{path}: no progress file"
+        if not (entries := progress.parse(data)):
+            return f"{path}: no progress file"
+        lost = progress.lost_part(data)
+        return Learner(self._name(path), entries, lost and f"A part of {path}: {lost}")
 
     def _name(self, path: Path) -> str:
         """The folders between the class's and the file, and the file's name if it was given one."""

@@ -144,24 +144,16 @@ def place(learner: Learner, now: datetime) -> Place:
         return Place(learner.name, solved)
     last = first = work[-1]
     for entry in reversed(work):
-        if entry.exercise != last.exercise or entry.right or since(entry, now) > GONE:
+        if entry.exercise != last.exercise or entry.right or entry.age(now) > GONE:
             break
         first = entry
     standing = progress.standing(learner.histories[last.exercise])
     row = Place(learner.name, solved, "drill" if last.drill else last.exercise, standing)
-    if since(last, now) > GONE:
+    if last.age(now) > GONE:
         return row
     is_open = standing not in (*SOLVED, Standing.SEEN) and not last.right and last.event != "vote"
-    if is_open and not last.drill and since(first, now) >= STUCK:
-        return row._replace(stuck_minutes=since(first, now) // timedelta(minutes=1))
-    if since(last, now) >= STUCK:
-        return row._replace(quiet_minutes=since(last, now) // timedelta(minutes=1))
+    if is_open and not last.drill and first.age(now) >= STUCK:
+        return row._replace(stuck_minutes=first.age(now) // timedelta(minutes=1))
+    if last.age(now) >= STUCK:
+        return row._replace(quiet_minutes=last.age(now) // timedelta(minutes=1))
     return row
-
-
-def since(entry: Entry, now: datetime) -> timedelta:
-    """Format 1 has no times, so its entries are long ago."""
-    try:
-        return now - datetime.fromisoformat(entry.time)
-    except (ValueError, TypeError):
-        return timedelta.max

@@ -1,21 +1,23 @@
 // Brings an opened lesson to life. plan.py decides what may run, and writes every sentence.
 
+import { fillCells, keepSaved } from "./answers.js";
+
 const WIDGET = "application/vnd.jupyter.widget-view+json";
 let url, CodeCell, NotebookActions, ServerConnection, Widget;
 
-export async function start(address, notebooks, library) {
+export function start(address, app, notebooks, library) {
   url = address;
-  ({ CodeCell } = await library("@jupyterlab/cells"));
-  ({ NotebookActions } = await library("@jupyterlab/notebook"));
-  ({ ServerConnection } = await library("@jupyterlab/services"));
-  ({ Widget } = await library("@lumino/widgets"));
+  ({ CodeCell, NotebookActions, ServerConnection, Widget } = library);
   const style = { rel: "stylesheet", href: `${url}/static/opening.css` };
   document.head.append(Object.assign(document.createElement("link"), style));
 
   const known = new WeakSet(); // two views of one file share their cells
   function watch(panel) {
-    if (!known.has(panel.context)) new Lesson(panel).open();
+    fillCells(panel);
+    if (known.has(panel.context)) return;
     known.add(panel.context);
+    keepSaved(panel, app, NotebookActions);
+    new Lesson(panel).open();
   }
   notebooks.forEach(watch);
   notebooks.widgetAdded.connect((_, panel) => watch(panel));
@@ -30,16 +32,6 @@ async function ask(path, body) {
 }
 
 const sourceOf = (cell) => cell.model.sharedModel.getSource();
-
-// The kit brings anywidget, which runs the scripts in a notebook's saved widget state as soon as
-// it opens, trusted or not. So we take that state out of every notebook that is not trusted.
-function dropSavedScripts(model) {
-  const code = [...model.cells].filter((cell) => cell.type === "code");
-  const isTrusted = code.length > 0 && code.every((cell) => cell.trusted);
-  if (isTrusted || !JSON.stringify(model.getMetadata("widgets"))?.includes("anywidget")) return;
-  model.deleteMetadata("widgets");
-  model.dirty = false;
-}
 
 // A kernel signs its replies with an id that changes when it restarts. Just after a restart, a
 // request can get lost, so ask until one is answered.
@@ -68,6 +60,7 @@ function onScreen(node) {
 class Lesson {
   notes = new Map(); // by cell model
   byHand = new Map(); // the sources that the learner ran in this life of the kernel, by cell model
+  lostLines = new Set(); // the models of cells that had lost their %%dag line on opening
   fatal = new Set(); // sources that were running when the kernel died
   turn = 0; // goes up when we lose the kernel, which ends a `wake` that is under way
 
@@ -82,10 +75,10 @@ class Lesson {
     NotebookActions.executionScheduled.connect((_, { notebook, cell }) => {
       if (notebook.model !== panel.model) return;
       this.byHand.set(cell.model, sourceOf(cell));
-      this.notes.get(cell.model)?.dispose();
+      const lacksItsLine = this.lostLines.has(cell.model) && !/^\s*%%dag/.test(sourceOf(cell));
+      if (!lacksItsLine) this.notes.get(cell.model)?.dispose();
     }, panel);
     await panel.context.ready;
-    dropSavedScripts(panel.model);
     this.saved = this.written();
     const plan = await this.plan();
     if (!plan) return;
@@ -184,7 +177,10 @@ class Lesson {
       } else if (reason) {
         oneWaits = true;
         if (plan.unfold.includes(index)) cell.inputHidden = false;
-        this.note(cell, reason);
+        if (plan.lost_lines.includes(index)) this.lostLines.add(cell.model);
+        const standIn = reason === waits && plan.stand_ins[index];
+        if (standIn) await this.show(cell, kernel, standIn);
+        else this.note(cell, reason);
       } else {
         const reply = await this.run(cell);
         if (oneWaits && reply?.content.ename === "NameError") {
@@ -205,6 +201,15 @@ class Lesson {
     const reply = await CodeCell.execute(cell, this.session, goOnAfterAnError).catch(() => null);
     if (reply) this.running = null;
     return reply;
+  }
+
+  // Shows the result of our own code under a cell, whose text is not run.
+  async show(cell, kernel, code) {
+    cell.model.clearExecution();
+    cell.model.trusted = true; // its saved outputs are gone
+    const future = kernel.requestExecute({ code, store_history: false, stop_on_error: false });
+    cell.outputArea.future = future;
+    await future.done.catch(() => null);
   }
 
   async remember({ model }, source) {
