@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from collections import defaultdict
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -51,6 +52,12 @@ def ready_made(panel):
     panel.model.page, panel.model.choose = itertools.cycle(pages).__next__, lambda *_: None
     return panel
 
+def forgetful(panel):
+    # Each opening of the tab works the table out again.
+    open_view = panel.model.on_view
+    panel.model.on_view = lambda view: (setattr(panel.model, "tab", None), open_view(view))
+    return panel
+
 def whole(panel):
     with panel.changing():
         panel.model.extent.whole = True
@@ -78,6 +85,8 @@ CHANGE = """async ([area, control, index, picture]) => {
   const select = area.querySelectorAll("select")[control], start = performance.now();
   if (control === "click") {
     spot.dispatchEvent(new MouseEvent("click", {bubbles: true}));
+  } else if (control === "tab") {
+    area.querySelector(`[data-act=view][data-value=${index}]`).click();
   } else if (control === "slider") {
     slider.value = index % 2 ? 0 : slider.max;
     slider.dispatchEvent(new Event("input", {bubbles: true}));
@@ -174,10 +183,35 @@ def dag_cell(server):
     return "a %%dag cell of 10 tasks", figure
 
 
+def what_if_table(server, size=50):
+    """From a click on the tab, and from a change of rule, to the table, beside the baseline."""
+    rule = {f"task_{size - 1}.trigger_rule": ["all_success", "all_done", "one_failed"]}
+    cells = [f"baseline({size})", f"forgetful(lab(layered({size})))"]
+    cells.append(f"lab(layered({size}), controls={rule}, view='what_if')")
+    page = server.new(SETUP + BASELINE, *cells, scale=2)
+    base, tab, rules = page.locator(".jp-Cell-outputArea").element_handles()[1:4]
+    times = defaultdict(list)
+    for number, outcome in enumerate(outcome_changes()):
+        steps = {
+            "baseline": (base, *outcome, "img"),
+            "opening the What if tab": (tab, "tab", "what_if", SVG),
+            "back to the graph": (tab, "tab", "graph", SVG),
+            "a change of rule in the What if tab": (rules, 0, 1 + number % 2, SVG),
+        }
+        for name, step in steps.items():
+            step[0].scroll_into_view_if_needed()
+            page.wait_for_timeout(150)
+            times[name].append(page.evaluate(CHANGE, list(step)))
+    server.close(page)
+    for name in (name for name in times if "What if" in name):
+        took, redraw = median(times[name]), median(times["baseline"])
+        yield f"{size} tasks, {name}", f"{took:.0f} ms ({took / redraw:.2f} baseline redraws)"
+
+
 def measure(sizes=(8, 50, 200)):
     rows = []
     with tempfile.TemporaryDirectory() as folder, jupyter(folder) as server:
-        rows.append(dag_cell(server))
+        rows += [dag_cell(server), *what_if_table(server)]
         for size in sizes:
             names, cells, walks, pictures = zip(*cases(size), strict=True)
             cells = [f"whole({cell})" if cell.startswith("lab(") else cell for cell in cells]

@@ -33,7 +33,8 @@ UNREADABLE = """(panel, rules) => {
   while (walk.nextNode()) {
     const text = walk.currentNode, parent = text.parentElement;
     if (parent.closest("svg")) {
-      const size = parseFloat(getComputedStyle(parent).fontSize) * parent.getScreenCTM().a;
+      const { a, b } = parent.getScreenCTM();
+      const size = parseFloat(getComputedStyle(parent).fontSize) * Math.hypot(a, b);
       if (size < 11.99) faults.push(`${size} px: ${text.data}`);
       const isCut = rule => rule.startsWith(before) && rule !== before
         && rule.startsWith(before + text.data);

@@ -19,10 +19,11 @@ from .attempt import REST, Attempt
 from .cases import DAG_RUN, subject
 from .exercises import Answer, Exercise, Feedback, Mystery, Predict, TellApart
 from .progress import Entry
-from .repairs import Change, FixCode
+from .repairs import Change, Fix, FixCode, Write
 
 WAITING = (State.SCHEDULED, RUNNING, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE, State.DEFERRED)
 NO_CODE = [view for view in VIEWS if view != "code"]
+WHILE_OPEN = [view for view in NO_CODE if view != "what_if"]  # the table would give the answer away
 RIGHT, WRONG = "<b class='tl-right'>✓ Right.</b> ", "<b class='tl-wrong'>✕ Not yet.</b> "
 RESTORE = "Restore my answer"
 EDITED = "You edited the cell. Run it with Shift+Enter, then Check."
@@ -241,13 +242,15 @@ class ChangeSheet(Sheet):
     def start(self, task: Change) -> None:
         self.task, case = task, task.scenario(self.airflow, self.own.get("dag"))
         explain = task.explain if task.explain in (DAG_RUN, *case.dag.task_dict) else None
-        looks: dict[str, Any] = {"view": task.view, "free": False, "views": NO_CODE}
+        looks: dict[str, Any] = {"view": task.view, "free": False}
         looks["at"] = task.at if task.at < inf else None
         try:
             self.inner = LabModel(case, task.controls, explain, **looks)
         except LabError:  # our outcomes do not fit the learner's tasks, which Check will say
             self.inner = LabModel(case.as_written(), task.controls, explain, **looks)
         self.inner.index = task.run
+        if isinstance(task, Fix) and not isinstance(task, Write):
+            self.inner.before = task.scenario(self.airflow).as_written()
         self._hide_if_changed()
 
     def _hide_if_changed(self) -> None:
@@ -274,6 +277,12 @@ class ChangeSheet(Sheet):
         if found.run:
             self.inner.show(found.run, explained(found))
 
+    def on_check(self) -> None:
+        """A right repair opens the table, if that can show what it has changed."""
+        super().on_check()
+        if self.attempt.feedback.right and self.inner.before and self.task.view == "graph":
+            self.inner.show_changed_rows()
+
     def buttons(self) -> str:
         if "code" not in self.own:
             return super().buttons()
@@ -286,6 +295,7 @@ class ChangeSheet(Sheet):
         self._hide_if_changed()
 
     def work(self) -> Page:
+        self.inner.views = NO_CODE if self.attempt.feedback.right else WHILE_OPEN
         page = self.inner.page()
         if self.inner.hidden:
             page = page._replace(bar=page.bar + parts.note("Press Check to see what happens."))

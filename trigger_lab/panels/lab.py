@@ -149,7 +149,7 @@ class LabModel(Viewer):
         locate = self.start.scenario.locate
         return {key: self.settings[key] for key in keys if locate(key).kind is not Kind.OUTCOME}
 
-    def open_tab(self) -> WhatIfTab:
+    def _current_tab(self) -> WhatIfTab:
         """The table tries the outcomes itself, so only the other settings make a new one."""
         settings = self._other_than_outcomes(self._changed())
         if self.tab and self.tab.is_wanted and settings == self._tab_settings:
@@ -161,13 +161,18 @@ class LabModel(Viewer):
         self.tab, self._tab_settings = WhatIfTab(start.changed(settings), before), settings
         return self.tab
 
+    def show_changed_rows(self) -> None:
+        """Open the table, unless all of its rows end as they did before."""
+        if any(row.before for row in self._current_tab().rows):
+            self.view = "what_if"
+
     def _stop_tab(self) -> None:
         if self.tab and self.tab.table is None:
             self.tab.is_wanted = False
 
     def _main(self, run: Run, view: str, *more: Any) -> Picture | str:
         if view == "what_if":
-            return self.open_tab().picture(run)
+            return self._current_tab().picture(run)
         self._stop_tab()
         return super()._main(run, view, *more)
 

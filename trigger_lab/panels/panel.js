@@ -72,16 +72,29 @@ function neighbour(from, others, [dx, dy]) {
   return best.element;
 }
 
+function headingHeight(pane) {
+  return pane.querySelector(".tl-heading")?.getBoundingClientRect().height ?? 0;
+}
+
+/** A table's heading stays in sight. `position: sticky` does not work inside SVG. */
+function keepHeading({ target: pane }) {
+  const [svg, heading] = [pane.querySelector("svg"), pane.querySelector(".tl-heading")];
+  if (!heading || !pane.matches(".tl-main")) return;
+  const above = pane.getBoundingClientRect().y - svg.getScreenCTM().f;
+  heading.style.translate = `0 ${Math.max(0, above) / svg.getScreenCTM().d}px`;
+}
+
 /** Scroll the picture, and not the notebook, to a spot that is out of sight. */
 function reveal(spot) {
   const pane = spot?.closest(".tl-main");
   if (!pane) return;
   const [box, frame] = [spot.getBoundingClientRect(), pane.getBoundingClientRect()];
+  const covered = headingHeight(pane);
   const shift = (start, size, room) =>
-    start < 0 || start + size > room ? start + (size - room) / 2 : 0;
+    size < room && (start < 0 || start + size > room) ? start + (size - room) / 2 : 0;
   pane.scrollBy(
     shift(box.x - frame.x, box.width, pane.clientWidth),
-    shift(box.y - frame.y, box.height, pane.clientHeight),
+    shift(box.y - frame.y - covered, box.height, pane.clientHeight - covered),
   );
 }
 
@@ -152,6 +165,7 @@ class View {
     for (const type of EVENTS) {
       root.addEventListener(type, (event) => this[type](event));
     }
+    root.addEventListener("scroll", keepHeading, { capture: true });
     root.addEventListener("mouseleave", () => light(this.el, null));
     // The window hears a key before JupyterLab does. Only saving stays JupyterLab's.
     const claim = ({ target, key, ctrlKey, metaKey }) => {
@@ -191,6 +205,7 @@ class View {
     morphChildren(this.el, parse(html));
     const svg = this.find(".tl-main > svg");
     if (svg) drawShapes(svg, this.shapes, shapes);
+    if (this.find(".tl-heading")) keepHeading({ target: svg.parentElement });
     this.shapes = shapes;
     this.setSlider();
     this.setTimer();
@@ -290,6 +305,7 @@ class View {
 
   focusin(event) {
     this.mouseover(event);
+    if (event.target.matches(`${SPOT}:focus-visible`)) reveal(event.target);
   }
 
   focusout({ target, relatedTarget }) {
