@@ -142,11 +142,20 @@ def test_a_change_of_rule_marks_the_rows_that_differ_from_the_start():
     assert is_open(panel) and changed(panel) == set()
     panel.dropdowns["report.trigger_rule"].value = "all_done"
     assert changed(panel) == {"pick fails", "full fails", "delta fails"}
+    assert "3 of 6 rows changed" in text(panel)
     assert rows(panel)["full fails"].endswith("Before: report upstream_failed; DAG run failed")
     panel.dropdowns["report.trigger_rule"].value = "all_success"
     assert "pick picks full" in changed(panel) and "pick fails" not in changed(panel)
     panel.act("reset")
     assert changed(panel) == set()
+
+
+def test_a_row_for_several_events_is_marked_if_any_of_them_has_changed():
+    with DAG("gate") as dag:
+        ShortCircuit("gate", outcome=False) >> Task("work")
+    panel = lab(dag, view="what_if")
+    panel.dropdowns["work.trigger_rule"].value = "one_failed"
+    assert "gate returns False or gate returns True" in changed(panel)
 
 
 def test_a_table_is_made_only_in_its_tab_and_not_again_for_an_outcome(monkeypatch):

@@ -12,7 +12,7 @@ from ..dag.dag import DAG
 from ..dag.trigger_rule import R
 from ..engine.scenario import Kind, Scenario
 from ..pictures.shapes import Picture
-from ..pictures.table import is_row
+from ..pictures.table import WIDE_FROM, is_row
 from ..pictures.tasks import task_of
 from ..run import Run, play, scenario_of
 from . import choices, parts
@@ -157,7 +157,8 @@ class LabModel(Viewer):
         self._stop_tab()
         start = self.start.scenario.as_written()
         earlier = self.before or (start if settings else None)
-        before = self.tab.first or earlier if self.tab and earlier else earlier
+        known = self.tab.first if self.tab and earlier else None
+        before = known or earlier
         self.tab, self._tab_settings = WhatIfTab(start.changed(settings), before), settings
         return self.tab
 
@@ -215,7 +216,9 @@ class LabModel(Viewer):
         below = page.below
         if self.tab and self.open_view == "what_if" and not self.refusal:
             page = page._replace(error=self.tab.error, focus=self.tab.ringed)
-            below += parts.note("Click a row to see its run.")
+            below += parts.note(self.tab.advice)
+            if not self.free and len(self.start.tasks) >= WIDE_FROM:  # the question needs room too
+                page = page._replace(why="")
         elif self.hidden and self.free:
             below += parts.button("Show the states", "states", look="primary")
             below += parts.note("Predict the states behind the question marks first.")

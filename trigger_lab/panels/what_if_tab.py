@@ -7,11 +7,11 @@ from dataclasses import replace
 from ..dag.errors import LabError
 from ..engine.scenario import Scenario
 from ..pictures.shapes import Picture
-from ..pictures.table import TableRow, draw_table, row_name
+from ..pictures.table import TableRow, by_state, draw_table, row_name
 from ..progress_bar import AFTER, EVERY
 from ..run import Run
-from ..what_if import Difference, Row, WhatIf, in_words
-from ..why.words import listing, names, plain
+from ..what_if import Difference, Row, WhatIf
+from ..why.words import listing, plain
 
 MOST_TASKS = 1000  # time and memory grow with the square of their number
 TOO_LARGE = (
@@ -52,11 +52,13 @@ class WhatIfTab:
         self.doing = "Simulating each event"
         table = WhatIf(self.scenario, self._progress)
         changed = table.changed_rows(self.before) if self.before else []
-        differences = table.differences(self.before) if self.before and changed else []
+        differences = table.differences(self.before) if self.before else []
+        events = {row.words for row in table.every_row}  # a row can stand for several
         self.doing = "Looking for states that timing decides"
         for row in table:
             self._progress(len(self.rows), len(table))
-            own = [each for each in differences if row in changed and _alike(each.after, row)]
+            alike = [each for each in differences if _alike(each.after, row)]
+            own = [each for each in alike if row in changed or each.after.words in events]
             self.rows.append(replace(row.drawn(), before=_before(own[0]) if own else ""))
         self.table = table
 
@@ -69,6 +71,15 @@ class WhatIfTab:
     def first(self) -> Scenario | WhatIf | None:
         """What a later table is compared with, as far as it is worked out."""
         return self.before or self.table
+
+    @property
+    def advice(self) -> str:
+        """Changed rows can be out of sight, so they are counted."""
+        if self.table is None:
+            return ""
+        count = sum(bool(row.before) for row in self.rows)
+        changed = f"{count} of {len(self.rows)} rows changed. " if self.before else ""
+        return f"{changed}Click a row to see its run."
 
     def row_at(self, spot: str) -> Row | None:
         """The row that a click on this spot means."""
@@ -99,10 +110,7 @@ def _alike(one: Row, other: Row) -> bool:
 def _before(difference: Difference) -> str:
     """What has changed, as it was."""
     old, new = difference.before, difference.after
-    by_state: dict[str, list[str]] = {}
-    for name in difference.tasks:
-        by_state.setdefault(in_words(old.states[name]), []).append(name)
-    told = [f"{names(tasks)} {state}" for state, tasks in by_state.items()]
+    told = by_state({name: old.states[name] for name in difference.tasks})
     if old.state != new.state:
         told.append(f"DAG run {old.state}")
     if {*old.heard_by} != {*new.heard_by}:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil, sqrt
 
 from ..dag.states import SUCCESS
-from ..why.words import listing, names, plain
+from ..why.words import listing, plain
 from .marks import Box, Font, Item, Spot, Theme, text_width, wrap
 from .shapes import Picture
 from .style import BESIDE, SMALL, add_legend, add_note, alarm, labelled, look, ring
@@ -14,7 +14,7 @@ from .tasks import NO_INSTANCE
 TITLE, EVENT, RUN, HEARS = "What-if table", "What if", "DAG run", "Who hears of it"
 EDGE, GAP, LINE, ROW, CELL = 10, 14, 15, 26, 20
 WIDEST_WORDS, WIDEST_LEVEL_NAMES = 210, 330  # pixels
-FEW, MOST_COLUMNS = 12, 60  # tasks
+WIDE_FROM, MOST_COLUMNS = 13, 60  # tasks
 BOLD, WARNING = Font(align="left", bold=True), Font(Theme.WARNING, "left")
 SLANTED, CHANGED = Font(align="left", angle=45), Font(Theme.ACCENT, "left")
 
@@ -29,19 +29,23 @@ class TableRow:
 
     event: str
     state: str
-    states: Mapping[str, Sequence[str]]
+    states: Mapping[str, tuple[str, ...]]
     hears: str
     timing: Sequence[str] = ()
     before: str = ""
 
     def in_words(self) -> str:
         """The states, without the tasks that succeed."""
-        by_state: dict[str, list[str]] = {}
-        for name, states in self.states.items():
-            if tuple(states) != (SUCCESS,):
-                by_state.setdefault(listing(states) or NO_INSTANCE, []).append(name)
-        told = [f"{names(tasks)} {state}" for state, tasks in by_state.items()]
-        return plain("; ".join(told)) or "every task succeeds"
+        others = {name: states for name, states in self.states.items() if states != (SUCCESS,)}
+        return "; ".join(by_state(others)) or "every task succeeds"
+
+
+def by_state(tasks: Mapping[str, Sequence[str]]) -> list[str]:
+    """A phrase for each state, such as "load and report skipped"."""
+    groups: dict[str, list[str]] = {}
+    for name, states in tasks.items():
+        groups.setdefault(listing(states) or NO_INSTANCE, []).append(name)
+    return [f"{listing(members)} {state}" for state, members in groups.items()]
 
 
 class Columns:
@@ -49,7 +53,7 @@ class Columns:
 
     def __init__(self, tasks: Sequence[str], rows: Sequence[TableRow]) -> None:
         self.tasks = tasks if len(tasks) <= MOST_COLUMNS else []
-        self.is_wide = len(tasks) > FEW
+        self.is_wide = len(tasks) >= WIDE_FROM
         level = [max(CELL, ceil(text_width(name, BESIDE))) + 8 for name in self.tasks]
         self.is_level = sum(level) <= WIDEST_LEVEL_NAMES
         self.widths = level if self.is_level else [CELL + 4] * len(self.tasks)
@@ -68,13 +72,15 @@ class Columns:
         reach = {name: 0 if self.is_level else _slant(name) for name in self.tasks}
         ends = [self.middles[name] + reach[name] for name in self.tasks]
         self.width = max(460, x, self.hears + self.hears_width, *ends) + EDGE
-        self.top = ROW + max(reach.values(), default=0)
+        self.top = ROW + max([*reach.values(), LINE + 3 if self.is_wide else 0])
 
     def heading(self) -> list[tuple[Item, ...]]:
         y = self.top - 9
         titles = {EVENT: EDGE, RUN: self.run, HEARS: self.hears}
         items = [Item(Box(self.width, self.top - 3, Theme.PAPER))]
         items += [Item(BOLD, x, y, title) for title, x in titles.items()]
+        if self.is_wide:
+            items.append(Item(SMALL, EDGE, y - LINE - 3, "A task that is not marked succeeds."))
         font = Font() if self.is_level else SLANTED
         return [tuple(items), *((Item(font, x, y, name),) for name, x in self.middles.items())]
 
@@ -107,7 +113,7 @@ def _remarks(row: TableRow, columns: Columns) -> list[tuple[Font, str]]:
         if len(row.states[name]) > 1:
             remarks.append((SMALL, f"The items of {name} are {listing(row.states[name])}"))
     if row.timing:
-        remarks.append((WARNING, plain(f"Timing decides the state of {names(row.timing)}")))
+        remarks.append((WARNING, f"Timing decides the state of {listing(row.timing)}"))
     if row.before:
         remarks.append((CHANGED, f"Changed. Before: {row.before}"))
     return remarks
@@ -171,7 +177,6 @@ def draw_table(
     used = dict.fromkeys(state for states in cells for state in states)
     if columns.is_wide:
         used.pop(SUCCESS, None)
-        notes = ["A task that a row does not mark succeeds.", *notes]
     add_legend(picture, used)
     for note in notes:
         picture.lines.append(plain(note).removesuffix("."))
