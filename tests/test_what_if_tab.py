@@ -281,7 +281,8 @@ def test_the_tries_of_the_lessons_end_as_their_answers_say():
         panel.dropdowns["publish.trigger_rule"].value = rule
         assert changed(panel) == events
 
-    assert check(panel := exercise("04.blind_spot"), {"backup": "failed"})
+    panel = exercise("04.blind_spot")
+    assert check(panel, {"backup": "failed"})
     panel.act("view", "what_if")
     assert "nobody hears" in rows(panel)["backup fails"]
 
