@@ -92,7 +92,7 @@ def test_answers_given_while_the_folder_is_away_arrive_with_the_next(room):
 
 def test_the_board_counts_both_formats_and_each_learner_once(room):
     answer(room, "a", "success"), answer(room, "b", "failed", "success")
-    answer(room, "c", "failed", "failed", "success"), answer(room, "d", "running")
+    answer(room, "c", "running", "failed", "success"), answer(room, "d", "running")
     old = {"format": 1, "exercise": NIGHT, "right": False, "answer": {"run": "failed"}}
     hand_in(room / "E.JSONL", old)
     (room / "E.JSONL").write_bytes(b"\xef\xbb\xbf" + (room / "E.JSONL").read_bytes() + b'\r\n{"fo')
@@ -100,6 +100,7 @@ def test_the_board_counts_both_formats_and_each_learner_once(room):
     assert [learner.name for learner in found.learners] == ["a", "b", "c", "d", "E"]
     [row] = results(found.learners)
     assert row[:6] == (NIGHT, 5, 1, 2, "run: failed", 3)
+    assert found.left_out == [f"A part of {room / 'E.JSONL'}: line 2 could not be read"]
     assert "Most people say so" in row.misconception and f"poll('{NIGHT}')" in row.show_next
 
 

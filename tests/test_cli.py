@@ -68,6 +68,13 @@ def test_check_names_each_missing_extension(monkeypatch, search, fixes):
     assert re.search(r'--force-reinstall --no-deps (--editable )?"(git\+)?file://', said)
 
 
+def test_check_finds_the_extension_of_another_version(tmp_path, monkeypatch):
+    (old := tmp_path / "labextensions/trigger-lab").mkdir(parents=True)
+    (old / "package.json").write_text('{"name": "trigger-lab", "version": "1.0.0"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    assert re.search("FIX  Lessons: .* of another version", setup_check.report())
+
+
 def test_check_finds_a_kernel_from_another_environment(tmp_path, monkeypatch):
     spec = tmp_path / "kernels" / "python3" / "kernel.json"
     spec.parent.mkdir(parents=True)

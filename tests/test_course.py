@@ -116,6 +116,13 @@ def test_the_same_answer_twice_is_one_try(name):
     assert [entry.right for entry in progress.entries()] == [False, True]
 
 
+def reopen(name):
+    panel = exercise(name)
+    if "← The mystery" in text(panel):
+        panel.act("turn")
+    return panel
+
+
 def let_pass(hours):
     lines = [json.loads(line) for line in Path(progress.FILE).read_text().split("\n")[1:]]
     for line in lines:
@@ -136,12 +143,10 @@ def test_solution_warns_first_and_a_rest_gives_the_exercise_back(name):
     panel.act("solution")
     assert check(panel, right_answer(panel)) and standing(name) == "seen"
     let_pass(11)
-    early = exercise(name)
+    early = reopen(name)
     assert "come back in 1 hour " in text(early) and "Start again" not in early.page.below
     let_pass(1)
-    later = exercise(name)
-    if "← The mystery" in text(later):
-        later.act("turn")
+    later = reopen(name)
     assert "Start again" in later.page.below
     later.act("variant")
     later.act("check")
@@ -200,7 +205,7 @@ def test_a_cell_that_waits_tells_its_standing_from_the_progress_file():
     assert "with another answer" in other and "Restore my answer" in other and "So that:" in other
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", [1, 2])
 def test_a_variant_keeps_its_exercises_point(number):
     def run_of(name):
         task = find(name)

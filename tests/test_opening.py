@@ -74,7 +74,7 @@ def test_an_answer_gets_a_stand_in_that_runs_none_of_it(folder, monkeypatch):
 def test_a_cell_that_lost_its_first_line_is_told_that_line(folder, source):
     cells, index = with_answer(source)
     found = plan(folder / "02_the_rules.ipynb", cells)
-    assert f"`{POSTAGE}`" in found.waits[index] and found.lost_lines == [index]
+    assert f"`{POSTAGE}`" in found.waits[index] and found.lost_lines == {index: POSTAGE}
 
 
 def test_shipped_prose_is_not_code(folder):

@@ -11,6 +11,8 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
 VIEWS = ("graph", "timeline", "grid", "code", "text")
+# The last `%%dag` line of each cell, by the cell's id. A lesson that opens adds those it has lost.
+LINES: dict[str, str] = {}
 
 
 class FirstLineLost(InputRejected):
@@ -23,15 +25,13 @@ class FirstLineLost(InputRejected):
 class FirstLines(ast.NodeTransformer):
     """Stops a DAG file that was pasted over its `%%dag` line, and names the line to put back."""
 
-    def __init__(self) -> None:
-        self.lines: dict[str, str] = {}  # the last `%%dag` line of each cell, by the cell's id
-        self.line = ""  # that of the cell which is about to run
+    line = ""  # that of the cell which is about to run
 
     def note(self, cell: Any) -> None:
         first = cell.raw_cell.strip().partition("\n")[0]
         if cell.cell_id and first.startswith("%%dag"):
-            self.lines[cell.cell_id] = first
-        self.line = self.lines.get(cell.cell_id, "%%dag")
+            LINES[cell.cell_id] = first
+        self.line = LINES.get(cell.cell_id, "%%dag")
 
     def visit(self, node: ast.AST) -> ast.AST:
         # With Airflow in the kernel a DAG file is good Python, but it answers no exercise.

@@ -10,6 +10,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 READY = "Everything is ready."
+BUILT = Path(__file__).parent / "opening/install/labextension/package.json"
 
 
 def _ask(python: str, code: str) -> str:
@@ -19,11 +20,13 @@ def _ask(python: str, code: str) -> str:
     return done.stdout.strip()
 
 
-def _need_extension(name: str) -> None:
+def _need_extension(name: str) -> Path:
     from jupyter_core.paths import jupyter_path
 
-    if not any(Path(folder).is_dir() for folder in jupyter_path("labextensions", name)):
-        raise LookupError(f"JupyterLab lacks the extension {name}")
+    for folder in map(Path, jupyter_path("labextensions", name)):
+        if folder.is_dir():
+            return folder
+    raise LookupError(f"JupyterLab lacks the extension {name}")
 
 
 def _widgets() -> str:
@@ -41,7 +44,9 @@ def _panels() -> str:
 def _opening() -> str:
     from jupyter_core.paths import jupyter_config_path
 
-    _need_extension("trigger-lab")
+    installed = _need_extension("trigger-lab") / BUILT.name
+    if installed.read_bytes() != BUILT.read_bytes():  # as after an update of an editable clone
+        raise LookupError("JupyterLab has the extension trigger-lab of another version of the kit")
     switch = "jupyter_server_config.d/trigger-lab.json"
     if not any(Path(folder, switch).is_file() for folder in jupyter_config_path()):
         raise LookupError("Jupyter's server lacks the extension trigger-lab")

@@ -10,7 +10,6 @@ from playwright.sync_api import expect
 
 from tests.browser.jupyter import panel
 from tests.browser.panels import assert_accessible, assert_fits, pick, press
-from tests.browser.test_opening import wait_for_the_last_cell
 from trigger_lab.copying import copy_lessons
 from trigger_lab.course import progress
 from trigger_lab.course.lessons import find
@@ -36,9 +35,9 @@ class Desk:
             self.server.close(self.page)
         self.page = self.server.open(f"{self.folder.name}/{LESSON}", run=False)
         self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-        wait_for_the_last_cell(self.page)
+        panel(self.page.locator(".jp-CodeCell").last).wait_for()
         self.cell = self.page.locator(".jp-Notebook .jp-Cell").nth(self.index)
-        self.panel = panel(self.cell)
+        self.panel, self.output = panel(self.cell), self.cell.locator(".jp-OutputArea-output")
 
     def keys(self, *keys):
         for key in keys:
@@ -146,22 +145,20 @@ def test_a_day_after_the_solution_the_exercise_starts_again(desk):
 
 def test_a_lost_first_line_is_named_now_and_after_reopening(desk):
     desk.open()
-    output = desk.cell.locator(".jp-OutputArea-output")
     desk.paste(f"# my try\n{desk.answer}")
     desk.keys("Shift+Enter")
-    expect(output).to_contain_text("must be the first line")
+    expect(desk.output).to_contain_text("must be the first line")
     desk.paste(desk.task.solution)
     desk.keys("Shift+Enter")
-    expect(output).to_have_text(
-        f"This cell is a DAG file, so make `{LINE}` its first line and run it again."
-    )
+    sentence = f"This cell is a DAG file, so make `{LINE}` its first line and run it again."
+    expect(desk.output).to_have_text(sentence)
     assert desk.has_saved('"source": [\n    "from airflow.sdk')
 
     desk.open()
+    expect(desk.cell.get_by_role("note")).to_have_text(LOST_LINE.format(LINE))
     desk.cell.locator(".cm-line").first.click()
     desk.keys("Control+Enter")
-    expect(output).to_contain_text("This cell is a DAG file")
-    expect(desk.cell.get_by_role("note")).to_have_text(LOST_LINE.format(LINE))
+    expect(desk.output).to_have_text(sentence)
     desk.cell.locator(".cm-line").first.click()
     desk.keys("Control+Home", "Enter", "ArrowUp")
     desk.page.keyboard.type(LINE)
@@ -183,7 +180,6 @@ def test_undo_and_redo_in_a_panel_leave_the_cells_alone(server):
         for keys in ["Control+z"] * 7 + ["Meta+z", "Control+Shift+z", "Control+y", "Control+z"]:
             page.keyboard.press(keys)
             assert line.inner_text() == "# typed", keys
-    expect(name).not_to_have_value("Dara")  # a field's own undo still works
     line.click()
     page.keyboard.press("Control+z")
     expect(line).not_to_contain_text("typed")

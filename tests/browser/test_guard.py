@@ -13,11 +13,6 @@ import pytest
 from tests.browser.jupyter import jupyter, write_notebook
 
 VIEW = "application/vnd.jupyter.widget-view+json"
-# Widgets load from the kernel and then from the notebook. A cell's reply comes after both began.
-SETTLED = """async () => {
-  const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
-  await kernel.requestExecute({ code: "import time; time.sleep(2)" }).done;
-}"""
 
 
 def code(source="widget", output_type=None):
@@ -50,40 +45,45 @@ def write(server, cells):
 
 def assert_nothing_runs(server, name):
     page = server.open(name, run=False)
-    page.evaluate(SETTLED)
+    page.wait_for_timeout(2000)
     assert not page.evaluate("window.ran")
+    assert not page.evaluate("jupyterapp.shell.currentWidget.model.getMetadata('widgets')")
     server.close(page)
 
 
-def test_a_trusted_notebook_keeps_its_script(server):
-    path = write(server, CELLS["a widget"])
-    data = {"JUPYTER_DATA_DIR": str(server.folder / ".jupyter-home/data")}
-    trust = [sys.executable, "-m", "jupyter", "trust", path]
-    subprocess.run(trust, env=os.environ | data, check=True)
-    page = server.open(path.name, run=False)
-    page.evaluate(SETTLED)
-    assert page.evaluate("window.ran")  # so the other tests wait long enough
-    server.close(page)
+class TestWithBothExtensions:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def server(browser_path, tmp_path_factory):
+        with jupyter(tmp_path_factory.mktemp("guard")) as running:
+            yield running
 
+    def test_a_trusted_notebook_keeps_its_script(self, server):
+        path = write(server, CELLS["a widget"])
+        data = {"JUPYTER_DATA_DIR": str(server.folder / ".jupyter-home/data")}
+        trust = [sys.executable, "-m", "jupyter", "trust", path]
+        subprocess.run(trust, env=os.environ | data, check=True)
+        page = server.open(path.name, run=False)
+        page.wait_for_function("window.ran")
+        server.close(page)
 
-@pytest.mark.parametrize("kind", CELLS)
-def test_neither_a_strangers_notebook_nor_its_duplicate_runs_its_script(server, kind):
-    """The server signs a duplicate if it sees no rich output."""
-    name = write(server, CELLS[kind]).name
-    assert_nothing_runs(server, name)
-    with server.browser.new_context() as context:
-        url = f"{server.url}/api/contents?token={server.token}"
-        copy = context.request.post(url, data={"copy_from": name}).json()["name"]
-    assert_nothing_runs(server, copy)
+    @pytest.mark.parametrize("kind", CELLS)
+    def test_neither_a_strangers_notebook_nor_its_duplicate_runs_its_script(self, server, kind):
+        """The server signs a duplicate if it sees no rich output."""
+        name = write(server, CELLS[kind]).name
+        assert_nothing_runs(server, name)
+        with server.browser.new_context() as context:
+            url = f"{server.url}/api/contents?token={server.token}"
+            copy = context.request.post(url, data={"copy_from": name}).json()["name"]
+        assert_nothing_runs(server, copy)
 
-
-def test_reloading_from_disk_does_not_bring_the_script_back(server):
-    path = write(server, [])
-    page = server.open(path.name, run=False)
-    page.evaluate("jupyterapp.shell.currentWidget.context.revert()")
-    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
-    assert "window.ran" not in path.read_text()
-    server.close(page)
+    def test_reloading_from_disk_does_not_bring_the_script_back(self, server):
+        path = write(server, [])
+        page = server.open(path.name, run=False)
+        page.evaluate("jupyterapp.shell.currentWidget.context.revert()")
+        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        assert "window.ran" not in path.read_text()
+        server.close(page)
 
 
 def test_the_guard_needs_no_extension_in_the_server(browser_path, tmp_path):

@@ -24,7 +24,7 @@ class Attempt:
     def __init__(self, exercise: Exercise, drill: str = "") -> None:
         self.exercise, self.drill = exercise, drill
         self.airflow = exercise.airflow or progress.my_airflow()
-        self.history = progress.histories().get(exercise.name, [])
+        self._read_history()
         self.trouble = "" if self.is_solved else progress.damage()  # or why it was not saved
         self._variants: dict[int, Predict | None] = {}
         self._ask(max((entry.variant for entry in self.history if not entry.drill), default=0))
@@ -140,6 +140,7 @@ class Attempt:
         return f"To solve this exercise, come back in {wait} and press Start again."
 
     def check(self, answer: Answer) -> None:
+        self._read_history()  # another panel may ask the same exercise
         found, notices = self.asked.judge(answer, self.airflow), sharing.notices()
         self.feedback, self.solution, self.is_recalled = found, "", False
         if found.right is None:
@@ -214,4 +215,7 @@ class Attempt:
         more |= {"variant": self.number, "drill": self.drill}
         filled = {key: value for key, value in more.items() if value or key == "right"}
         self.trouble = progress.save(**filled) or sharing.share()
+        self._read_history()
+
+    def _read_history(self) -> None:
         self.history = progress.histories().get(self.exercise.name, [])

@@ -321,6 +321,10 @@ class CodeSheet(ChangeSheet):
         else:
             self.instead = Page(bar=parts.note(COPY), main=parts.code(cell))
 
+    def choices(self) -> dict[Any, Choice]:
+        is_drawn = "dag" in self.own and self.inner.start.tasks and not self.attempt.solution
+        return super().choices() if is_drawn else {}
+
     def answer(self) -> Answer:
         return super().answer() if "dag" in self.own else {}
 

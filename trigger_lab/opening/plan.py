@@ -18,6 +18,7 @@ LOADS_AN_EXAMPLE = re.compile(r"""["'](\./)?examples\b""")
 EXERCISE = re.compile(r"\s*%%dag .*--exercise ([\w.-]+).*\n?")
 # The learner's text goes in as a string, which nothing runs.
 STAND_IN = "__import__('trigger_lab.course.waiting').course.waiting.waiting({!r}, {!r})"
+TELL_LINES = "__import__('trigger_lab.magic').magic.LINES.update"
 
 PRESS = "Click it and press Shift+Enter."
 RUN_ALL = "choose Run > Run All Cells."
@@ -46,13 +47,14 @@ class Opening:
     waits: list[str | None]  # for each cell, why it may not run
     unfold: list[int]  # the cells that are not ours: nobody should run what they cannot see
     stand_ins: dict[int, str]  # for the exercises that wait, our code that shows their question
-    lost_lines: list[int]  # the cells whose note holds until they start with %%dag again
+    lost_lines: dict[int, str]  # the `%%dag` line of each cell that has lost it
     imports: str  # the lesson's first cell as shipped, if the notebook's own does not run
     heading: str  # a note for the top of the page
     kernel: str = KERNEL
     other_kernel: str = OTHER_KERNEL
     needs_another: str = NEEDS_ANOTHER
     crashed: str = CRASHED
+    tell_lines: str = TELL_LINES
 
 
 def plan(path: Path, cells: list[Cell]) -> Opening | None:
@@ -89,7 +91,9 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
     unfold = [index for index in range(len(cells)) if index not in shipped]
     answers = {index: cells[index][1] for index in unfold if not doubt}
     imports = code[0][1] if lacks_imports else ""
-    return Opening(reasons, unfold, stand_ins(answers, code), list(lost), imports, heading)
+    return Opening(
+        reasons, unfold, stand_ins(answers, code), {} if doubt else lost, imports, heading
+    )
 
 
 def stand_ins(answers: dict[int, str], code: list[Cell]) -> dict[int, str]:

@@ -60,7 +60,6 @@ function onScreen(node) {
 class Lesson {
   notes = new Map(); // by cell model
   byHand = new Map(); // the sources that the learner ran in this life of the kernel, by cell model
-  lostLines = new Set(); // the models of cells that had lost their %%dag line on opening
   fatal = new Set(); // sources that were running when the kernel died
   turn = 0; // goes up when we lose the kernel, which ends a `wake` that is under way
 
@@ -75,8 +74,7 @@ class Lesson {
     NotebookActions.executionScheduled.connect((_, { notebook, cell }) => {
       if (notebook.model !== panel.model) return;
       this.byHand.set(cell.model, sourceOf(cell));
-      const lacksItsLine = this.lostLines.has(cell.model) && !/^\s*%%dag/.test(sourceOf(cell));
-      if (!lacksItsLine) this.notes.get(cell.model)?.dispose();
+      this.notes.get(cell.model)?.dispose();
     }, panel);
     await panel.context.ready;
     this.saved = this.written();
@@ -159,8 +157,11 @@ class Lesson {
 
     const isOurKernel = kernel.name === plan.kernel;
     const isNew = Object.keys(shown).length === 0;
-    if (plan.imports && isOurKernel && isNew) {
-      kernel.requestExecute({ code: plan.imports, silent: true, stop_on_error: false });
+    const tell = (code) => kernel.requestExecute({ code, silent: true, stop_on_error: false });
+    if (plan.imports && isOurKernel && isNew) tell(plan.imports);
+    for (const { cell, index } of plan.steps) {
+      const line = isOurKernel && plan.lost_lines[index];
+      if (line) tell(`${plan.tell_lines}(${JSON.stringify({ [cell.model.id]: line })})`);
     }
     let oneWaits = false;
     for (const { cell, source, waits, index } of plan.steps) {
@@ -177,7 +178,6 @@ class Lesson {
       } else if (reason) {
         oneWaits = true;
         if (plan.unfold.includes(index)) cell.inputHidden = false;
-        if (plan.lost_lines.includes(index)) this.lostLines.add(cell.model);
         const standIn = reason === waits && plan.stand_ins[index];
         if (standIn) await this.show(cell, kernel, standIn);
         else this.note(cell, reason);
