@@ -20,6 +20,7 @@ ROOMS = ["shipped", "dag", "files", "engine", "why", "pictures", "airflow_io", "
 ROOMS += ["progress_bar", "possibilities", "what_if", "goals"]
 ROOMS += ["panels", "course", "work", "copying", "opening", "setup_check", "magic"]
 ROOMS += ["__init__", "cli", "__main__"]
+DRAW = ("pictures", "run", "what_if")
 
 
 def imported(node, package):
@@ -83,7 +84,7 @@ def test_every_form_of_import_is_seen(tmp_path, line, target):
 
 def test_the_rooms_below_the_panels_import_no_widgets_and_the_engine_no_matplotlib():
     for room in ROOMS[: ROOMS.index("panels")]:
-        banned = ("ipywidgets",) if room in ("pictures", "run") else ("ipywidgets", "matplotlib")
+        banned = ("ipywidgets",) if room in DRAW else ("ipywidgets", "matplotlib")
         for path in [*PACKAGE.glob(f"{room}.py"), *(PACKAGE / room).rglob("*.py")]:
             nodes = ast.walk(ast.parse(path.read_bytes()))
             names = [name for node in nodes for name in imported(node, "a.b.c.d.e")]

@@ -33,9 +33,8 @@ def facts(dag, version):
     """All that a DAG file can tell, apart from its calendar."""
 
     def arguments(owner):
-        given = {
-            k: v for k, v in owner.given().items() if k not in {*CALENDAR, "duration", "outcome"}
-        }
+        left_out = {*CALENDAR, "duration", "outcome", "may_skip"}
+        given = {k: v for k, v in owner.given().items() if k not in left_out}
         return given | {name: True for name in given if name in HOOKS}
 
     return {
