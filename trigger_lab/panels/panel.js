@@ -1,6 +1,7 @@
 // The browser's part of every panel. Python says what the page shows and what an action means.
 
 const SPOT = ".tl-spot";
+const CONTROL = `button, ${SPOT}`;
 const EVENTS = ["click", "keydown", "input", "change", "mouseover", "focusin", "focusout"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // It must be on the focused element itself, since that is what the notebook's shortcuts match.
@@ -71,16 +72,29 @@ function neighbour(from, others, [dx, dy]) {
   return best.element;
 }
 
+function headingHeight(pane) {
+  return pane.querySelector(".tl-heading")?.getBoundingClientRect().height ?? 0;
+}
+
+/** A table's heading stays in sight. `position: sticky` does not work inside SVG. */
+function keepHeading({ target: pane }) {
+  const [svg, heading] = [pane.querySelector("svg"), pane.querySelector(".tl-heading")];
+  if (!heading || !pane.matches(".tl-main")) return;
+  const above = pane.getBoundingClientRect().y - svg.getScreenCTM().f;
+  heading.style.translate = `0 ${Math.max(0, above) / svg.getScreenCTM().d}px`;
+}
+
 /** Scroll the picture, and not the notebook, to a spot that is out of sight. */
 function reveal(spot) {
   const pane = spot?.closest(".tl-main");
   if (!pane) return;
   const [box, frame] = [spot.getBoundingClientRect(), pane.getBoundingClientRect()];
+  const covered = headingHeight(pane);
   const shift = (start, size, room) =>
-    start < 0 || start + size > room ? start + (size - room) / 2 : 0;
+    size < room && (start < 0 || start + size > room) ? start + (size - room) / 2 : 0;
   pane.scrollBy(
     shift(box.x - frame.x, box.width, pane.clientWidth),
-    shift(box.y - frame.y, box.height, pane.clientHeight),
+    shift(box.y - frame.y - covered, box.height, pane.clientHeight - covered),
   );
 }
 
@@ -112,7 +126,18 @@ function save(name, code) {
   URL.revokeObjectURL(href);
 }
 
+/** Ask the kit's extension to put the button's text into its cell. Gives whether it did. */
+function fillCell(button) {
+  const options = { detail: button.dataset.cell, bubbles: true, cancelable: true };
+  return !button.dispatchEvent(new CustomEvent("trigger-lab-fill", options));
+}
+
 // One panel on screen
+
+function stop(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 /** The name and the values of what a click on this element asks of the model. */
 function actionOf({ dataset: { act, value, task, run, group } }) {
@@ -140,6 +165,7 @@ class View {
     for (const type of EVENTS) {
       root.addEventListener(type, (event) => this[type](event));
     }
+    root.addEventListener("scroll", keepHeading, { capture: true });
     root.addEventListener("mouseleave", () => light(this.el, null));
     // The window hears a key before JupyterLab does. Only saving stays JupyterLab's.
     const claim = ({ target, key, ctrlKey, metaKey }) => {
@@ -150,6 +176,21 @@ class View {
       }
     };
     window.addEventListener("keydown", claim, { capture: true, signal });
+    // The browser has one undo history for the page, so Ctrl+Z here would undo typing in a cell.
+    const keepCells = (event) => {
+      const isForAnother = root.contains(document.activeElement) && !root.contains(event.target);
+      if (isForAnother && event.inputType.startsWith("history")) stop(event);
+    };
+    window.addEventListener("beforeinput", keepCells, { capture: true, signal });
+    // A first click can move the page, so the rest of a double click is dropped wherever it lands.
+    let isOurs = false;
+    const once = (event) => {
+      if (event.detail === 1) isOurs = root.contains(event.target.closest(CONTROL));
+      if (event.detail > 1 && isOurs) stop(event);
+    };
+    for (const type of ["mousedown", "click", "dblclick"]) {
+      window.addEventListener(type, once, { capture: true, signal });
+    }
     // The question and the dropdowns follow a page in messages of their own, and can add a line.
     const follow = () => performance.now() - this.answeredAt < 500 && this.showResult();
     new ResizeObserver(follow).observe(root);
@@ -164,6 +205,7 @@ class View {
     morphChildren(this.el, parse(html));
     const svg = this.find(".tl-main > svg");
     if (svg) drawShapes(svg, this.shapes, shapes);
+    if (this.find(".tl-heading")) keepHeading({ target: svg.parentElement });
     this.shapes = shapes;
     this.setSlider();
     this.setTimer();
@@ -245,11 +287,14 @@ class View {
   }
 
   click({ target }) {
-    const control = target.closest(`button, ${SPOT}`);
+    const control = target.closest(CONTROL);
     if (!control) return;
     const code = control.closest(".tl-code")?.querySelector("pre");
     if ("copy" in control.dataset) return copy(control, code);
     if ("save" in control.dataset) return save(control.dataset.save, code);
+    if ("cell" in control.dataset && fillCell(control)) {
+      return this.model.send([control.dataset.act, "filled"]);
+    }
     this.model.send(actionOf(control));
     if (control.dataset.act) this.used = "button";
   }
@@ -260,6 +305,7 @@ class View {
 
   focusin(event) {
     this.mouseover(event);
+    if (event.target.matches(`${SPOT}:focus-visible`)) reveal(event.target);
   }
 
   focusout({ target, relatedTarget }) {
@@ -270,7 +316,9 @@ class View {
   keydown(event) {
     const { key, target } = event;
     const menu = target.closest(".tl-menu");
-    if (key === "Escape") {
+    if (key === "Enter" && event.repeat) {
+      // A key that is held down presses a button once.
+    } else if (key === "Escape") {
       if (menu) this.model.send(["dismiss"]);
       else this.root.parentElement.closest("[tabindex]")?.focus({ preventScroll: true });
     } else if (key in ARROWS && menu) {
@@ -286,8 +334,7 @@ class View {
     } else {
       return;
     }
-    event.preventDefault();
-    event.stopPropagation();
+    stop(event);
   }
 }
 
