@@ -60,7 +60,7 @@ def build(spec: Spec, release: str, caveats: list[str]) -> DAG:
     dag.origin = DagOrigin(
         is_fully_read=not (caveats or spec["caveats"]),
         comments=[Comment(*comment) for comment in spec["comments"]],
-        keys={key: Call(*place) for key, place in spec["keys"].items()},
+        places={key: Call(*place) for key, place in spec["keys"].items()},
     )
     return dag
 

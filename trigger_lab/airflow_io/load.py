@@ -5,6 +5,7 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from glob import glob
 from importlib.metadata import PackageNotFoundError, version
 from itertools import zip_longest
@@ -14,6 +15,7 @@ from typing import Any, NoReturn, Self
 from ..dag.arguments import seconds
 from ..dag.dag import DAG
 from ..dag.errors import LabError, suggest
+from ..dag.origin import Call
 from ..dag.wiring import LIST_TO_LIST
 from ..engine.versions import get_version, nearest
 from ..why.words import counted, listing, plain
@@ -251,9 +253,11 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
     if twice := sorted({s["dag_id"] for s in others if _facts(s) != _facts(specs[s["dag_id"]])}):
         raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
     dags = {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
-    notes = dict.fromkeys(f"{each['where']}: {each['error']}" for each in report["upgrade"])
+    notes = {f"{each['where']}: {each['error']}": each["line"] for each in report["upgrade"]}
+    places = {note: Call(*line) for note, line in notes.items() if line}
     for dag in dags.values():
         dag.upgrade_notes, dag.own_imports = tuple(notes), tuple(report["own_imports"])
+        dag.origin = replace(dag.origin, places={**dag.origin.places, **places})
     return dags
 
 

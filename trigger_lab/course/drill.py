@@ -12,6 +12,7 @@ from ..engine.versions import get_version
 from ..panels import parts
 from ..panels.model import Model, Page
 from ..panels.panel import Panel
+from ..possibilities import outcomes_to_try
 from ..run import simulate
 from . import progress
 from .attempt import Attempt
@@ -62,7 +63,7 @@ def small_dag(rule: str, rng: random.Random) -> tuple[DAG, dict[str, str]]:
         if rng.random() < 0.5:  # a second leaf, so that the run need not follow `report`
             fetch >> Task("archive")
     free = [name for name in dag.task_dict if name.startswith(("fetch", "archive"))]
-    outcomes = {name: rng.choice(["success", "failed", "skipped"]) for name in free}
+    outcomes = {name: rng.choice(outcomes_to_try(dag.task_dict[name])) for name in free}
     return dag, outcomes | {"report": rng.choice(["success", "success", "failed"])}
 
 

@@ -44,6 +44,5 @@ class TaskOrigin:
 class DagOrigin:
     is_fully_read: bool = True  # no placeholder could have changed the graph
     comments: Sequence[Comment] = ()
-    keys: Mapping[str, Call] = field(
-        default_factory=dict
-    )  # those of default_args that no task takes
+    # Where each of its `upgrade_notes` and `misplaced_arguments` is written, if that is known.
+    places: Mapping[str, Call] = field(default_factory=dict)

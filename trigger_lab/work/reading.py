@@ -45,7 +45,7 @@ class Reading:
                             yield from ((file, dag) for dag in found.values())
                 except (LabError, OSError) as error:
                     self.error(path, None, str(error))
-            self.notes += [note for note in getattr(readers, "notes", ()) if note not in self.notes]
+            self.notes += [note for note in readers.notes if note not in self.notes]
 
     def progress(self, dag_id: str) -> Progress:
         """One bar stays on screen for all the DAGs, until `bar.clear()`."""

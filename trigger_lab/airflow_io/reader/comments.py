@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
 from functools import cache
 from io import StringIO
 from pathlib import Path
 from tokenize import COMMENT, NEWLINE, TokenInfo, generate_tokens
+from types import ModuleType
 
 from .bodies import SOURCES, text_of, tree_of
-from .places import CALLS
+from .places import CALLS, is_users
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
 
@@ -24,12 +26,24 @@ def comments(file: str, dag_id: str) -> Iterator[tuple[str, int, str, bool]]:
 
 
 def key_places(files: list[str], keys: set[str]) -> dict[str, tuple[str, int]]:
-    """The file and line of each of these keys that just one dict in the files has."""
-    places: dict[str, list[tuple[str, int]]] = {key: [] for key in keys}
-    for file in files if keys else ():
-        for key, line in _keys_in(_text(file)):
-            places.get(key, []).append((file, line))
-    return {key: found[0] for key, found in places.items() if len(found) == 1}
+    """The one line that has each key in a dict: in these files, or else in a module they import."""
+    found = {}
+    for key in keys:
+        places = _places_of(key, files) or _places_of(key, _users_modules())
+        if len(places) == 1:
+            found[key] = places[0]
+    return found
+
+
+def _places_of(key: str, files: list[str]) -> list[tuple[str, int]]:
+    texts = {file: text for file in files if key in (text := _text(file))}
+    return [(f, line) for f, text in texts.items() for name, line in _keys_in(text) if name == key]
+
+
+def _users_modules() -> list[str]:
+    modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
+    files = (vars(module).get("__file__") for module in modules)
+    return [file for file in files if type(file) is str and file.endswith(".py") and is_users(file)]
 
 
 def _text(file: str) -> str:

@@ -38,6 +38,7 @@ def describe_error(error: BaseException) -> dict[str, Any]:
     innermost = next((line for line in lines if is_users(line[0])), None)
     return {
         "where": place(lines),
+        "line": innermost,
         "quote": _quote(*innermost) if innermost else "",
         "type": type(error).__name__,
         "is_explained": isinstance(error, LabError),

@@ -16,7 +16,7 @@ from . import possible, sure
 from .accepted import NOT_READ, Accepted
 from .check import Check, Trap
 from .finding import Finding
-from .upgrade import VersionDiffers, versions
+from .upgrade import RefusedByAirflow3, VersionDiffers, versions
 
 # The worst comes first.
 CHECKS: list[type[Check]] = [
@@ -37,7 +37,7 @@ CHECKS: list[type[Check]] = [
     possible.HandlerBelowHandler,
     possible.TimeoutIsASkip,
 ]
-UPGRADE_CHECKS: list[type[Check]] = [VersionDiffers]
+UPGRADE_CHECKS: list[type[Check]] = [RefusedByAirflow3, VersionDiffers]
 KINDS = list(dict.fromkeys(check.kind for check in CHECKS + UPGRADE_CHECKS))
 PARTLY_READ = "the part of the file that could not be read changes this"
 

@@ -63,8 +63,11 @@ class Report:
     def entry(self, finding: Finding, file: Path, dag_id: str) -> dict[str, Any]:
         """A copy is made by the same calls, or by the same line for a task with the same id."""
         entry, kind = as_entry(finding, file), (finding.kind, finding.unless)
-        keys = [(kind, entry["file"], entry["line"], finding.subjects[0])]
-        keys += [(kind, "calls", finding.calls, "")] if finding.calls else []
+        keys: list[object] = [(kind, entry["file"], entry["line"], finding.subjects[0])]
+        if not finding.task_id:  # one line can have two such mistakes
+            keys = [(keys[0], finding.sentence)]
+        elif finding.calls:
+            keys.append((kind, finding.calls))
         known = [self.mistakes[key] for key in keys if key in self.mistakes]
         mistake = known[0] if known else Mistake(finding, entry)
         self.mistakes |= dict.fromkeys(keys, mistake)

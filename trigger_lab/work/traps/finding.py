@@ -61,7 +61,7 @@ class Finding:
             lines.append(f"The same goes for {names(self.task_ids[1:])}.")
         for failing in self.effects.values():
             lines.append(f"Because of it, {names(failing)} can fail in a DAG run that succeeds.")
-        if len(self.outcomes) > 1:
+        if self.outcomes and (len(self.outcomes) > 1 or self.row.words not in self.sentence):
             tasks = self.row.plan.tasks
             case = [does(tasks[name], outcome) for name, outcome in self.outcomes.items()]
             lines.append(f"Case: {listing(case, 6)}.")

@@ -73,8 +73,9 @@ class ForcedSkip(Check):
 
     def is_overruled(self, row: Row, name: str, skip: Event) -> bool:
         parents, skipper = self.plan.parents[name], skip.ti.task
-        if isinstance(skipper, Branch) and len(parents) == 1:
-            return False  # the first task of a path that was not picked
+        own = {skipper.task_id, *nx.descendants(self.plan.graph, skipper.task_id)}
+        if isinstance(skipper, Branch) and own.issuperset(parents):
+            return False  # it is just on a path that was not picked
         states = [state for parent in parents for state in row.states[parent]]
         rule = self.plan.tasks[name].trigger_rule
         return decide(rule, states, self.plan.version.name).verdict is RUN

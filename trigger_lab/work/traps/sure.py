@@ -1,6 +1,7 @@
 """Checks for code that cannot do what it says, and for a failure that nobody hears of."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import networkx as nx
@@ -31,7 +32,9 @@ class HiddenFailure(Check):
             for name in self.first_failures(row) if row.hides_failure else ():
                 stop, *others = self.stops(row, name)
                 who = f"only {row.who_hears} tells of it" if row.heard_by else "nobody hears of it"
-                details = {"event": row.words, "who": who, "why": self.why(row, stop)}
+                is_own = row.possibility and row.possibility.is_failure
+                event = row.words if is_own else f"`{name}` fails"
+                details = {"event": event, "who": who, "why": self.why(row, stop)}
                 unless = "that alert is enough" if row.heard_by else ""
                 yield Trap(name, stop, row, details, unless, others)
 
@@ -69,7 +72,7 @@ class HiddenFailure(Check):
 
 class NeverRuns(Check):
     kind, lesson = "never_runs", "03_branching"
-    message = "{task} never runs, whatever is picked and whatever fails. {why}"
+    message = "{task} never runs, whatever is picked or fails. For example, if {event}, {why}"
     advice = "Give it a rule that its parents can meet, or change its edges."
 
     def find(self) -> Iterator[Trap]:
@@ -79,10 +82,8 @@ class NeverRuns(Check):
             trap = causes[0] if causes and self.plan.rule[name] is R.ALL_SUCCESS else self.at(name)
             if trap:
                 first_of[name] = trap
-        with_code = {trap.at for name, trap in first_of.items() if has_code(self.plan.tasks[name])}
         for name, first in first_of.items():
-            no_code = "" if first.at in with_code else "nothing relies on that empty task"
-            yield Trap(name, first.at, first.row, first.details, first.unless or no_code)
+            yield replace(first, task_id=name)
 
     def at(self, name: str) -> Trap | None:
         """No row runs the task, but several events together might. So each mix of them is tried."""
@@ -105,7 +106,17 @@ class NeverRuns(Check):
             unless = "a task upstream skips itself in code that could not be read"
         elif any(self.plan.tasks[each].may_end_otherwise for each in family):
             unless = "a part that is not modelled starts it"
-        return Trap(name, name, usual, {"why": usual.run.why(name).lines[0]}, unless)
+        elif self.is_harmless(name):
+            unless = "nothing relies on that empty task"
+        row = max(self.table.paths, key=lambda row: len(row.ran.intersection(family)))
+        return Trap(
+            name, name, row, {"event": row.words, "why": row.run.why(name).lines[0]}, unless
+        )
+
+    def is_harmless(self, name: str) -> bool:
+        """An empty leaf only marks the end, unless its skip hides a failure."""
+        is_marker = name in self.plan.leaves and not has_code(self.plan.tasks[name])
+        return is_marker and not any(row.hides_failure for row in self.table.every_row)
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         return () if is_handler(self.plan.tasks[task_id]) else [JOIN]
@@ -226,5 +237,5 @@ class ArgumentIsIgnored(Check):
             yield Trap("", key, self.table.usual, unless=unless)
 
     def calls(self, trap: Trap) -> tuple[Call, ...]:
-        place = self.plan.dag.origin.keys.get(trap.at)
+        place = self.plan.dag.origin.places.get(trap.at)
         return (place,) if place else ()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...dag.origin import Call
 from ...engine.plan import Plan
 from ...engine.versions import NEWEST
 from ...what_if import WhatIf, in_words
@@ -14,6 +15,24 @@ OLD = "2.11"
 def versions(plan: Plan) -> tuple[str, str]:
     """The versions before and after an upgrade."""
     return OLD, plan.version.name if plan.version.has_task_sdk else NEWEST
+
+
+class RefusedByAirflow3(Check):
+    kind, lesson = "refused_by_airflow_3", "13_upgrading"
+    message = "Airflow 3 does not import this file. {note}"
+    advice = "Change that line before you upgrade."
+    needs_whole_graph = False
+
+    def find(self) -> Iterator[Trap]:
+        for note in self.plan.dag.upgrade_notes:
+            yield Trap("", "*", self.table.usual, {"note": note})
+
+    def calls(self, trap: Trap) -> tuple[Call, ...]:
+        place = self.plan.dag.origin.places.get(trap.details["note"])
+        return (place,) if place else ()
+
+    def mistake(self, trap: Trap) -> object:
+        return trap.details["note"]
 
 
 class VersionDiffers(Check):
