@@ -253,7 +253,10 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
     if twice := sorted({s["dag_id"] for s in others if _facts(s) != _facts(specs[s["dag_id"]])}):
         raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
     dags = {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
-    notes = {f"{each['where']}: {each['error']}": each["line"] for each in report["upgrade"]}
+    refused: dict[object, Report] = {}  # a loop makes the same mistake again and again
+    for each in report["upgrade"]:
+        refused.setdefault((each["where"], each["argument"] or each["error"]), each)
+    notes = {f"{each['where']}: {each['error']}": each["line"] for each in refused.values()}
     places = {note: Call(*line) for note, line in notes.items() if line}
     for dag in dags.values():
         dag.upgrade_notes, dag.own_imports = tuple(notes), tuple(report["own_imports"])

@@ -40,12 +40,14 @@ def _places_of(key: str, files: list[str]) -> list[tuple[str, int]]:
     return [(f, line) for f, text in texts.items() for name, line in _keys_in(text) if name == key]
 
 
+@cache
 def _users_modules() -> list[str]:
     modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
     files = (vars(module).get("__file__") for module in modules)
     return [file for file in files if type(file) is str and file.endswith(".py") and is_users(file)]
 
 
+@cache  # each file is read in a process of its own
 def _text(file: str) -> str:
     return text_of(SOURCES.get(file) or (Path(file).read_bytes() if Path(file).is_file() else ""))
 

@@ -152,6 +152,8 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
     }
     groups = {group.group_id: group for task in tasks for group in groups_of(task)}
     files = {file for task in tasks for file, *_ in CALLS.get((dag.dag_id, task.task_id), ())}
+    keys = key_places(sorted(files), defaults.keys() - names["task"])
+    files.update(file for file, _ in keys.values())
     return {
         "dag_id": dag.dag_id,
         "arguments": arguments(dag, names["dag"]),
@@ -163,6 +165,6 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
             [*key[1:], at] for key, at in MADE_AT.items() if key[0] == dag.dag_id and key[2:]
         ],
         "comments": [comment for file in sorted(files) for comment in comments(file, dag.dag_id)],
-        "keys": key_places(sorted(files), defaults.keys() - names["task"]),
+        "keys": keys,
         "caveats": list(getattr(dag, "caveats", {}).values()),
     }

@@ -39,6 +39,7 @@ def describe_error(error: BaseException) -> dict[str, Any]:
     return {
         "where": place(lines),
         "line": innermost,
+        "argument": getattr(error, "argument", ""),
         "quote": _quote(*innermost) if innermost else "",
         "type": type(error).__name__,
         "is_explained": isinstance(error, LabError),

@@ -42,6 +42,7 @@ class Check:
     advice: ClassVar[str]
     unless: ClassVar[str] = ""
     view: ClassVar[str] = "graph"
+    can_be_meant: ClassVar[bool] = True
     needs_whole_graph: ClassVar[bool] = True  # it may be wrong if a part could not be read
 
     def __init__(self, table: WhatIf) -> None:

@@ -98,7 +98,8 @@ class Report:
                 yield f"    It is in {names([*mistake.subjects])}."
             yield from (f"    {line}" for line in others)
             yield f"    To learn more, run: trigger-lab open {finding.lesson[:2]}"
-            yield f"    If it is meant, add to the file: {self.accept(mistake)}"
+            if finding.check.can_be_meant:
+                yield f"    If it is meant, add to the file: {self.accept(mistake)}"
             yield ""
         yield from self.summary()
 

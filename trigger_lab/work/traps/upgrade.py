@@ -21,7 +21,7 @@ class RefusedByAirflow3(Check):
     kind, lesson = "refused_by_airflow_3", "13_upgrading"
     message = "Airflow 3 does not import this file. {note}"
     advice = "Change that line before you upgrade."
-    needs_whole_graph = False
+    can_be_meant = needs_whole_graph = False
 
     def find(self) -> Iterator[Trap]:
         for note in self.plan.dag.upgrade_notes:
