@@ -9,6 +9,7 @@ from trigger_lab import (
     LabError,
     NotModelled,
     Sensor,
+    State,
     Task,
     assert_always,
     simulate,
@@ -72,7 +73,7 @@ def test_an_empty_list_and_a_slow_failure_are_tried():
 def test_it_does_not_pass_where_timing_decides():
     with DAG("race") as dag:
         [Sensor("wait", soft_fail=True), Task("load")] >> Task("report")
-    with pytest.raises(LabError, match="timing decides report when wait skips itself and load"):
+    with pytest.raises(LabError, match="timing decides report when wait gives up waiting and"):
         assert_always(dag, lambda run: "failed" in run.states.values(), failures=1)
     assert (
         assert_always(
@@ -124,3 +125,44 @@ def test_a_goal_can_ask_whether_one_item_ran():
     with DAG("items", max_active_tasks=1) as dag:
         Task("load").expand([1, 2])
     assert [simulate(dag).at(5).ran(f"load{n}") for n in ("", "[0]", "[1]")] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        lambda run: run.states["join"] != "upstream-failed",
+        lambda run: "upstream-failed" not in run.states.values(),
+        lambda run: run.states["join"] not in ("skipped", "upstream-failed"),
+        lambda run: not run.any_in("join", "upstream-failed"),
+        lambda run: run.state != "UPSTREAM_FAILED",
+    ],
+)
+def test_a_mistyped_state_does_not_pass(goal):
+    with pytest.raises(LabError, match=r"Unknown state .* Did you mean 'upstream_failed'"):
+        assert_always(orders(), goal)
+    assert simulate(orders()).state != "no state"  # outside a goal, a state is a plain string
+
+
+def test_a_state_is_still_a_member_of_its_enum_in_a_goal():
+    assert assert_always(orders(), lambda run: run.state is State.SUCCESS, failures=0)
+    assert assert_always(orders(), lambda run: "succeeded" in run.why(), failures=0)
+
+
+def test_a_goal_asks_about_a_mapped_task():
+    with DAG("maps") as dag:
+        Task("load").expand(Task("files"))
+    with pytest.raises(LabError, match=r"load is mapped.*run.any_in\('load', 'failed'\)"):
+        assert_always(dag, lambda run: run.states["load"] != "failed")
+    with pytest.raises(KeyError, match="Did you mean 'files'"):
+        simulate(dag).states["file"]
+    assert assert_always(dag, lambda run: run.all_in("load", "success", "skipped"), failures=0)
+    assert assert_always(dag, lambda run: not run.any_in("load", "failed") or run.state == "failed")
+    with pytest.raises(Counterexample, match="one item of load fails"):
+        assert_always(dag, lambda run: run.any_in("load", "failed") == run.all_in("load", "failed"))
+
+
+def test_a_growing_retry_delay_blocks_no_goal():
+    with DAG("d", default_args={"retries": 2, "retry_exponential_backoff": True}) as dag:
+        Task("a") >> Task("b")
+    assert dag.get_task("a").not_modelled
+    assert assert_always(dag, lambda run: run.state == "failed", failures=1)

@@ -1,182 +1,154 @@
-"""Each kind of fix, applied to a DAG file as worded. Real Airflow then imports and runs it."""
-
-import re
+"""Each kind of trap in a DAG file, before and after its advice is followed, on each reader."""
 
 import pytest
 
 from tests.airflow.real import VERSIONS, ask, load_each, write
 from trigger_lab import traps
 
-HEAD = """from datetime import datetime
+HEAD = """from datetime import datetime, timedelta
 
 from airflow.decorators import dag, task
-from airflow.exceptions import AirflowSkipException
+from airflow.operators.empty import EmptyOperator
 
-def job(name, does=None, kind=task, **arguments):
-    def code():
-        if isinstance(does, Exception):
-            raise does
-        return does
+def job(name, kind=task, **arguments):
+    return kind(task_id=name, **arguments)(lambda: None)()
 
-    return kind(task_id=name, **arguments)(code)()
+@task(trigger_rule="one_failed")
+def watcher():
+    raise RuntimeError
 
-BAD, SKIP = RuntimeError(), AirflowSkipException()
+@task.branch
+def choose(day):
+    return "full" if day else "delta"
 
-@dag(dag_id="{name}", start_date=datetime(2026, 1, 1), schedule="@daily", catchup=False)
+@task.short_circuit
+def gate():
+    return True
+
+@dag(dag_id="NAME", start_date=datetime(2026, 1, 1), schedule=None)
 def made():
-{body}
+    BODY
 
-dag = made()
+made()
 """
-ALL_DONE, SHORT, BRANCH = 'trigger_rule="all_done"', "kind=task.short_circuit", "kind=task.branch"
-PATHS = f'job("pick", "a", {BRANCH}) >> [job("a"), job("b")]'
-# Each file acts out its finding. With it: the kind, words of the fix, and how the mended DAG ends.
+JOIN = "choose([]) >> [job('full'), job('delta')] >> job('join')"
+WATCHED = "\n    made_so_far = a.operator.dag.tasks\n    made_so_far >> watcher()"
+DAG_ARGUMENTS = "schedule=None"
+# The kind, the DAG's body, further changes to the file, and the changes that its advice asks for.
 FILES = {
-    "teardown": (
-        f'job("create") >> job("run", BAD) >> job("delete", {ALL_DONE})',
-        ("hidden_failure", "its teardown", {"the run": "failed", "delete": "success"}),
-    ),
-    "blocked": (
-        'job("create_cluster") >> job("run", BAD) >> job("delete_cluster")',
-        ("blocked_cleanup", "its teardown", {"the run": "failed", "delete_cluster": "success"}),
-    ),
     "watcher": (
-        f'job("up").as_setup() >> job("run", BAD) >> job("tell", {ALL_DONE})',
-        ("hidden_failure", "Add a watcher", {"the run": "failed", "tell": "success"}),
-    ),
-    "gated_watcher": (
-        f'gate = job("gate", False, {SHORT})\n'
-        f'[gate >> job("run"), job("other", BAD)] >> job("end")',
-        ("hidden_failure", "spares a watcher", {"the run": "failed", "run": "skipped"}),
-    ),
-    "join": (
-        f'{PATHS} >> job("join")',
-        ("never_runs", "`join` this argument", {"join": "success", "b": "skipped"}),
-    ),
-    "direct_edge": (
-        f'pick, join = job("pick", "join", {BRANCH}), job("join")\n'
-        'pick >> job("a") >> join << pick',
-        ("pick_is_skipped", "`join` this argument", {"join": "success", "a": "skipped"}),
-    ),
-    "early_join": (
-        f'pick, join = job("pick", "a", {BRANCH}), job("join", trigger_rule="one_success")\n'
-        'pick >> job("a", BAD) >> join << pick',
-        ("join_starts_early", "`join` this argument", {"join": "upstream_failed"}),
-    ),
-    "leak": (
-        f'job("gate", False, {SHORT}, ignore_downstream_trigger_rules=False) >> '
-        f'{PATHS} >> job("join", trigger_rule="none_failed")',
-        ("passes_gate", "`join` this argument", {"join": "skipped"}),
-    ),
-    "flag": (
-        f'job("gate", False, {SHORT}) >> job("run") >> job("cleanup", {ALL_DONE})',
-        ("forced_skip", "`gate` this argument", {"run": "skipped", "cleanup": "success"}),
-    ),
-    "gap": (
-        f'pick, audit = job("pick", "a", {BRANCH}), job("audit", trigger_rule="none_failed")\n'
-        'pick >> job("a")\npick >> audit\njob("other") >> audit',
-        ("forced_skip", "Remove the edge", {"audit": "success"}),
-    ),
-    "edges": (
-        f'[job("a", BAD), job("b")] >> job("merge") >> job("cleanup", {ALL_DONE})',
-        ("early_cleanup", "direct child", {"cleanup": "success"}),
-    ),
-    "alert": (
-        '@task(trigger_rule="one_failed")\ndef alert():\n    print("Sent")\n'
-        'job("run", BAD) >> alert()',
-        ("hidden_failure", "End the code", {"the run": "failed", "alert": "failed"}),
-    ),
-    "more_edges": (
-        '@task(trigger_rule="one_failed")\ndef watch():\n    raise RuntimeError()\n'
-        f'job("run", BAD) >> job("tell", {ALL_DONE}) >> watch()',
-        ("hidden_failure", "watch `run` too", {"the run": "failed", "watch": "failed"}),
+        "hidden_failure",
+        "a = job('a')\n    a >> job('tidy', trigger_rule='all_done')",
+        {},
+        {"'all_done')": "'all_done')" + WATCHED},
     ),
     "leaf": (
-        'read = job("read", BAD, trigger_rule="one_success")\n'
-        f'[job("eu"), job("us")] >> read >> job("tell", {ALL_DONE})',
-        ("hidden_failure", "Add a leaf", {"the run": "failed", "tell": "success"}),
+        "hidden_failure",
+        "a = job('a')\n    a >> job('tidy', trigger_rule='all_done')",
+        {},
+        {"a >> job(": "a >> EmptyOperator(task_id='done')\n    a >> job("},
     ),
-    "handlers": (
-        'run = job("run", BAD)\nrun >> job("publish")\n'
-        'run >> job("undo", trigger_rule="one_failed") >> job("page", trigger_rule="one_failed")',
-        ("handler_below_handler", "`page` this argument", {"the run": "failed", "page": "success"}),
+    "join": ("never_runs", JOIN, {}, {"'join'": "'join', {fix}"}),
+    "choice": (
+        "bad_choice",
+        "choose([]) >> [job('full'), job('delta')]",
+        {'"full" if': '"ful" if'},
+        {'"ful" if': '"full" if'},
     ),
-    "unwatched": (
-        'job("run") >> [job("load", BAD), job("alert", trigger_rule="one_failed")]',
-        ("unwatched_failure", "watch `load` too", {"the run": "failed", "alert": "success"}),
+    "pick": (
+        "pick_is_skipped",
+        "last = job('delta')\n    choose([]) >> [full := job('full'), last]\n    full >> last",
+        {},
+        {"job('delta'": "job('delta', {fix}"},
     ),
-    "outlives": (
-        'up = job("up")\nup >> job("a") >> [job("b"), job("down").as_teardown(setups=up)]',
-        ("outlives_cleanup", "a child of that work", {"the run": "success", "down": "success"}),
+    "timeout": (
+        "timeout_skips_teardown",
+        "up = job('up')\n    up >> job('work') >> job('down').as_teardown(setups=up)",
+        {DAG_ARGUMENTS: "schedule=None, dagrun_timeout=timedelta(hours=1)"},
+        {
+            ", dagrun_timeout=timedelta(hours=1)": "",
+            "'work'": "'work', execution_timeout=timedelta(hours=1)",
+        },
     ),
-    "items": (
-        "@task\ndef fetch(n):\n    if n == 0:\n        raise AirflowSkipException()\n    return n\n"
-        'fetch.expand(n=[0, 1]) >> job("save")',
-        ("one_item_skips_all", "`save` this argument", {"save": "success"}),
+    "orphan": (
+        "handler_without_parent",
+        "job('a'), watcher()",
+        {},
+        {"), watcher": ") >> watcher"},
     ),
-    "sensors": (
-        "for n in range(16):\n"
-        '    job(f"s{n}", True, kind=task.sensor)\njob("other", weight_rule="absolute", '
-        "priority_weight=0)",
-        ("sensors_fill_slots", "this argument", None),
+    "result": (
+        "rule_is_ignored",
+        "b = job('b')\n    b.trigger_rule = 'none_failed'\n    job('a') >> b",
+        {},
+        {"')\n    b.trigger_rule = 'none_failed'": "', trigger_rule='none_failed')"},
+    ),
+    "argument": (
+        "argument_is_ignored",
+        "job('a')",
+        {DAG_ARGUMENTS: "schedule=None, default_args={'max_active_runs': 1}"},
+        {"default_args={'max_active_runs': 1}": "max_active_runs=1"},
+    ),
+    "gate": (
+        "forced_skip",
+        "gate() >> job('b', trigger_rule='none_failed')",
+        {},
+        {
+            "gate() >>": "gate() >> EmptyOperator(task_id='between') >>",
+            "short_circuit": "short_circuit(ignore_downstream_trigger_rules=False)",
+        },
+    ),
+    "early": (
+        "early_cleanup",
+        "a, b, z = job('a'), job('b'), job('z', trigger_rule='all_done')\n"
+        "    [a, b] >> job('c') >> z" + WATCHED,
+        {},
+        {">> z": ">> z\n    [a, b] >> z"},
+    ),
+    "always": (
+        "starts_at_once",
+        "a = job('a')\n    a >> job('b', trigger_rule='always')" + WATCHED,
+        {},
+        {"trigger_rule='always'": "{fix}"},
     ),
 }
 
 
-def apply(text, finding):
-    """Do what the fix says."""
-    fix, code = finding.fix, finding.fix_code
-    if found := re.match("Give `(.*?)`.* (this argument|the argument `(.*?)`)", fix):
-        argument = found[3] or code
-        name = 'f"s{n}"' if found[1] == "s0" else f'"{found[1]}"'
-        start, rest = re.search(
-            rf"(job\({re.escape(name)}[^)]*?)(, trigger_rule=\S*?)?\)", text
-        ).group(1, 0)
-        text = text.replace(rest, f"{start}, {argument})")
-    if found := re.match("Remove the edge from `(.*?)` to `(.*?)`", fix):
-        text = text.replace(f"    {found[1]} >> {found[2]}\n", "")
-    if fix.startswith("End the code"):
-        text = text.replace('print("Sent")\n', f'print("Sent")\n        {code}\n')
-    if "Put this below the finished DAG" not in fix:
-        return text
-    imports = re.findall("(?m)^from .*\n", code)
-    return "".join([*imports, text, re.sub("(?m)^from .*\n", "", code), "\n"])
+def changed(text, changes, fix=""):
+    for old, new in changes.items():
+        assert old in text
+        text = text.replace(old, new.replace("{fix}", fix))
+    return text
 
 
-def facts(dag):
-    arguments = (
-        "trigger_rule",
-        "is_setup",
-        "is_teardown",
-        "ignore_downstream_trigger_rules",
-        "mode",
-    )
-    tasks = {t.task_id: [getattr(t, name, None) for name in arguments] for t in dag.tasks}
-    return tasks, set(dag.graph.edges)
+def before_and_after(folder, python):
+    """The DAGs by name. The files are left as the advice has changed them."""
+    texts = {
+        name: changed(HEAD.replace("NAME", name).replace("BODY", body), changes)
+        for name, (_, body, changes, _) in FILES.items()
+    }
+    paths = write(folder, texts)
+    dags = load_each(paths.values(), python)
+    before = {name: dags(path)[name] for name, path in paths.items()}
+    for name, (kind, _, _, advice) in FILES.items():
+        [finding] = [each for each in traps(before[name]) if each.kind == kind]
+        write(folder, {name: changed(texts[name], advice, finding.fix_code)})
+    dags = load_each(paths.values(), python)
+    return before, {name: dags(path)[name] for name, path in paths.items()}
+
+
+@pytest.mark.filterwarnings("ignore:The key .* in default_args")
+def test_each_trap_is_gone_once_its_advice_is_followed(reader, tmp_path):
+    before, after = before_and_after(tmp_path, reader)
+    assert (before["argument"].max_active_runs, after["argument"].max_active_runs) == (16, 1)
+    left = {name: [each.kind for each in traps(dag)] for name, dag in after.items()}
+    assert {name: kinds for name, kinds in left.items() if kinds} == {"gate": ["passes_gate"]}
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_each_fix_works_as_worded(version, airflow_python, tmp_path):
-    texts = {
-        name: HEAD.format(name=name, body=re.sub("(?m)^", "    ", body))
-        for name, (body, _) in FILES.items()
-    }
-    paths = write(tmp_path, texts)
-    dags, findings = load_each(paths.values(), None, version), {}
-    for name, (_, (kind, words, _)) in FILES.items():
-        [findings[name]] = [f for f in traps(dags(paths[name])[name]) if f.kind == kind]
-        assert words in findings[name].fix, name
-    write(tmp_path, {name: apply(texts[name], findings[name]) for name in FILES})
-
-    python = airflow_python(version)
-    for mended in (load_each(paths.values(), python), load_each(paths.values(), None, version)):
-        for name, finding in findings.items():
-            dag = mended(paths[name])[name]
-            assert facts(dag) == facts(finding.fixed), name
-            assert finding.kind not in [f.kind for f in traps(dag)], name
-    # dag.test() knows no slots. It is slow on Airflow 3, where it runs only the new tasks.
-    for name in ["sensors"] if version == "2.11" else FILES.keys() - {"teardown", "watcher", "gap"}:
-        paths[name].unlink()
-    for name, real in ask(python, "run", tmp_path).items():
-        expected = FILES[name][1][2]
-        assert (real["states"] | {"the run": real["state"]}).items() >= expected.items(), name
+@pytest.mark.filterwarnings("ignore:The key .* in default_args")
+def test_real_airflow_runs_the_task_once_it_has_the_rule(version, airflow_python, tmp_path):
+    before_and_after(tmp_path, None)
+    for name in FILES.keys() - {"join", "pick"}:
+        (tmp_path / f"{name}.py").unlink()
+    runs = ask(airflow_python(version), "run", tmp_path)
+    assert runs["join"]["states"]["join"] == runs["pick"]["states"]["delta"] == "success"

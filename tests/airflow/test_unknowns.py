@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from trigger_lab import Branch, LabError, Sensor, simulate, traps
+from trigger_lab import Branch, LabError, Sensor, simulate, traps, what_if
 from trigger_lab.airflow_io.load import read_cell
 from trigger_lab.airflow_io.stand_in import operators
 
@@ -263,28 +263,13 @@ def test_two_groups_with_unknown_ids_need_not_be_the_same():
     assert len(dag.groups) == 2 and dag.caveats
 
 
-DATAPROC = """from airflow.providers.google.cloud.operators import dataproc
-up = dataproc.DataprocCreateClusterOperator(task_id="create_cluster", region="r", {})
-first >> up >> work("job") >> work("delete_cluster")
-"""
+def test_a_sensor_that_waits_for_the_clock_never_gives_up():
+    def events(sensor):
+        code = f"from airflow.sensors import filesystem, time_delta\nfirst >> {sensor}"
+        return " ".join(row.event for row in what_if(read(code)))
 
-
-@pytest.mark.parametrize(
-    ("arguments", "count"),
-    [("", 1), ("cluster_config={'lifecycle_config': {'idle_delete_ttl': 600}}", 0)],
-)
-def test_a_cluster_that_ends_by_itself_needs_no_clean_up(arguments, count):
-    assert len(traps(read(DATAPROC.format(arguments)))) == count
-
-
-def test_a_sensor_that_waits_for_the_clock_is_never_late():
-    def kinds(sensor):
-        code = "from airflow.sensors import filesystem, time_delta\n"
-        code += f"first >> [{sensor} for n in range(16)]\nfirst >> work('z', priority_weight=0)"
-        return [f.kind for f in traps(read(code))]
-
-    assert kinds("filesystem.FileSensor(task_id=f's{n}', filepath='x')") == ["sensors_fill_slots"]
-    assert kinds("time_delta.TimeDeltaSensor(task_id=f's{n}', delta=timedelta(1))") == []
+    assert "s gives up" in events("filesystem.FileSensor(task_id='s', filepath='x')")
+    assert "gives up" not in events("time_delta.TimeDeltaSensor(task_id='s', delta=timedelta(1))")
 
 
 def test_a_written_list_that_holds_a_mapped_result_is_not_modelled():

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from .attributes import attribute, parameters, raw
-from .bodies import code_of
+from .bodies import SOURCES, code_of
 from .choices import results_of
 from .comments import comments, key_places
 from .faults import unfilled_parameters
@@ -152,6 +152,7 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
     }
     groups = {group.group_id: group for task in tasks for group in groups_of(task)}
     files = {file for task in tasks for file, *_ in CALLS.get((dag.dag_id, task.task_id), ())}
+    files.update(SOURCES)
     keys = key_places(sorted(files), defaults.keys() - names["task"])
     files.update(file for file, _ in keys.values())
     return {

@@ -57,7 +57,8 @@ class Findings(list[Finding]):
         self.table = WhatIf(scenario, progress, plain_failures=False)
         self.dag_id, self.upgrade = scenario.dag.dag_id, upgrade
         if not self.table.usual.run.dag_run:
-            raise LabError(f"{self.dag_id} starts no run, so it cannot be checked.")
+            why = self.table.usual.run.why()
+            raise LabError(f"{self.dag_id} starts no run, so it cannot be checked. {why}")
         self.accepted, self.is_read = Accepted(scenario.dag, KINDS), is_read(scenario.dag)
         checks = CHECKS + UPGRADE_CHECKS if upgrade else CHECKS
         found = _with_effects([each for check in checks for each in self._find(check(self.table))])

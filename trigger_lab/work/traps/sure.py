@@ -31,7 +31,7 @@ class HiddenFailure(Check):
         for row in self.table.every_row:
             for name in self.first_failures(row) if row.hides_failure else ():
                 stop, *others = self.stops(row, name)
-                who = f"only {row.who_hears} tells of it" if row.heard_by else "nobody hears of it"
+                who = f"only {row.who_hears} hears of it" if row.heard_by else "nobody hears of it"
                 is_own = row.possibility and row.possibility.is_failure
                 event = row.words if is_own else f"`{name}` fails"
                 details = {"event": event, "who": who, "why": self.why(row, stop)}
@@ -57,8 +57,8 @@ class HiddenFailure(Check):
     def why(self, row: Row, stop: str) -> str:
         if self.plan.dag.fail_fast:
             return f"`{self.plan.version.fail_fast_name}` skips the tasks that have not started."
-        end = in_words(row.states[stop])
-        return f"The failure stops at `{stop}` (`{self.plan.rule[stop]}`), which ends as {end}."
+        end = f"ends as {in_words(row.states[stop])}" if row.states[stop] else "is not in this run"
+        return f"The failure stops at `{stop}` (`{self.plan.rule[stop]}`), which {end}."
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         """Another rule would stop a clean-up or an alert, so it suits only tasks with no code."""
