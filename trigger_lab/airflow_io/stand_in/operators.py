@@ -22,7 +22,7 @@ from .dags import Params, known, numbered, placed
 from .reading import FILE
 from .results import ExpandInput, Wired, XComArg, producers
 from .scopes import Scope
-from .signatures import Signature, signature, unknown_argument, wrong_argument
+from .signatures import Signature, not_in_version, signature, unknown_argument, wrong_argument
 from .tables import OPERATORS, Version
 from .unknown import REAL, Unknown, inside, settled, settled_id
 
@@ -71,6 +71,10 @@ def with_defaults(init: Callable[..., None]) -> Callable[..., None]:
             self._is_made = True
 
     return wrapper
+
+
+def _is_asked_by_user() -> bool:
+    return is_users(sys._getframe(2).f_code.co_filename)
 
 
 def _unknown_attribute(kind: Any, name: str) -> Unknown:
@@ -183,6 +187,8 @@ class BaseOperator(Wired, metaclass=OperatorType):
         ):
             kind = self.task_type.replace("@", "@task.")
             return Mistake(f"The {kind} {self.task_id} needs the argument `{missing[0]}`.")
+        if self.dag and self.dag.start_date:  # Airflow 2 takes any value, until it compares them
+            takes = takes._replace(types=takes.types | {"start_date": "None datetime"})
         given = {name: value for name, value in given.items() if name in judged}
         return wrong_argument(airflow, takes, given, f"the task {self.task_id}")
 
@@ -204,11 +210,10 @@ class BaseOperator(Wired, metaclass=OperatorType):
             self._follow(value)
 
     def __getattr__(self, name: str) -> Any:
-        if is_users(sys._getframe(1).f_code.co_filename):
-            if name in USUAL:
-                return vars(self).setdefault(name, USUAL[name]())
-            if name == "timeout" and name in self.takes:  # a setting of Airflow's
-                return Unknown(f"`{type(self).__name__}.timeout`", REAL)
+        if name in USUAL and _is_asked_by_user():
+            return vars(self).setdefault(name, USUAL[name]())
+        if name == "timeout" and name in self.takes and _is_asked_by_user():  # Airflow's setting
+            return Unknown(f"`{type(self).__name__}.timeout`", REAL)
         return None if name in self.takes or name in READ else _unknown_attribute(type(self), name)
 
     def __repr__(self) -> str:
@@ -399,6 +404,9 @@ class Partial(Mappable):
         if groups:
             raise LabError(f"Airflow cannot map {arguments['task_id']} inside a mapped group.")
         own = {k: v for base in kind.__mro__[::-1] for k, v in parameters(base).items()}
+        inherited = default_args(arguments) if kind.is_decorated and not FILE.is_3 else {}
+        if "task_concurrency" in inherited | arguments:
+            raise not_in_version(FILE.version, "task_concurrency", "a mapped task")
         for name in lists.value if isinstance(lists.value, dict) and not kind.is_decorated else ():
             if name in arguments:
                 raise Mistake(f"`{name}` is in both partial() and expand(). Remove one.", name)
