@@ -3,11 +3,12 @@ import shutil
 import pytest
 
 from tests.browser.jupyter import jupyter
-from tests.lessons import FOLDER
+from trigger_lab.shipped import NOTEBOOKS
 
 
 @pytest.fixture(scope="module")
 def server(browser_path, tmp_path_factory):
     """JupyterLab on a copy of the lessons."""
-    with jupyter(shutil.copytree(FOLDER, tmp_path_factory.mktemp("lab") / "lessons")) as running:
+    folder = shutil.copytree(NOTEBOOKS, tmp_path_factory.mktemp("lab") / "lessons")
+    with jupyter(folder) as running:
         yield running

@@ -99,7 +99,8 @@ def test_answering_wrongly_and_copying_the_feedback_solves_nothing(number):
         panel = exercise(task.name)
         check(panel, {n: next(s for s in states_for(n)[::-1] if s != right[n]) for n in right})
         for _ in range(4):
-            check(panel, wrong)
+            if check(panel, wrong):
+                break
             told = unescape(re.sub("<[^>]*>", "", panel.page.status))
             for name in task.ask:
                 subject = "the DAG run" if name == "run" else re.escape(name)
