@@ -8,8 +8,8 @@ dependencies:
   - croniter>=6
   - ipython>=8.12
   - ipywidgets>=8.1.5
-  - jupyterlab>=4.2
-  - lazy-loader>=0.4
+  - jupyterlab>=4.2,<5
+  - lazy-loader>=0.6
   - matplotlib-base>=3.9
   - networkx>=3.3
   - pathspec>=0.12

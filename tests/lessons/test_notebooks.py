@@ -97,8 +97,10 @@ def test_answering_wrongly_and_copying_the_feedback_solves_nothing(number):
         right, _ = task.solve(task.airflow or "3.4")
         wrong = {n: next(s for s in states_for(n) if s != right[n]) for n in right}
         panel = exercise(task.name)
+        check(panel, {n: next(s for s in states_for(n)[::-1] if s != right[n]) for n in right})
         for _ in range(4):
-            check(panel, wrong)
+            if check(panel, wrong):
+                break
             told = unescape(re.sub("<[^>]*>", "", panel.page.status))
             for name in task.ask:
                 subject = "the DAG run" if name == "run" else re.escape(name)

@@ -20,7 +20,7 @@ OLD_NAMES = {
 }
 # Airflow takes these and they change no state, so they are accepted and dropped.
 INERT = {
-    *("owner", "email", "email_on_failure", "email_on_retry", "queue", "executor", "resources"),
+    *("owner", "email_on_retry", "queue", "executor", "resources"),
     *("executor_config", "run_as_user", "params", "do_xcom_push", "multiple_outputs", "inlets"),
     *("outlets", "sla", "sla_miss_callback", "deadline", "description", "tags", "doc", "doc_md"),
     *("doc_json", "doc_yaml", "doc_rst", "task_display_name", "dag_display_name", "logger_name"),
@@ -39,6 +39,7 @@ NOT_MODELLED = {
     "ignore_first_depends_on_past": "looks_back",
     "max_consecutive_failed_dag_runs": "max_active_runs",
 }
+ONLY_TIMES = {"uses retry_exponential_backoff", "uses exponential_backoff"}  # as `gaps` has them
 
 
 def plain(value: Any) -> Any:

@@ -17,6 +17,14 @@ from ..engine.versions import Version
 PAST = {SUCCESS: "succeeded", FAILED: "failed", SKIPPED: "was skipped", NONE: "has not started"}
 PLURAL = {"was": "were ", "is": "are ", "has": "have "}
 DOES = {SUCCESS: "succeeds", FAILED: "fails", SKIPPED: "skips itself"}
+SYMBOLS = {
+    SUCCESS: "✓",
+    FAILED: "✕",
+    State.UPSTREAM_FAILED: "↑",
+    SKIPPED: "»",
+    State.SCHEDULED: "‖",
+    NONE: "○",
+}
 VERDICT = {
     Verdict.RUN: "runs",
     Verdict.WAIT: "waits",
@@ -169,6 +177,13 @@ def what_it_does(task: Task, script: Script) -> str:
 def plain(text: str) -> str:
     """The text without its marks, for a terminal."""
     return text.replace("`", "")
+
+
+def markdown(text: str) -> str:
+    """One line of Markdown in which only the `names` are code, and all else stays text."""
+    parts = " ".join(text.split()).replace("|", r"\|").split("`")
+    escaped = [re.sub(r"[][*_<>&#@~$!]|\\(?!\|)", r"\\\g<0>", part) for part in parts]
+    return "".join(f"`{parts[n]}`" if n % 2 and parts[n] else escaped[n] for n in range(len(parts)))
 
 
 def html(text: Any) -> str:
