@@ -170,6 +170,14 @@ def test_what_cannot_be_read_is_an_error(compare, command):
     assert status == 2 and "a change may be missed" in said
 
 
+def test_the_diff_of_lesson_12_is_what_the_command_prints(command, monkeypatch):
+    monkeypatch.chdir(ROOT / "notebooks")
+    lesson = Path("sources/12_your_own_dag.md").read_text("utf-8")
+    said = command(*re.search("trigger-lab (diff examples.*)", lesson)[1].split())[1]
+    assert said.replace(os.sep, "/").startswith(re.search(r"```text\n(.*?)```", lesson, re.S)[1])
+    assert "publish goes from success to skipped" in said
+
+
 def git(*words):
     config = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     return subprocess.check_output(["git", *config, *words], text=True)

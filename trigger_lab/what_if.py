@@ -207,14 +207,18 @@ class WhatIf(Sequence[Row]):
 
     def differences(self, before: WhatIf) -> list[Difference]:
         """Each event of either table that ends differently in the two."""
-        found = [self._compare(row, before) for row in self.every_row]
         ours = {row.words for row in self.every_row}
-        for row in before.every_row:
-            mirrored = None if row.words in ours else before._compare(row, self)
-            if mirrored:
-                found.append(Difference(mirrored.after, mirrored.before))
-        unique = {_key(each.after.outcomes): each for each in found if each}
-        return list(unique.values())
+        only_theirs = [row for row in before.every_row if row.words not in ours]
+        found = list(self._differences(self.every_row, before))
+        found += [Difference(d.after, d.before) for d in before._differences(only_theirs, self)]
+        return list({_key(each.after.outcomes): each for each in found}.values())
+
+    def _differences(self, rows: list[Row], other: WhatIf) -> Iterator[Difference]:
+        """If a task does not start there, the row of its path tells that, and its own need not."""
+        for row in rows:
+            found = self._compare(row, other)
+            if found and (not row.possibility or row.possibility.task.task_id in found.before.ran):
+                yield found
 
     def row_for(self, outcomes: Outcomes, words: str) -> Row:
         """The row for any outcomes. It is not added to the table."""
@@ -437,7 +441,9 @@ def _usual_words(usual: Row) -> str:
         is_plain = usual.states[name] == (SUCCESS,) and not usual.run.by_task[name][0].ti.skips
         if (isinstance(task, Branch) or not is_plain) and not is_handler(task):
             told.append(does(task, plan.scripts[name]))
-    return listing(told, 3) or "nothing goes wrong"
+    if len(told) > 2:
+        return "the run takes its usual path"
+    return listing(told) or "nothing goes wrong"
 
 
 def _merged(rows: list[Row]) -> Iterator[Row]:

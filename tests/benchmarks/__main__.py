@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-BESIDE_AIRFLOW = ("against_airflow", "real_run", "trap_finder")
+BESIDE_AIRFLOW = ("against_airflow", "real_run", "traps")
 PARTS = ("redraw", "lesson_controls", "kernel", "engine", "report", *BESIDE_AIRFLOW)
 
 for part, *pattern in (word.split(":") for word in sys.argv[1:] or PARTS):

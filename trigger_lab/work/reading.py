@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..airflow_io.load import Readers, read
+from ..airflow_io.load import read
+from ..airflow_io.readers import Readers
 from ..dag.dag import DAG
 from ..dag.errors import LabError
 from ..engine.scenario import Scenario
