@@ -1,4 +1,4 @@
-"""The trap finder's time: on one DAG, and on a folder beside Airflow's parsing of it."""
+"""The time of a what-if table and of its checks: on one DAG, and on a folder beside Airflow."""
 
 import os
 import random
@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from tests.airflow.real import environment, write
 from tests.benchmarks.against_airflow import ratio
 from tests.shapes import mixed
-from trigger_lab import traps
+from trigger_lab import traps, what_if
 
 HEAD = """import pendulum
 from airflow.providers.standard.operators.bash import BashOperator
@@ -60,10 +60,15 @@ def report_on(dag):
     return str(traps(dag))
 
 
+def table_of(dag):
+    return str(what_if(dag))
+
+
 def measure():
     for size in (10, 50, 500):
         for words, dag in (("default rules", mixed(size, 0)), ("mixed rules", mixed(size))):
-            yield f"traps, {words}, {size} tasks", f"{cpu_seconds(partial(report_on, dag)):.3f} s"
+            for name, work in (("what_if", table_of), ("traps", report_on)):
+                yield f"{name}, {words}, {size} tasks", f"{cpu_seconds(partial(work, dag)):.3f} s"
     with TemporaryDirectory() as folder, TemporaryDirectory() as home:
         write(folder, {f"dag_{number}": ordinary(number) for number in range(200)})
         run = partial(subprocess.run, env=environment(home, folder), capture_output=True)
