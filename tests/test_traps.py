@@ -205,7 +205,7 @@ def test_a_failure_that_stops_at_a_task_which_never_runs_is_told_with_it():
     [found] = traps(made(lambda: join("all_success")))
     assert (found.kind, found.effects) == ("never_runs", {"hidden_failure": ["a", "b"]})
     assert found.fix_code == f'trigger_rule="{JOIN}"' and traps(found.fixed) == []
-    assert "That changes 5 rows: if `choose` picks a, `join` ends as success;" in found.fix
+    assert "That changes 4 rows: if `choose` picks a, `join` ends as success;" in found.fix
 
 
 def test_no_rule_is_offered_that_would_stop_a_cleanup():

@@ -158,7 +158,7 @@ def test_clean_dags_share_a_line_and_what_was_not_checked_is_told_once(dags, com
     assert status == 0 and [line[:20] for line in said.splitlines()] == [
         "Found no traps in d0",
         "The key 'retrys' in ",
-        ".airflowignore leave",
+        "Ignored by .airflowi",
         "Not checked: two thi",
         "In all: no traps in ",
     ]
