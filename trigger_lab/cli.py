@@ -44,7 +44,7 @@ def explain_real_run(given: Namespace) -> int:
     real = replay(given.source, given.dag, **options)
     if given.save:
         real.save(given.save)
-    print(real.heading, real.why(given.task or real.task), sep="\n\n")
+    print(real.why(given.task or real.task), real.heading, sep="\n\n")
     return 0
 
 
@@ -74,7 +74,7 @@ def run(words: list[str]) -> int:
     traps.add_argument("--pool", action="append", default=[], metavar="NAME=SLOTS", help=pool)
     traps.add_argument("--strict", action="store_true", help="exit with 1 on a possible trap too")
     traps.add_argument("--json", action="store_true", help="print the report as JSON")
-    why = add("why", help="explain a real run, or a task of it (reads only; set AIRFLOW_TOKEN)")
+    why = add("why", help="explain a real DAG, run or task (reads only; set AIRFLOW_TOKEN)")
     why.add_argument("source", metavar="URL_OR_FILE", help="a page's address, or a saved run")
     why.add_argument("task", nargs="?", metavar="TASK")
     why.add_argument("--user", help="log in as this user, and ask for the password")

@@ -1,6 +1,7 @@
 """Writing a file that users keep."""
 
 import os
+import shutil
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ def write_whole(path: Path, data: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)  # a private file stays private
             file.write(data)
             file.flush()
             os.fsync(file.fileno())  # some disks say only now that they are full

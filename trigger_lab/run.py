@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -17,6 +18,8 @@ from .engine.scheduler import Scheduler
 from .engine.snapshot import Snapshot
 from .engine.versions import NEWEST
 from .why import Explanation, explain_run, explain_task
+from .why.real import what_if_notes
+from .why.words import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -175,7 +178,10 @@ def simulate(
     parallelism: how many tasks the whole of Airflow runs at once.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
-    return play(scenario_of(dag, outcomes, airflow, manual=manual, **world))
+    run = play(scenario_of(dag, outcomes, airflow, manual=manual, **world))
+    for note in what_if_notes(run):
+        warnings.warn(plain(note), stacklevel=2)
+    return run
 
 
 def to_airflow(

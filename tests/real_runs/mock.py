@@ -1,9 +1,11 @@
 """An Airflow on 127.0.0.1 that answers from saved replies, and pages and filters as a real one."""
 
+import gzip
 import json
 import threading
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from operator import ge, le
 from pathlib import Path
@@ -12,8 +14,21 @@ from urllib.parse import parse_qs, quote, unquote, urlsplit
 TOKEN, PASSWORD = "a-secret-token", "a-secret-password"
 
 
-def saved_replies(version):
-    return json.loads((Path(__file__).parent / f"replies/{version}.json").read_bytes())
+# These parts of a query pick another reply. The others filter or page one reply.
+PICKING = ("dag_id", "dag_ids", "version_number", "map_index", "region_id", "region_index")
+
+
+@cache
+def unpacked(name):
+    return gzip.decompress((Path(__file__).parent / f"replies/{name}.json.gz").read_bytes())
+
+
+def saved_replies(name):
+    return json.loads(unpacked(name))
+
+
+def key_of(path, query):
+    return path + "".join(f"?{name}={query[name][0]}" for name in PICKING if name in query)
 
 
 def instances_path(dag_id, run_id):
@@ -22,13 +37,11 @@ def instances_path(dag_id, run_id):
 
 def answer(replies, path, query, page_size=100):
     """The reply to a GET, or None. Each value of the query is a list."""
-    if "/xcomEntries/" in path:
-        return replies.get(f"{path}?map_index={query['map_index'][0]}")
     runs, _, run_id = path.rpartition("/")
     if runs.endswith("/dagRuns"):
         listed = replies.get(runs, {}).get("dag_runs", [])
         return next((run for run in listed if run["dag_run_id"] == unquote(run_id)), None)
-    reply = replies.get(path)
+    reply = replies.get(key_of(path, query))
     key = next((k for k in ("task_instances", "dag_runs", "pools") if k in (reply or ())), None)
     if not key:
         return reply
@@ -44,7 +57,7 @@ def answer(replies, path, query, page_size=100):
             ]
     for order in query.get("order_by", ()):
         rows = sorted(rows, key=lambda row: row[order.lstrip("-")], reverse=order[0] == "-")
-    start, limit = int(query.get("offset", [0])[0]), min(int(query["limit"][0]), page_size)
+    start, limit = int(query.get("offset", [0])[0]), min(int(query.get("limit", [100])[0]), page_size)
     return {key: rows[start : start + limit], "total_entries": len(rows)}
 
 
@@ -82,10 +95,10 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(version, prefix="", tls=None):
+def serving(version, prefix="", tls=None, replies=None):
     """`faults` maps a part of a path to a status, or to a function of the handler."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.replies, server.asked, server.faults = saved_replies(version), [], {}
+        server.replies, server.asked, server.faults = saved_replies(replies or version), [], {}
         server.prefix, server.api = prefix, "/api/v1" if version == "2.11" else "/api/v2"
         server.root = f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}{prefix}"
         if tls:

@@ -54,6 +54,7 @@ class DAG(Arguments, Graph):
         "caveats",
         "bridges",
         "timezone",
+        "origin",
     )
     fail_fast: bool = argument(flag, False)
     catchup: bool | None = argument(flag)
@@ -67,6 +68,7 @@ class DAG(Arguments, Graph):
     timezone: tzinfo = UTC  # that of start_date, in which a cron schedule is read
     airflow: str | None = None  # the version that a loaded DAG came from
     caveats: tuple[str, ...] = ()  # of a loaded DAG: where the real one may differ from this
+    origin: Any = None  # of a replayed DAG: its real run, which a simulation is compared with
 
     def __init__(
         self, dag_id: str, *, default_args: dict[str, Any] | None = None, **arguments: Any

@@ -85,7 +85,7 @@ def left_over(plan: Plan, ti: TaskInstance) -> list[TaskInstance]:
     return [whole for whole in before if whole and whole.state is SKIPPED]
 
 
-def _ruling(clause: Clause, cause: Cause, seen: list[Event]) -> Ruling:
+def ruling_of(clause: Clause, cause: Cause, seen: list[Event]) -> Ruling:
     counted = clause.counted
     return Ruling(clause.verdict, cause, tuple([e for e in seen if e.state in counted]), clause)
 
@@ -124,7 +124,7 @@ def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
     scope = plan.teardown_scope.get(name)
     if scope and clause.verdict is RUN and any(e.state not in FINAL for e in _newest(ti, scope)):
         return Ruling(WAIT, Cause.WAITS_FOR_SCOPE)
-    return _ruling(clause, cause, parents)
+    return ruling_of(clause, cause, parents)
 
 
 def remembered_skip(ti: TaskInstance) -> Ruling | None:
@@ -150,7 +150,7 @@ def setups(plan: Plan, ti: TaskInstance) -> Ruling | None:
     clause = first_match(IN_SETUP_SCOPE, tally([event.state for event in seen] + absent))
     if clause.verdict is WAIT:
         return Ruling(WAIT, Cause.WAITS_FOR_SETUP)
-    return None if clause.verdict is RUN else _ruling(clause, Cause.SETUP, seen)
+    return None if clause.verdict is RUN else ruling_of(clause, Cause.SETUP, seen)
 
 
 def list_to_map(ti: TaskInstance) -> Ruling | None:

@@ -56,7 +56,7 @@ class Cause(Word):
     LEAVES = auto()
     DEADLOCK = auto()
     # In a real run
-    REPORTED = auto()  # the task's own try led here, and only its log says how
+    REPORTED = auto()  # Airflow's replies say how it came to this state; the detail has the words
     UNEXPLAINED = auto()  # the rules do not give this state; the detail says what they give
 
 
@@ -125,9 +125,7 @@ class Real(NamedTuple):
 
     began: datetime
     today: date | None = None  # the day of the run that was asked about
-    is_paused: bool = False
-    is_at_run_limit: bool = False
-    facts: object = None  # what it was made from
+    hold: str = ""  # a sentence, if something keeps the scheduler from this run, such as a pause
 
 
 @dataclass(eq=False, repr=False)

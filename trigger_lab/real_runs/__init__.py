@@ -1,8 +1,10 @@
-"""A run of a real Airflow: read it, infer what each task did, and explain it from a trace."""
+"""A run of a real Airflow: read it, judge each task's real state, and say what to do."""
 
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,15 @@ from ..dag.errors import LabError
 from ..engine.trace import Cause
 from ..engine.versions import get_version, nearest
 from ..run import Run
+from ..why import Explanation
 from ..why.waits import is_outside_its_dates
 from . import saved
 from .address import is_address, read_address
-from .facts import Incident
-from .follow import follow
+from .answer import answer
+from .facts import Incident, printable
 from .infer import outcomes_of, scenario_from
+from .origin import Origin
+from .record import trace_of
 
 BAR = 30
 
@@ -28,6 +33,21 @@ class Replay(Run):
 
     task: str | None = None  # the task whose page the address was
 
+    def __repr__(self) -> str:
+        return str(self.why(self.task))
+
+    def _repr_html_(self) -> str:
+        return self.why(self.task)._repr_html_()
+
+    def why(self, task_id: str | None = None) -> Explanation:
+        """The cause, what to do and the page to open, for this task or else for the run or DAG."""
+        name, incident = getattr(task_id, "task_id", task_id), self._incident
+        if not incident.runs:
+            return answer(self, incident, None, Explanation([], self.dag.caveats))
+        details = super().why(name)
+        is_as_it_stands = self.time == inf and self.index == len(incident.runs) - 1
+        return answer(self, incident, name, details) if is_as_it_stands else details
+
     @property
     def dag(self) -> DAG:
         """The DAG, as far as the replies show it."""
@@ -36,22 +56,24 @@ class Replay(Run):
     @property
     def outcomes(self) -> dict[str, Any]:
         """What the code of each task did, for those whose code ended."""
-        return outcomes_of(self.dag, self._incident.runs[self.index])
+        return outcomes_of(self.dag, self._incident.runs[self.index]) if self.dag_run else {}
 
     @property
     def unexplained(self) -> list[str]:
-        """The tasks whose real state does not follow from the rules and the tasks above them."""
+        """The tasks whose real state does not follow from the rules and the tasks upstream."""
         odd = [name for name, event in self.newest.items() if event.cause is Cause.UNEXPLAINED]
-        absent = (name for name in self.plan.tasks if name not in self.by_task)
+        absent = (name for name in self.plan.tasks if self.dag_run and name not in self.by_task)
         return odd + [name for name in absent if not is_outside_its_dates(self, name)]
 
     @property
     def heading(self) -> str:
         """Which run this is, of which Airflow, and when it was read."""
         incident = self._incident
-        run = incident.runs[self.index].dag_run_id or (self.dag_run and self.dag_run.ds)
+        run = "no run"
+        if self.dag_run:
+            run = f"run {printable(incident.runs[self.index].dag_run_id) or self.dag_run.ds}"
         seen = f", as seen at {incident.seen:%Y-%m-%d %H:%M:%S} UTC" if incident.seen else ""
-        return f"{incident.dag_id}, run {run}, by the rules of Airflow {self.dag.airflow}{seen}"
+        return f"{incident.dag_id}, {run}, by the rules of Airflow {self.dag.airflow}{seen}"
 
     def save(self, path: PathLike) -> None:
         """Write a small JSON file for `replay`, with no more than the explanation needs."""
@@ -59,8 +81,8 @@ class Replay(Run):
 
     @property
     def _incident(self) -> Incident:
-        assert self.real and isinstance(self.real.facts, Incident)
-        return self.real.facts
+        origin: Origin = self.dag.origin
+        return origin.incident
 
 
 def replay(
@@ -74,8 +96,8 @@ def replay(
 ) -> Replay:
     """Explain a real run. It only reads, and logs in with the token in AIRFLOW_TOKEN.
 
-    source: the address of a run's or a task's page, or of a DAG's for its latest run. Or a saved
-        run. Or a list or a folder of replies that were saved from a browser.
+    source: the address of a run's or a task's page, or of a DAG's for why it does not run, and
+        for its latest run. Or a saved run. Or a list or a folder of replies from a browser.
     dag: the DAG file, for what the API leaves out. Its top-level code is run, as by `load`.
     user: log in as this user in place of the token. You are asked for the password.
     airflow: the version whose rules apply, if not the nearest to the real one.
@@ -102,14 +124,16 @@ def replay(
 
 
 def explained(incident: Incident, dag: PathLike | DAG | None, airflow: str | None) -> Replay:
-    """Infer, simulate, compare."""
+    """Build the DAG and its outcomes, and the trace of what really happened."""
     release = incident.airflow.version
     airflow = get_version(airflow or nearest(release)).name
     if not (dag is None or isinstance(dag, DAG)):
         dag = load(dag, airflow=airflow)[incident.dag_id]
     if dag and dag.dag_id != incident.dag_id:
         raise LabError(f"This is a run of {incident.dag_id}, and that DAG is {dag.dag_id}.")
-    return Replay(follow(incident, scenario_from(incident, airflow, dag), dag is not None))
+    scenario, has_file = scenario_from(incident, airflow, dag), dag is not None
+    scenario.dag.origin = Origin(incident, replace(scenario, dag=scenario.dag.copy()), has_file)
+    return Replay(trace_of(incident, scenario, has_file))
 
 
 def show_progress(done: int, total: int) -> None:

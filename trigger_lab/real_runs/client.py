@@ -1,8 +1,14 @@
 """Reading from one Airflow's REST API. No message here quotes a secret, or the server."""
 
+import json
 import os
 import re
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
 from getpass import getpass
+from threading import Thread
 from typing import Any
 
 import requests
@@ -15,10 +21,7 @@ from .facts import Release, checked
 TOKEN = "AIRFLOW_TOKEN"
 LOG_IN = f"Set {TOKEN}, or give your user name (--user, or user=) to be asked for the password."
 OFFLINE = "Behind single sign-on, save the replies from your browser: see docs/real-runs.md."
-
-
-class Unauthorized(LabError):
-    """401"""
+MOST_MEGABYTES, MOST_WAITS, LONGEST_WAIT = 100, 3, 10  # of one reply; of Retry-After, in seconds
 
 
 class Forbidden(LabError):
@@ -27,6 +30,13 @@ class Forbidden(LabError):
 
 class NotFound(LabError):
     """404"""
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
 
 
 class Client(requests.Session):
@@ -83,41 +93,68 @@ class Client(requests.Session):
         """Airflow 2 takes a password with each request if told to. By default it needs its form."""
         anonymous, self.auth = self.auth, HTTPBasicAuth(user.encode(), password.encode())
         page = f"{self.api}/dags/{self.address.dag_id}"
-        if self._send("GET", page).status_code not in (401, 403):
+        if self._send("GET", page).status not in (401, 403):
             return
         self.auth = anonymous
-        form = self._send("GET", "/login/").text
+        form = self._send("GET", "/login/").body.decode(errors="replace")
         if found := re.search(r'name="csrf_token"[^>]* value="([^"]+)"', form):
             login = {"username": user, "password": password, "csrf_token": found[1]}
             reply = self._send("POST", "/login/", data=login, headers={"Referer": f"{self.root}/"})
             if "/login" in reply.headers.get("Location", ""):  # back to the form
-                reply.status_code = 401
-            if not reply.is_redirect:
+                reply.status = 401
+            if reply.status != 302:
                 self._json(reply, "login")
 
     def read(self, path: str, what: str, **query: Any) -> dict[str, Any]:
-        """One reply. `what` names it in an error."""
-        return self._json(self._send("GET", self.api + path, params=query), what)
+        """One reply. `what` names it in an error. A short Retry-After is waited out."""
+        reply = self._send("GET", self.api + path, params=query)
+        for _ in range(MOST_WAITS):
+            wait = reply.headers.get("Retry-After", "")
+            if reply.status not in (429, 503) or not wait.isdecimal() or float(wait) > LONGEST_WAIT:
+                break
+            time.sleep(float(wait))
+            reply = self._send("GET", self.api + path, params=query)
+        return self._json(reply, what)
 
-    def _send(self, method: str, path: str, **more: Any) -> requests.Response:
+    def _receive(self, result: Future[Reply], method: str, path: str, more: dict[str, Any]) -> None:
+        options = {"allow_redirects": False, "stream": True, "timeout": self.timeout} | more
         try:
-            return self.request(
-                method, self.root + path, allow_redirects=False, timeout=self.timeout, **more
-            )
+            with self.request(method, self.root + path, **options) as reply:
+                body = bytearray()
+                for chunk in reply.iter_content(2**16):
+                    body += chunk
+                    if len(body) > MOST_MEGABYTES * 2**20:
+                        raise OverflowError
+                result.set_result(Reply(reply.status_code, reply.headers, bytes(body)))
+        except Exception as error:
+            result.set_exception(error)
+
+    def resolve_redirects(self, *arguments: Any, **named: Any) -> Iterator[requests.Response]:
+        """None is followed. Requests would still read the whole body of one, however long."""
+        return iter(())
+
+    def _send(self, method: str, path: str, **more: Any) -> Reply:
+        # In a thread, as the timeout of requests is for each byte, and a server may drip them.
+        result = Future[Reply]()
+        Thread(target=self._receive, args=(result, method, path, more), daemon=True).start()
+        try:
+            return result.result(self.timeout)
+        except OverflowError:
+            problem = f"sends a reply of over {MOST_MEGABYTES} MB. Check the address"
         except requests.exceptions.SSLError:
             problem = "has no TLS certificate that this machine trusts. If your company signs its "
             problem += "own, set REQUESTS_CA_BUNDLE to that file"
-        except requests.Timeout:
+        except (requests.Timeout, TimeoutError):
             problem = f"did not answer within {self.timeout:g} s. Try again, or raise the timeout"
         except (requests.RequestException, ValueError):
             problem = "cannot be reached. Check the address, and your VPN"
         raise LabError(f"{self.root} {problem}.")
 
-    def _json(self, reply: requests.Response, what: str) -> dict[str, Any]:
-        status, root = reply.status_code, self.root
+    def _json(self, reply: Reply, what: str) -> dict[str, Any]:
+        status, root = reply.status, self.root
         if status == 401:
             how = "refused the login: it is wrong or expired" if self.has_login else "wants a login"
-            raise Unauthorized(f"{root} {how} (401). {LOG_IN}")
+            raise LabError(f"{root} {how} (401). {LOG_IN}")
         if status == 403:
             way_out = "Ask for the Viewer role, or renew the token." if self.has_login else LOG_IN
             raise Forbidden(f"{root} does not let you read the {what} (403). {way_out}")
@@ -133,7 +170,11 @@ class Client(requests.Session):
         if status >= 400:
             raise LabError(f"{root} failed to give the {what} ({status}). Try again later.")
         try:
-            found = reply.json()
+            found = json.loads(reply.body)
+        except RecursionError:
+            raise LabError(
+                f"{root} gave data that is nested too deeply. Is it an Airflow?"
+            ) from None
         except ValueError:
             found = None
         if not isinstance(found, dict):

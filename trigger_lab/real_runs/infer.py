@@ -10,74 +10,83 @@ import networkx as nx
 from ..dag.dag import DAG
 from ..dag.errors import LabError
 from ..dag.mapping import MAX_MAP_LENGTH, USUAL_MAP_LENGTH
-from ..dag.outcomes import ENDINGS, PerItem, PerRun, PerTry
-from ..dag.states import BAD, SKIPPED, SUCCESS
+from ..dag.outcomes import ENDINGS, Outcome, PerItem, PerRun, PerTry
+from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from ..dag.trigger_rule import R
 from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.scenario import Scenario
 from ..engine.versions import get_version
-from ..why.real import SETUPS_GUESSED
-from ..why.words import names
-from .facts import Incident, Instance, RunFacts, TaskFacts
+from ..why.words import listing, names
+from .facts import Incident, Instance, RunFacts, TaskFacts, drawable
 from .kinds import SKIPPERS, kind_of
 
 ByTask = dict[str, list[Instance]]
 ARGUMENTS = {"trigger_rule", "depends_on_past", "wait_for_downstream", "retry_delay"}
-ARGUMENTS |= {"pool", "pool_slots", "priority_weight"}
-LETS_SKIPS_PASS = (R.ALL_DONE, R.NONE_FAILED, R.NONE_FAILED_MIN_ONE_SUCCESS)
+ARGUMENTS |= {"pool_slots", "priority_weight"}
 
 
 def by_task(run: RunFacts) -> ByTask:
-    """The instances of each task, by index. What 3.1 leaves behind beside the items is left out."""
+    """The instances of each task, by index. Of a loop, they are those of its last pass."""
     found: ByTask = defaultdict(list)
-    for ti in sorted(run.instances, key=lambda ti: ti.map_index):
-        found[ti.task_id].append(ti)
+    for ti in sorted(run.instances, key=lambda ti: (-(ti.iteration or 0), ti.map_index)):
+        if not found[ti.task_id] or found[ti.task_id][0].iteration == ti.iteration:
+            found[ti.task_id].append(ti)
+    # Airflow 3.1 can leave an unexpanded instance behind, beside the items.
     return {name: [ti for ti in tis if ti.map_index >= 0] or tis for name, tis in found.items()}
+
+
+def may_fail_fast(dag: DAG) -> bool:
+    """The API does not show fail_fast. But Airflow allows it only with these rules."""
+    return all(task.is_teardown or task.trigger_rule == R.ALL_SUCCESS for task in dag.tasks)
 
 
 def scenario_from(incident: Incident, airflow: str, file: DAG | None) -> Scenario:
     """The case that gives this run, as far as outcomes can."""
-    runs = [by_task(run) for run in incident.runs]
-    dag = file.copy() if file else _dag(incident, runs[-1], airflow)
-    dag.airflow = airflow
-    dag.caveats = (*incident.unknown, *_changes(incident, file), *dag.caveats)
+    runs = incident.runs or [RunFacts()]
+    last = by_task(runs[-1])
+    dag = file.copy() if file else _dag(incident, last, airflow)
+    dag.airflow, dag.pools = airflow, _pools(incident, dag, last)
+    dag.caveats = (*incident.unknown, *_changes(incident, runs[-1], file), *dag.caveats)
     for run in runs:
-        for name, tis in run.items():
+        for name, tis in by_task(run).items():
             if name not in dag.task_dict:
                 Task(name, dag=dag).not_modelled = "is not in the DAG as it is now"
-            _fit(dag.task_dict[name], tis)
-    for ti in incident.runs[-1].instances:
-        if (limit := dag.dagrun_timeout) and ti.was_tried and incident.runs[-1].cut_off(ti, limit):
-            dag.task_dict[ti.task_id].duration = limit + 1  # it needed longer than it got
-    sizes = {pool.name: max(pool.slots, -1) for pool in incident.pools or ()}
-    for task in dag.tasks:  # a pool in which something ran was there, at that time
-        if incident.pools is None or any(ti.start_date for ti in runs[-1].get(task.task_id, ())):
-            sizes.setdefault(task.pool, -1)
-    if sizes.get(Task.pool) in (-1, DEFAULT_POOL_SLOTS):
-        del sizes[Task.pool]
-    dag.pools = sizes
-    each = [outcomes_of(dag, run) for run in incident.runs]
-    outcomes = dict(each[0])
-    if len(each) > 1:
-        for task in (task for task in dag.tasks if any(task.task_id in run for run in each)):
-            first, *later = (run.get(task.task_id, task.outcome) for run in each)
-            outcomes[task.task_id] = (
-                first if later == [first] * len(later) else PerRun(first, *later)
-            )
-    for task in dag.tasks:
-        is_seen = task.task_id in each[-1] or isinstance(task, Empty)
+            _fit(dag.task_dict[name], tis, run)
+    each, outcomes = [outcomes_of(dag, run) for run in runs], {}
+    for name, task in dag.task_dict.items():
+        is_seen = name in each[-1] or isinstance(task, Empty)
         task.assumed = None if is_seen else task.assumed is not False
-    dates = [run.logical_date.replace(tzinfo=None) for run in incident.runs if run.logical_date]
+        if any(name in run for run in each):
+            scripts = [run.get(name, task.outcome) for run in each]
+            outcomes[name] = PerRun(*scripts) if scripts[1:] != scripts[:-1] else scripts[0]
+    dates = [run.logical_date.replace(tzinfo=None) for run in runs if run.logical_date]
     if not file and dates[1:]:
         dag.schedule = max(dates[1] - dates[0], timedelta(seconds=1))
     return Scenario(dag, outcomes, airflow, len(runs), dag.pools, since=next(iter(dates), None))
 
 
-def _changes(incident: Incident, file: DAG | None) -> Iterator[str]:
-    """Where the DAG that we have may not be the one that ran."""
-    then, now = incident.runs[-1].version, incident.dag and incident.dag.version
-    if then and now and then != now and not file:
+def _pools(incident: Incident, dag: DAG, run: ByTask) -> dict[str, int]:
+    sizes = {drawable(pool.name): max(pool.slots, -1) for pool in incident.pools or ()}
+    for task in dag.tasks:  # a pool in which something ran was there, at that time
+        if incident.pools is None or any(ti.start_date for ti in run.get(task.task_id, ())):
+            sizes.setdefault(task.pool, -1)
+    if sizes.get(Task.pool) in (-1, DEFAULT_POOL_SLOTS):
+        del sizes[Task.pool]
+    return sizes
+
+
+def _changes(incident: Incident, run: RunFacts, file: DAG | None) -> Iterator[str]:
+    """Where the DAG that ran may not be the one that we have, or that Airflow has now."""
+    then, now = run.version, incident.dag and incident.dag.version
+    changed = [
+        f"`{task.task_id}` had `{task.trigger_rule}` and now has `{task.rule_now}`"
+        for task in incident.tasks
+        if task.rule_now not in (None, task.trigger_rule)
+    ]
+    if changed:
+        yield f"This uses the rules that the run had. The DAG has changed since: {listing(changed)}."
+    if then and now and then != now and not (file or any(t.rule_now for t in incident.tasks)):
         yield (
             f"This run began on version {then} of the DAG, and the API gives the rules and edges "
             f"of version {now}. Add the DAG file as it was."
@@ -95,8 +104,8 @@ def _changes(incident: Incident, file: DAG | None) -> Iterator[str]:
 
 
 def _dag(incident: Incident, run: ByTask, airflow: str) -> DAG:
-    """The DAG that the API describes, and what this run shows of the parts that it leaves out."""
-    if not incident.tasks:
+    """The DAG that the API describes. Setups and fail_fast are not in it."""
+    if incident.runs and not incident.tasks:
         raise LabError(
             "These files do not have the rules and edges. Add the DAG file (--dag, or dag=), or "
             "the reply that lists the DAG's tasks."
@@ -113,12 +122,16 @@ def _dag(incident: Incident, run: ByTask, airflow: str) -> DAG:
         _add_task(dag, facts, run.get(facts.task_id, []), airflow)
     edges = sorted((t.task_id, child) for t in incident.tasks for child in t.downstream_task_ids)
     dag.add_edges((parent, child) for parent, child in edges if child in dag.task_dict)
-    for task in dag.tasks:
-        if task.is_teardown:
-            _find_setup(task, run)
-            dag.caveats = (SETUPS_GUESSED,)
-        elif task.is_mapped:
-            _find_list(task, run)
+    for name, task in dag.task_dict.items():
+        # Airflow expands a literal list at once. So this task maps over the result of a parent.
+        is_unexpanded = any(ti.map_index < 0 and not ti.has_empty_list for ti in run.get(name, ()))
+        if (
+            task.is_mapped
+            and is_unexpanded
+            and len(dag.parents(name)) == 1
+            and task.trigger_rule != R.ALWAYS
+        ):
+            task.expands_over = tuple(dag.parents(name))
     _find_groups(dag, run)
     return dag
 
@@ -132,6 +145,7 @@ def _add_task(dag: DAG, facts: TaskFacts, tis: list[Instance], airflow: str) -> 
         kind = Branch if any(each.followed is not None for each in stored) else kind
         kind = ShortCircuit if any(each.skipped for each in stored) else kind
     arguments = facts.model_dump(include=ARGUMENTS, exclude_defaults=True)
+    arguments["pool"] = drawable(facts.pool)
     if not tis:  # its dates may be why
         arguments |= facts.model_dump(include={"start_date", "end_date"})
     task = kind(facts.task_id, dag=dag, retries=min(facts.retries, 1000), **arguments)
@@ -140,67 +154,32 @@ def _add_task(dag: DAG, facts: TaskFacts, tis: list[Instance], airflow: str) -> 
         task.map_length = USUAL_MAP_LENGTH
 
 
-def _unsuccessful_parents(task: Task, run: ByTask) -> list[str]:
-    parents = task.dag.parents(task.task_id)
-    return [p for p in parents if any(ti.state in (*BAD, SKIPPED) for ti in run.get(p, ()))]
-
-
-def _find_setup(teardown: Task, run: ByTask) -> None:
-    """Only its setups can keep a teardown from running. The topmost such parent must be one.
-
-    If it ran, the likely setup is a successful parent above all its other parents.
-    """
-    dag, tis = teardown.dag, run.get(teardown.task_id, [])
-    parents = set(_unsuccessful_parents(teardown, run))
-    if not any(ti.state in (*BAD, SKIPPED) and not ti.was_tried for ti in tis):
-        every = set(dag.parents(teardown.task_id))
-        good = every - parents if len(every) > 1 else set()
-        parents = {name for name in good if every - {name} <= nx.descendants(dag.graph, name)}
-    tops = [name for name in parents if parents.isdisjoint(nx.ancestors(dag.graph, name))]
-    below = (dag.task_dict[child] for name in tops for child in dag.children(name))
-    if len(tops) == 1 and all(t.is_teardown or t.trigger_rule == R.ALL_SUCCESS for t in below):
-        dag.task_dict[tops[0]].is_setup = True
-
-
-def _find_list(task: Task, run: ByTask) -> None:
-    """A task that is not expanded maps over a parent's result, and one without a list stops it."""
-    parents, tis = list(task.dag.parents(task.task_id)), run.get(task.task_id, [])
-    if not tis or tis[0].map_index >= 0 or task.trigger_rule == R.ALWAYS:
-        return
-    if len(parents) == 1 and not tis[0].has_empty_list:
-        task.expands_over = tuple(parents)
-    elif tis[0].state is SKIPPED and tis[0].end_date and task.trigger_rule in LETS_SKIPS_PASS:
-        skipped = [name for name in parents if any(ti.state is SKIPPED for ti in run.get(name, ()))]
-        task.expands_over = tuple(skipped) if len(skipped) == 1 else ()
-
-
 def _find_groups(dag: DAG, run: ByTask) -> None:
-    """A task that has items, and is not mapped itself, is in a mapped group."""
+    """A task that has items, and is not mapped itself, is in a mapped group.
+
+    The API does not say in which. Neighbours with as many items are judged item by item.
+    """
     have_items = (name for name, tis in run.items() if tis[0].map_index >= 0)
     members = [n for n in have_items if n in dag.task_dict and not dag.task_dict[n].is_mapped]
     graph = nx.Graph(dag.graph.subgraph(members))
-    # Two groups in a row have different prefixes, or different lengths.
-    graph.remove_edges_from(
-        [
-            (a, b)
-            for a, b in graph.edges
-            if len(run[a]) != len(run[b]) or a.rpartition(".")[0] != b.rpartition(".")[0]
-        ]
-    )
+    graph.remove_edges_from([(a, b) for a, b in graph.edges if len(run[a]) != len(run[b])])
     for part in map(sorted, nx.connected_components(graph)):
-        group = part[0].rpartition(".")[0] or f"{part[0]}_group"
-        dag.groups.setdefault(group, []).extend(part)
+        dag.groups[f"{part[0]}_group"] = part
         for name in part:
-            dag.task_dict[name].mapped_group = group
+            dag.task_dict[name].mapped_group = f"{part[0]}_group"
 
 
-def _fit(task: Task, tis: list[Instance]) -> None:
+def _fit(task: Task, tis: list[Instance], run: RunFacts) -> None:
     """Give the task the number of items, the duration and the reach that it had."""
     if tis[0].map_index >= 0:
         task.map_length = min(len(tis), MAX_MAP_LENGTH)
-    spans = [ti.end_date - ti.start_date for ti in tis if ti.start_date and ti.end_date]
-    if any(ti.was_tried for ti in tis) and spans and not isinstance(task, Empty):
-        task.duration = max(round(max(spans).total_seconds(), 1), 0.1)
+    if tis[0].iteration:
+        task.not_modelled = "is in a loop, of which only the last pass is shown"
+    # A task that was stopped has no end. It needed at least until the end of the run.
+    spans = [(ti.start_date, ti.end_date or run.end_date) for ti in tis if ti.was_tried]
+    seconds = [(end - start).total_seconds() for start, end in spans if start and end]
+    if seconds and not isinstance(task, Empty):
+        task.duration = max(round(max(seconds), 1), 0.1)
     stored = next((ti.decision.skipped for ti in tis if ti.decision and ti.decision.skipped), None)
     if stored and isinstance(task, ShortCircuit):
         below = nx.descendants(task.dag.graph, task.task_id)
@@ -214,10 +193,7 @@ def outcomes_of(dag: DAG, facts: RunFacts) -> dict[str, Any]:
     found, run = {}, by_task(facts)
     for name, tis in run.items():
         task = dag.task_dict[name]
-        each = [
-            None if facts.cut_off(ti, dag.dagrun_timeout) else outcome(task, ti, run)
-            for ti in tis[:MAX_MAP_LENGTH]
-        ]
+        each = [outcome(task, ti, run, facts) for ti in tis[:MAX_MAP_LENGTH]]
         if tis[0].map_index >= 0 and any(one is not None for one in each):
             found[name] = PerItem(*("success" if one is None else one for one in each))
         elif each[0] is not None and not task.is_mapped:
@@ -227,15 +203,29 @@ def outcomes_of(dag: DAG, facts: RunFacts) -> dict[str, Any]:
     return found
 
 
-def outcome(task: Task, ti: Instance, run: ByTask) -> Any:
-    """What one instance's code did, or None if nothing shows that."""
-    if not (ti.was_tried and ti.end_date) or ti.state not in ENDINGS or isinstance(task, Empty):
+def has_ended(ti: Instance) -> bool:
+    """Whether its state is how a try of its own ended."""
+    return bool(ti.was_tried and ti.end_date) and ti.state in ENDINGS
+
+
+def outcome(task: Task, ti: Instance, run: ByTask, facts: RunFacts) -> Any:
+    """What one instance's code did on each try since it was last cleared. None if nothing shows."""
+    last: Any
+    limit = task.dag.dagrun_timeout
+    tries = (ti.try_number or 1) - max(ti.max_tries - task.retries, 0)
+    if isinstance(task, Empty):
         return None
-    if ti.state is not SUCCESS:
-        return str(ti.state)
-    said = returned(task, ti, run)
-    last = "success" if said is None else said
-    tries = ti.try_number or 1
+    if limit and ti.try_number and facts.cut_off(ti, limit):
+        last = Outcome(duration=limit + 1)  # it needed longer than it got
+    elif not has_ended(ti):
+        return None
+    elif ti.state is FAILED and ti.try_number and tries <= task.retries:
+        last = Outcome(FAILED, retry=False)  # such as AirflowFailException, or a sensor's timeout
+    elif ti.state is FAILED:
+        return "failed"
+    else:
+        said = returned(task, ti, run) if ti.state is SUCCESS else None
+        last = str(ti.state) if said is None else said
     return PerTry(*["failed"] * (tries - 1), last) if 1 < tries <= task.retries + 1 else last
 
 

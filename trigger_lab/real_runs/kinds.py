@@ -18,6 +18,7 @@ def _table() -> dict[str, Any]:
     )
 
 
+@cache
 def _lineage(name: str) -> set[str]:
     bases = _table().get(name, {}).get("bases", "").split()
     return {name}.union(*map(_lineage, bases))
@@ -30,6 +31,10 @@ def kind_of(class_name: str) -> type[Task]:
     return next((kind for base, kind in KINDS.items() if base in classes), Task)
 
 
+def is_a(class_name: str, base: str) -> bool:
+    return base in _lineage(class_name)
+
+
 def may_skip_others(class_name: str) -> bool:
     is_known = class_name in _table()
-    return not is_known or kind_of(class_name) in SKIPPERS or "SkipMixin" in _lineage(class_name)
+    return not is_known or kind_of(class_name) in SKIPPERS or is_a(class_name, "SkipMixin")

@@ -19,9 +19,13 @@ Reply = dict[str, Any]
 
 
 def save(incident: Incident, path: Path) -> None:
-    """One line for each task and each instance. It replaces no file but an earlier saved run."""
-    if path.exists() and not (path.is_file() and MARK.encode() in path.read_bytes()[:40]):
-        raise LabError(f"{path} is there, and is no saved run. Name another file.")
+    """One line for each task and each instance. It replaces only a saved run of the same DAG."""
+    if path.exists():
+        if not (path.is_file() and MARK.encode() in path.read_bytes()[:40]):
+            raise LabError(f"{path} is there, and is not a saved run. Name another file.")
+        other = read_files([path]).dag_id
+        if other != incident.dag_id:
+            raise LabError(f"{path} has a run of another DAG, {other}. Name another file.")
     text = json.dumps({MARK: FORMAT} | incident.model_dump(mode="json", exclude_defaults=True))
     write_whole(path, re.sub(r'(?=\{"task_id")', "\n", text).replace(" \n", "\n").encode() + b"\n")
 
@@ -45,11 +49,10 @@ def read_files(paths: Sequence[Path]) -> Incident:
             ) from None
     if len(files) > 1:
         raise LabError(f"{source} holds a saved run among other files. Give that one file alone.")
-    if replies[MARK][0][MARK] != FORMAT:
-        raise LabError(
-            f"{source} is not in format {FORMAT}. If a newer Trigger Lab saved it, upgrade."
-        )
-    return checked(Incident, replies[MARK][0], source)
+    [saved] = replies[MARK]
+    if saved[MARK] not in range(1, FORMAT + 1):
+        raise LabError(f"{source} has an unknown format. If a newer Trigger Lab saved it, upgrade.")
+    return checked(Incident, saved | {MARK: FORMAT, "root": ""}, source)
 
 
 def _reply_in(file: Path) -> Reply:
@@ -90,7 +93,7 @@ def _assembled(replies: dict[str, list[Reply]]) -> Reply:
     for xcom in (x for x in replies["key"] if x["key"] == DECISION_KEY):
         if is_ours(xcom, "run_id") or "run_id" not in xcom:
             for row in rows:
-                if (row["task_id"], row.get("map_index")) == (xcom["task_id"], xcom["map_index"]):
+                if all(row.get(key) == xcom.get(key) for key in ("task_id", "map_index")):
                     row["decision"] = xcom["value"]
     guess = {"version": "2.11" if "execution_date" in first else NEWEST}
     release = next(iter(replies["git_version"]), guess)
@@ -98,7 +101,7 @@ def _assembled(replies: dict[str, list[Reply]]) -> Reply:
         "the tries of each task": "try_number" not in first,
         "the run's own state, which is worked out from its tasks": run is dated,
         "whether the DAG is paused": not details,
-        "other runs, who holds the pools, and marks on tasks that ran": True,
+        "the scheduler's health, other runs, who holds the pools, earlier tries and marks": True,
     }
     unknown.append(f"Not in these files: {'; '.join(k for k, v in lacking.items() if v)}.")
     return {
@@ -119,7 +122,8 @@ def _instances(pages: list[Reply]) -> list[Reply]:
         raise LabError("No file lists task instances. Save the run's taskInstances reply too.")
     if len({(row["dag_id"], row.get("dag_run_id")) for row in rows}) > 1:
         raise LabError("These files have task instances of several runs. Give those of one.")
-    rows = list({(row["task_id"], row.get("map_index")): row for row in rows}.values())
+    keys = ("task_id", "map_index", "region_index")  # the last tells the passes of a loop apart
+    rows = list({tuple(map(row.get, keys)): row for row in rows}.values())
     if len(rows) < (total := max(page.get("total_entries") or 0 for page in pages)):
         raise LabError(
             f"These files have {len(rows)} of the run's {total} task instances. Save the next "

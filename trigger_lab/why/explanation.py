@@ -8,7 +8,7 @@ import networkx as nx
 from ..dag.states import NONE, State
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
-from .real import SETUPS_GUESSED, unexplained_above
+from .real import unexplained_above, what_if_notes
 from .words import counted, html, listing, names, plain, what_it_does
 
 MOST_CAVEATS = 5
@@ -45,8 +45,7 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
     doubts = listing([_doubt(name, view.timing[name]) for name in timed], most=3)
     notes = [f"Timing decides: in another order of events, {doubts}."] if doubts else []
-    notes += unexplained_above(view, task_id) + gaps(view.plan, task_id)
-    return [note for note in notes if not (view.real and note == SETUPS_GUESSED)]
+    return notes + what_if_notes(view) + unexplained_above(view, task_id) + gaps(view.plan, task_id)
 
 
 def _doubt(name: str, states: set[State]) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, TaskInstance
+from .real import needs_action
 from .tasks import grounds, most_telling, scheduling, sentence
 from .waits import no_instance
 from .words import names
@@ -40,13 +41,13 @@ def _step_back(view: Snapshot, event: Event) -> Event | None:
     return most_telling(sorted(by, key=lambda each: each.ti.task_id))  # the API has no other order
 
 
-def first_causes(view: Snapshot) -> list[str]:
-    """A line for each, failures first. Items of one task that ended alike share a line."""
+def first_causes(view: Snapshot) -> list[tuple[Event | None, str]]:
+    """Each with its line, the worst first. Items of one task that ended alike share a line."""
     starts = beginnings(view)
     alike: dict[object, dict[TaskInstance, Event]] = defaultdict(dict)
     held: dict[object, list[str]] = defaultdict(list)
     for name, event in view.newest.items():
-        if event.state is not SUCCESS or event.cause is Cause.UNEXPLAINED:
+        if event.state is not SUCCESS or event.cause is Cause.UNEXPLAINED or needs_action(event):
             first = starts[event.ti]
             key = (first.ti.run, first.ti.task_id, first.state, first.cause)
             alike[key][first.ti] = first
@@ -58,14 +59,21 @@ def first_causes(view: Snapshot) -> list[str]:
         line += f" Likewise {names([each.ti.name for each in others])}." if others else ""
         how = "That" if first.ti.run is view.dag_run else "By `depends_on_past`, that"
         line += f" {how} held back {names(held[kind], 8)}." if held[kind] else ""
-        rank = (
-            0
-            if first.cause is Cause.UNEXPLAINED
-            else {FAILED: 1, SKIPPED: 3, SUCCESS: 4}.get(first.state, 2)
-        )
-        lines.append((rank, first.time, line))
-    told = [line for *_, line in sorted(lines)]
-    told += [no_instance(view, name) for name in view.plan.tasks if name not in view.by_task]
+        lines.append((first, line))
+    told: list[tuple[Event | None, str]] = []
+    told += sorted(lines, key=lambda each: (_rank(each[0]), each[0].time, each[1]))
+    absent = (name for name in view.plan.tasks if name not in view.by_task)
+    told += [(None, no_instance(view, name)) for name in absent]
     if (more := len(told) - MOST_CAUSES) > 1:
-        told[MOST_CAUSES:] = [f"And {more} more. Name a task to see its cause."]
+        told[MOST_CAUSES:] = [(None, f"And {more} more. Name a task to see its cause.")]
     return told
+
+
+def _rank(first: Event) -> int:
+    if first.cause is Cause.DAGRUN_TIMEOUT:
+        return 0
+    if first.cause is Cause.UNEXPLAINED:
+        return 2
+    if first.state is SUCCESS:
+        return 3 if needs_action(first) else 5
+    return {FAILED: 1, SKIPPED: 4}.get(first.state, 3)

@@ -1,53 +1,53 @@
-"""Words for a run that really happened: what Airflow only reports, and what we cannot explain."""
+"""Words for a run that really happened: what we cannot explain, and what we do not know."""
 
 from typing import NamedTuple
 
 import networkx as nx
 
-from ..dag.states import BAD, FAILED, FINAL, NONE, QUEUED, SKIPPED, State
+from ..dag.states import BAD, FINAL, NONE
 from ..engine.gates import Ruling
 from ..engine.rules import Clause, Verdict
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, RunEvent
-from .words import names, ruling_in_words, time_of, told
+from .words import names, ruling_in_words, told
 
 # Why a state is unexplained. None of these claims to know the cause.
 DIFFERS = "Someone may have marked or cleared a task, or the DAG may have changed."
-LACKS_FILE = "The API leaves out setups and mapped lists: the DAG file has them."
+LACKS_FILE = "The API also leaves out setups and how tasks are mapped: add the DAG file."
 NEVER_RAN = "It has no try, so its code never ran: someone may have marked it."
 NOT_YET = "Nothing that we can see holds it. The scheduler may be late, or at its `parallelism`."
 CHANGED_LATER = "But it was changed well after its try had ended: someone may have marked it."
-ODD_JOIN = "But this version can skip a join in a mapped group whatever its parents did."
-STOPPED = "But it may have been stopped from outside, such as by `fail_fast` or a mark."
-UNDECIDED = "But without the stored decision of a branch, we cannot tell which of two skipped it."
-FAIL_FAST_INFERRED = "`fail_fast` is inferred from how the run stopped: the API does not show it."
-SETUPS_GUESSED = "The API does not list setups, so a teardown may end otherwise. Add the DAG file."
+STOPPED = "But it was stopped from outside, or may have been, such as by `fail_fast` or a mark."
+TEARDOWN = "A teardown also needs a successful setup. The API lists no setups: add the DAG file."
 AFTER_A_FAILURE = (
-    "It was skipped just as a task failed. `fail_fast` does that, and so does marking the run "
-    "failed. The API shows neither: add the DAG file."
+    "A task had failed, so `fail_fast` may have skipped it, or someone marked the run failed. "
+    "The API shows neither: add the DAG file."
 )
 
 
+class Report(NamedTuple):
+    """A cause in words, what to do about it, and the address of the page to open."""
+
+    cause: str
+    action: str = ""
+    page: str = ""
+
+
 class Unexplained(NamedTuple):
-    """The detail of such an event: what the rules alone gave at that time, and a hint."""
+    """The detail of such an event: what the rules alone give, and a hint."""
 
     ruling: Ruling
     hint: str
 
 
-def reported(event: Event) -> str:
-    """Where a task's own try led. Only its log has the reason, and we read no log."""
-    when, state, tries = time_of(event), event.state, event.try_number
-    if state is FAILED:
-        which = f", on try {tries}" if tries > 1 else ""
-        return f"ran and failed at {when}{which}. Its log says why."
-    if state is SKIPPED:
-        return f"ran and skipped itself at {when}. Its log says why."
-    if state is QUEUED:
-        return f"has been queued since {when}: it has its slot, and waits for a worker."
-    if state is State.UP_FOR_RETRY:
-        return "is up_for_retry, which no child counts as finished. Its log says why a try failed."
-    return f"has started, and is {state}, which no child counts as finished."
+def needs_action(event: Event) -> bool:
+    return isinstance(event.detail, Report) and bool(event.detail.action)
+
+
+def what_if_notes(view: Snapshot) -> list[str]:
+    """Where a simulation of a real run rests on something that is not known."""
+    origin = view.plan.dag.origin
+    return list(origin.notes_on(view)) if origin and not view.real else []
 
 
 def unexplained(view: Snapshot, event: Event) -> str:
@@ -59,7 +59,7 @@ def unexplained(view: Snapshot, event: Event) -> str:
     )
     because = f", as {told(by)}" if by else ""
     if verdict is Verdict.WAIT and by:
-        because = f" for {names([each.ti.name for each in by])}, unfinished at that time"
+        because = f" for {names([each.ti.name for each in by])}"
     elif cause is Cause.FORCED_SKIP:
         because = f", as `{by[0].ti.name}` passed it over"
     elif cause is Cause.WAITS_FOR_PAST:
@@ -91,4 +91,4 @@ def unexplained_above(view: Snapshot, task_id: str | None) -> list[str]:
     above = nx.ancestors(view.plan.graph, task_id)
     events = (event for event in view.newest.values() if event.cause is Cause.UNEXPLAINED)
     odd = [event.ti.name for event in events if event.ti.task_id in above]
-    return [f"Further up, the state of {names(odd)} is unexplained."] if odd else []
+    return [f"Upstream, the state of {names(odd)} is unexplained."] if odd else []

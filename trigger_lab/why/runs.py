@@ -52,7 +52,7 @@ def explain_run(view: Snapshot) -> Explanation:
         first = {name: index for index, name in enumerate(view.plan.order)}
         follow = min(unfinished, key=lambda e: (e.state is NONE, first[e.ti.task_id]), default=None)
     if view.real:
-        return Explanation([*lines, *first_causes(view)], notes)
+        return Explanation([*lines, *(line for _, line in first_causes(view))], notes)
     if follow is None:
         return Explanation([*lines, *more], notes)
     below = explain_task(view, follow.ti.name)

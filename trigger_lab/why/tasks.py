@@ -13,7 +13,7 @@ from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
 from .explanation import Explanation, notes_on
 from .missed import missed
-from .real import reported, unexplained
+from .real import Report, unexplained
 from .waits import holding, no_instance, waiting
 from .words import names, ruling_in_words, span, time_in, time_of, told
 
@@ -98,8 +98,10 @@ def sentence(view: Snapshot, event: Event, brief: bool = False) -> str:
         return f"{who} {unexplained(view, event)}"
     if is_waiting(event):
         return f"{who} {waiting(view, event)[0]}"
-    if start := scheduling(event):
-        return f"{who} {_ending(event)}" + ("" if brief else f" {_permission(view, start)}")
+    start = scheduling(event)
+    if start or isinstance(event.detail, Report):
+        text = event.detail.cause if isinstance(event.detail, Report) else _ending(event)
+        return f"{who} {text}" + (f" {_permission(view, start)}" if start and not brief else "")
     by, state = event.by, event.state
     match event.cause:
         case Cause.RULE | Cause.TEARDOWN_RULE:
@@ -183,8 +185,6 @@ def _overwritten(event: Event) -> str:
 def _ending(event: Event) -> str:
     """How the task's own try went."""
     task, when, end = event.ti.task, time_of(event), cast(End, event.detail)
-    if event.cause is Cause.REPORTED:
-        return reported(event)
     if event.cause is Cause.STARTED:
         return f"has been running since {when}" + (", poking." if isinstance(task, Sensor) else ".")
     if event.cause is Cause.EMPTY:

@@ -11,8 +11,6 @@ from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, TaskInstance
 from .words import counted, day, listing, names, span, told
 
-PAUSED = "The DAG is paused, so the scheduler starts nothing in it. Unpause it."
-
 
 def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     """The rest of a sentence that starts with the task's name, and the events that hold it."""
@@ -20,13 +18,13 @@ def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     here = view if ti.run is view.dag_run else type(view)(view.trace, ti.run.index, view.time)
     name = ti.task_id
     if here.state is State.QUEUED:
-        return f"has no state: its run is queued. {run_slot(view)}", []
+        return f"has no state: its run is queued. {run_slot(here)}", []
     if here.run_event and here.run_event.cause is Cause.DAGRUN_TIMEOUT:
         return "has no state and never will: the run hit its `dagrun_timeout` first.", []
     if event.state is State.SCHEDULED:
         return _slot(here, event)
-    if event.cause is Cause.CREATED and _is_paused(view):
-        return f"has no state. {PAUSED}", []
+    if event.cause is Cause.CREATED and _hold(here):
+        return f"has no state. {_hold(here)}", []
     if event.cause is Cause.POKE_SAID_NO:
         task = cast(Sensor, ti.task)
         how = "the triggerer watches" if task.deferrable else "it pokes again"
@@ -52,9 +50,9 @@ def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     return " ".join([text, *(no_instance(here, parent) for parent in absent[:1])]), open_
 
 
-def _is_paused(view: Snapshot) -> bool:
-    """Of a real run's DAG. It is known only for the moment at which the run was read."""
-    return bool(view.real and view.real.is_paused) and view.time == inf
+def _hold(view: Snapshot) -> str:
+    """What holds a whole real run. It is known only for the moment at which the run was read."""
+    return view.real.hold if view.real and view.time == inf else ""
 
 
 def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
@@ -85,8 +83,8 @@ def holding(holders: list[Event], waiter: TaskInstance) -> str:
 
 def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     text, task = "is scheduled: its rule is met, but ", event.ti.task
-    if _is_paused(view):
-        return f"is scheduled. {PAUSED}", []
+    if _hold(view):
+        return f"is scheduled. {_hold(view)}", []
     if not (found := view.obstacle(event.ti)):
         return "is scheduled, and waits for a slot.", []
     limit, holders = found
@@ -185,10 +183,8 @@ def run_exists(view: Snapshot) -> list[str]:
 
 def run_slot(view: Snapshot) -> str:
     """Why no further run can start."""
-    if _is_paused(view):
-        return PAUSED
-    if view.real and not view.real.is_at_run_limit:
-        return "Nothing that we can see holds it, so the scheduler may be about to start it."
+    if view.real:
+        return _hold(view) or "Nothing that we can see holds it."
     running = [view.trace.runs[run.index].ds for run in view.runs if run.state is State.RUNNING]
     still = f", and still running: {listing(running)}" if running else ""
     limit = view.plan.dag.max_active_runs

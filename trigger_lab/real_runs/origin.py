@@ -1,0 +1,117 @@
+"""Where a simulation of a real run rests on something that the real run does not show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+
+from ..dag.states import FAILED, FINAL, SUCCESS
+from ..dag.tasks import Empty, Sensor, ShortCircuit
+from ..dag.trigger_rule import R
+from ..engine.attempts import End
+from ..engine.scenario import Scenario
+from ..engine.snapshot import Snapshot
+from ..engine.trace import Cause
+from ..run import play
+from ..why.words import counted, listing, names, what_it_does
+from .facts import Incident, Instance
+from .infer import by_task, has_ended, may_fail_fast
+
+ADD_FILE = "Add the DAG file (--dag, or dag=)."
+
+
+@dataclass(eq=False)
+class Origin:
+    """The real run behind a DAG. `start` is its case, with nothing changed."""
+
+    incident: Incident
+    start: Scenario
+    has_file: bool
+
+    @cached_property
+    def real(self) -> dict[str, Instance]:
+        runs = self.incident.runs[-1:]
+        return {ti.name: ti for run in runs for tis in by_task(run).values() for ti in tis}
+
+    def notes_on(self, view: Snapshot) -> Iterator[str]:
+        if not self.incident.runs:
+            return
+        view = Snapshot(view.trace, view.index)  # at its end
+        if self.incident.runs[-1].state in ("queued", "running"):
+            yield "The real run had not ended. This plays it anew, without what held it from outside."
+        if self.differences:
+            causes = "It leaves out marks, clears and waits for a worker."
+            yield (
+                f"Even with nothing changed, a simulation cannot repeat the real run: "
+                f"{listing(self.differences, most=3)}. {causes}"
+                + ("" if self.has_file else f" {ADD_FILE}")
+            )
+        if assumed := list(self._assumed(view)):
+            yield f"The real run does not show this, so it is assumed: {listing(assumed, most=6)}."
+        is_same = view.states == {name: ti.state for name, ti in self.real.items()}
+        left_out = [] if is_same or self.has_file else list(self._left_out(view))
+        if left_out:
+            yield f"This may end otherwise, as the API does not say {listing(left_out, last='or')}. {ADD_FILE}"
+
+    @cached_property
+    def differences(self) -> list[str]:
+        """Between what had ended in the real run, and a simulation with nothing changed."""
+        again, found, state = play(self.start), [], self.incident.runs[-1].state
+        states, tries = again.states, again.tries
+        for name, ti in self.real.items():
+            if ti.state not in FINAL and state not in FINAL:
+                continue
+            if states.get(name) != ti.state:
+                found.append(f"`{name}` was {ti.state} and is now {states.get(name, 'absent')}")
+            elif ti.try_number not in (None, tries[name]):
+                found.append(f"`{name}` ended on try {ti.try_number} and now on try {tries[name]}")
+        if state in FINAL and again.state != state:
+            found.append(f"the run was {state} and is now {again.state}")
+        return found
+
+    def _assumed(self, view: Snapshot) -> Iterator[str]:
+        """Each task whose code ends here, though neither the real run nor the user says how."""
+        run, limit = self.incident.runs[-1], self.start.dag.dagrun_timeout
+        known = {
+            name for name, ti in self.real.items() if has_ended(ti) and not run.cut_off(ti, limit)
+        }
+        for name, events in view.by_task.items():
+            task, script = view.plan.tasks[name], view.plan.scripts[name]
+            is_given = name not in self.start.dag.task_dict or script != self.start.script(name)
+            is_given |= name in view.plan.scenario.outcomes and name not in self.start.outcomes
+            is_new = any(e.ti.name not in known and isinstance(e.detail, End) for e in events)
+            if is_new and not is_given and not isinstance(task, Empty):
+                has_items = task.is_mapped and name in self.real
+                items = f"has {counted(len(events), 'item')} and " if has_items else ""
+                yield f"`{name}` {items}{what_it_does(task, task.outcome)}"
+
+    def _left_out(self, view: Snapshot) -> Iterator[str]:
+        """The settings that are only in the DAG file, and that could decide this simulation."""
+        dag, events = view.plan.dag, view.newest.values()
+        unsuccessful = {event.ti.task_id for event in events if event.state is not SUCCESS}
+        if may_fail_fast(dag) and any(event.state is FAILED for event in events):
+            yield "whether the DAG has `fail_fast`"
+        for name, task in dag.task_dict.items():
+            has_bad_parent = not unsuccessful.isdisjoint(dag.parents(name))
+            if task.is_teardown and unsuccessful & {name, *nx.ancestors(dag.graph, name)}:
+                yield f"which setups `{name}` has, and whether it counts for the run"
+            if (
+                task.is_mapped
+                and not task.expands_over
+                and has_bad_parent
+                and task.trigger_rule != R.ALL_SUCCESS
+            ):
+                yield f"which list `{name}` maps over"
+            elif task.mapped_group and has_bad_parent:
+                yield f"which mapped group `{name}` is in"
+            if isinstance(task, Sensor) and any(
+                e.cause is Cause.SENSOR_TIMEOUT for e in view.by_task.get(name, ())
+            ):
+                yield f"whether `{name}` has `soft_fail`"
+        showed = {ti.task_id for ti in self.real.values() if ti.decision and ti.decision.skipped}
+        closed = {
+            e.ti.task_id for e in events if e.ti.skips and isinstance(e.ti.task, ShortCircuit)
+        }
+        if closed - showed:
+            yield f"how far {names(sorted(closed - showed))} skips"
