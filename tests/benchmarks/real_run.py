@@ -3,13 +3,10 @@
 import os
 import statistics
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import requests
-
-from tests.real_runs.mock import PASSWORD, instances_path
-from tests.real_runs.servers import starting
+from tests.real_runs.mock import instances_path
+from tests.real_runs.servers import running
 from trigger_lab import replay
 
 BIG = """
@@ -27,16 +24,25 @@ with DAG("big"):
 """
 
 
+def finished_run(airflow):
+    """The scheduler is stopped, and the states are written: 2,000 real tasks take too long."""
+    airflow.wait_for_dags("big")
+    airflow.stop("scheduler")
+    airflow.stop("dag-processor")
+    airflow.ask("POST", "/dags/big/dagRuns", dag_run_id="big+1", logical_date=None)
+    times = "start_date = datetime('now'), end_date = datetime('now', '+1 second')"
+    airflow.sql(f"update task_instance set state = 'success', try_number = 1, {times}")
+    seventh = "task_id = 'second' and region_index = 7"
+    airflow.sql(f"update task_instance set state = 'failed' where {seventh}")
+    airflow.sql("update dag_run set state = 'failed'")
+
+
 def measure():
     python = os.environ["AIRFLOW_PYTHON_3_4"]
-    with TemporaryDirectory() as home, starting(python, Path(home), BIG, "big") as wait:
-        root, session = wait(), requests.Session()
-        session.trust_env = False
-        login = session.post(
-            f"{root}/auth/token", json={"username": "viewer", "password": PASSWORD}
-        )
-        os.environ["AIRFLOW_TOKEN"] = token = login.json()["access_token"]
-        session.headers["Authorization"] = f"Bearer {token}"
+    with TemporaryDirectory() as home, running(python, "3.4", home, {"big.py": BIG}) as airflow:
+        finished_run(airflow)
+        root, session = airflow.root, airflow.log_in("viewer")
+        os.environ["AIRFLOW_TOKEN"] = session.headers["Authorization"]
 
         def pages():
             path = f"{root}/api/v2{instances_path('big', 'big+1')}?limit=100&offset="
@@ -44,7 +50,7 @@ def measure():
             assert sum(len(reply["task_instances"]) for reply in replies) == 2000
 
         def explain():
-            real = replay(f"{root}/dags/big")
+            real = replay(f"{root}/dags/big/runs/big+1")
             assert "second[7] ran and failed" in real.why() and not real.unexplained
 
         times = {pages: [], explain: []}

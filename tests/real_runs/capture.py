@@ -28,7 +28,7 @@ class Replies(dict):
             self.read(path)
 
     def read(self, path, **query):
-        reply = self.viewer.get(self.airflow.api + path, params={"limit": 100} | query)
+        reply = self.viewer.get(self.airflow.api + path, params=query)
         if reply.status_code == 404:
             return {}
         assert reply.ok, (path, reply.text)

@@ -5,10 +5,13 @@ from airflow.executors.local_executor import LocalExecutor
 
 class FaultyExecutor(LocalExecutor):
     def execute_async(self, key, *arguments, **named):  # Airflow 2
-        if key.task_id == "no_worker":
-            self.fail(key)
-        else:
+        if key.task_id != "no_worker":
             super().execute_async(key, *arguments, **named)
+
+    def sync(self):
+        super().sync()
+        for key in [key for key in self.running if key.task_id == "no_worker"]:
+            self.fail(key)
 
     def queue_workload(self, workload, session):  # Airflow 3
         if workload.ti.task_id == "no_worker":

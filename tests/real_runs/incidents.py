@@ -11,16 +11,15 @@ if __version__.startswith("2."):
     from airflow import Dataset as Asset
     from airflow.decorators import task, task_group
     from airflow.exceptions import AirflowFailException, AirflowSkipException
-    from airflow.operators.python import get_current_context
-    from airflow.operators.trigger_dagrun import TriggerDagRunOperator
     from airflow.operators.empty import EmptyOperator
-    from airflow.operators.python import BranchPythonOperator
+    from airflow.operators.python import BranchPythonOperator, get_current_context
+    from airflow.operators.trigger_dagrun import TriggerDagRunOperator
 else:
     from airflow.exceptions import AirflowFailException, AirflowSkipException
-    from airflow.providers.standard.operators.hitl import ApprovalOperator
-    from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
     from airflow.providers.standard.operators.empty import EmptyOperator
+    from airflow.providers.standard.operators.hitl import ApprovalOperator
     from airflow.providers.standard.operators.python import BranchPythonOperator
+    from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
     from airflow.sdk import DAG, Asset, get_current_context, task, task_group
 
 TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -130,6 +129,15 @@ with DAG("stops", **nights(1), **{"fail_stop" if __version__[0] == "2" else "fai
 
 with DAG("too_slow", **nights(1), dagrun_timeout=timedelta(seconds=30)):
     work("slow", 90) >> work("after_slow")
+
+with DAG("waits_too_long", **nights(1), dagrun_timeout=timedelta(seconds=30)):
+    work("flaky", error=ValueError, retries=3, retry_delay=timedelta(days=1))
+
+    @task.sensor(mode="reschedule", poke_interval=600)
+    def file():
+        return False
+
+    file()
 
 for name in ("paused", "never_on", "target_paused"):
     with DAG(name, **nights(1) if name == "paused" else {"schedule": None}):

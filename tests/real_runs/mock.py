@@ -57,7 +57,10 @@ def answer(replies, path, query, page_size=100):
             ]
     for order in query.get("order_by", ()):
         rows = sorted(rows, key=lambda row: row[order.lstrip("-")], reverse=order[0] == "-")
-    start, limit = int(query.get("offset", [0])[0]), min(int(query.get("limit", [100])[0]), page_size)
+    start, limit = (
+        int(query.get("offset", [0])[0]),
+        min(int(query.get("limit", [100])[0]), page_size),
+    )
     return {key: rows[start : start + limit], "total_entries": len(rows)}
 
 
@@ -101,10 +104,12 @@ def serving(version, prefix="", tls=None, replies=None):
         server.replies, server.asked, server.faults = saved_replies(replies or version), [], {}
         server.prefix, server.api = prefix, "/api/v1" if version == "2.11" else "/api/v2"
         server.root = f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}{prefix}"
+        server.is_over = threading.Event()
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server
         finally:
+            server.is_over.set()
             server.shutdown()

@@ -57,7 +57,7 @@ class Airflow:
             "CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": 0,
             "WORKERS__EXECUTION_API_TIMEOUT": 60,
             f"{parser}__MIN_FILE_PROCESS_INTERVAL": 86400,
-            f"{parser}__STALE_DAG_THRESHOLD": 0,
+            f"{parser}__STALE_DAG_THRESHOLD": 25,
             "SCHEDULER__PARSING_CLEANUP_INTERVAL": 5,
             "SCHEDULER__DAG_DIR_LIST_INTERVAL" if self.is_2 else f"{parser}__REFRESH_INTERVAL": 5,
             "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": False,
@@ -126,7 +126,7 @@ class Airflow:
                 assert process.poll() is None, (self.home / f"{name}.log").read_text()[-3000:]
             return test()
 
-        wait_for(what, is_done, 900)
+        wait_for(what, is_done, 300)
 
     def log_in(self, user):
         session, login = requests.Session(), {"username": user, "password": PASSWORD}
@@ -189,10 +189,10 @@ class Airflow:
         self.ask("PATCH", self.task_path(dag_id, task_id), new_state=state, **for_real)
 
     def rewrite(self, dag_id, text):
-        """Give the DAG's own file this text, and have it parsed now."""
-        token = self.ask("GET", f"/dags/{dag_id}")["file_token"]
-        (self.dags / f"{dag_id}.py").write_text(text)
-        self.ask("PUT", f"/parseDagFile/{token}")
+        """Give the DAG's file this text, and have it parsed now."""
+        dag = self.ask("GET", f"/dags/{dag_id}")
+        Path(dag["fileloc"]).write_text(text)
+        self.ask("PUT", f"/parseDagFile/{dag['file_token']}")
 
 
 @contextmanager

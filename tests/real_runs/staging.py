@@ -42,7 +42,7 @@ def on_call(airflow):
     airflow.unpause("stock_levels")
     for dag_id, state in [*ends, ("sales_report", "success")]:
         airflow.wait_for_runs(dag_id, state)
-    airflow.unpause("too_slow")  # now that its task gets a worker at once
+    airflow.unpause("too_slow", "waits_too_long")  # now that their tasks get a worker at once
 
     airflow.pause("paused")
     airflow.rewrite("changed", ALONE.format("changed", "all_done"))
@@ -60,6 +60,7 @@ def on_call(airflow):
     airflow.wait_for_task("stock_levels", "recount", "scheduled")
     airflow.wait_for_runs("stock_levels", "failed", "running")
     airflow.wait_for_runs("too_slow", "failed")
+    airflow.wait_for_runs("waits_too_long", "failed")
     is_stale = "not is_active" if airflow.is_2 else "is_stale"
     stale = f"select dag_id from dag where {is_stale} order by 1"
     airflow.wait("stale DAGs", lambda: airflow.sql(stale) == [("broken",), ("gone",)])

@@ -1,18 +1,16 @@
 """What `replay` says of runs that real schedulers made, and of those runs with one fact changed."""
 
-from collections import Counter
 from datetime import datetime, timedelta
 
 import pytest
 
 from tests.course import check, text
-from tests.real_runs import sweep
+from tests.real_runs import on_call
 from tests.real_runs.mock import TOKEN, serving
 from tests.real_runs.servers import HERE
 from trigger_lab import LabError, PerItem, lab, replay, simulate
 from trigger_lab.course import predict
 from trigger_lab.panels.viewer import VIEWS
-from trigger_lab.real_runs import explained
 from trigger_lab.shipped import NOTEBOOKS
 
 
@@ -41,23 +39,101 @@ def later(time, seconds):
 def test_first_causes_what_they_held_back_and_a_hidden_failure(airflow):
     real, facts = latest(airflow, "sales_report"), rows(airflow, "sales_report")
     failed, picked = (facts[name]["end_date"][11:19] for name in ("fetch_rates", "pick_load"))
-    assert real.why().splitlines() == [
+    cause, action, page, *rest = real.why().splitlines()
+    assert cause == (
+        f"fetch_rates ran and failed at {failed} UTC. Its log says why. "
+        "That held back update_prices."
+    )
+    assert action.startswith("Read its log") and "fetch_rates" in page
+    assert rest[:2] == [
         "The run succeeded: only its leaves count (tasks with no children), and cleanup "
         "succeeded. That hides a failure: fetch_rates failed.",
-        f"fetch_rates ran and failed at {failed} UTC. Its log says why. "
-        "That held back update_prices.",
         f"pick_load ran and succeeded at {picked} UTC, and picked delta_load. "
         "That held back full_load, merge and send_report.",
     ]
+    assert rest[2].startswith("The next run is due at") and repr(real) == real.why()
+    assert cause.partition(" ran")[2][:20] in real._repr_html_()
     assert real.states == {name: row["state"] for name, row in facts.items()}
     assert (real.unexplained, real.dag.airflow) == ([], airflow.version)
 
 
-@pytest.mark.parametrize("dag_id", ["sales_report", "features", "too_slow"])
-def test_the_inferred_case_gives_the_real_states(airflow, dag_id):
-    real = latest(airflow, dag_id)
-    again = simulate(real.dag, real.outcomes)
-    assert (again.states, again.state, real.unexplained) == (real.states, real.state, [])
+def run_ids(airflow, dag_id):
+    return [run["dag_run_id"] for run in airflow.replies[f"/dags/{dag_id}/dagRuns"]["dag_runs"]]
+
+
+def test_each_incident_gets_its_cause_what_to_do_and_a_page(airflow, capsys):
+    for case in on_call.cases_of(airflow.version):
+        on_call.check(case, airflow.root, run_ids(airflow, case.dag_id), airflow.version, capsys)
+
+
+def test_a_dead_scheduler_comes_first_unless_the_run_that_is_named_has_ended(airflow, capsys):
+    airflow.replies |= airflow.replies["once the scheduler has died"]
+    case = on_call.SCHEDULER_DOWN
+    on_call.check(case, airflow.root, run_ids(airflow, "rates"), airflow.version, capsys)
+    for dag_id in ("paused", "broken", "deadlock", "sales_report"):
+        assert latest(airflow, dag_id).why().startswith("The scheduler is down")
+    ended = latest(airflow, f"paused/runs/{run_ids(airflow, 'paused')[0]}")
+    assert ended.why().startswith("The run succeeded") and "paused" not in ended.why().lines[1]
+
+
+def test_a_dag_that_has_no_run_and_nothing_that_holds_it(airflow):
+    airflow.replies["/dags/never_on/details"]["is_paused"] = False
+    real = latest(airflow, "never_on")
+    assert real.why().startswith("The DAG has no run yet") and real.why("only") == real.why()
+    assert (real.state, real.unexplained, real.outcomes) == ("none", [], {})
+
+
+@pytest.mark.parametrize(
+    ("condition", "missing"),
+    [
+        ({"any": ["orders", "rates"]}, None),
+        ({"all": ["orders", {"any": ["rates", "taxes"]}]}, "(rates or taxes)"),
+        ({"any": ["taxes", {"all": ["orders", "rates"]}]}, "taxes or rates"),
+    ],
+)
+def test_only_the_assets_that_are_missing_are_named(airflow, condition, missing):
+    details = airflow.replies["/dags/needs_both/details"]
+    details["asset_expression"] = details["dataset_expression"] = condition
+    cause = latest(airflow, "needs_both").why().splitlines()[0]
+    assert f"waits for the asset {missing}:" in cause if missing else "waits" not in cause
+
+
+def test_a_backfill_and_the_dags_other_runs_have_limits_of_their_own(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_TOKEN", TOKEN)
+    with serving("3.4") as airflow:
+        airflow.replies["/dags/backfilled/details"]["max_active_runs"] = 1
+        last_run(airflow, "backfilled")["state"] = "queued"
+        assert "Nothing that we can see holds it" in latest(airflow, "backfilled").why()
+        airflow.replies["/backfills?dag_id=backfilled"]["backfills"][0]["is_paused"] = True
+        second = latest(airflow, f"backfilled/runs/{run_ids(airflow, 'backfilled')[1]}")
+        assert "its backfill is paused" in second.why().splitlines()[0]
+
+
+def test_runs_that_are_still_at_work_are_not_a_deadlock(airflow):
+    rows(airflow, "deadlock")["add_up"] |= {"state": "running", "try_number": 1}
+    cause = latest(airflow, f"deadlock/runs/{run_ids(airflow, 'deadlock')[0]}").why().lines[0]
+    assert "`max_active_runs` is 2" in cause and "deadlock" not in cause
+
+
+def test_a_rule_that_has_changed_is_read_as_it_was_where_the_release_can(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_TOKEN", TOKEN)
+    with serving("3.4") as airflow:
+        real = latest(airflow, "changed")
+        assert "second had all_failed and now has all_done" in real.why()
+        assert simulate(real).states == real.states and not real.unexplained
+        airflow.replies["/version"]["version"] = (
+            "3.0.6"  # which ignores the version that we ask for
+        )
+        real = latest(airflow, "changed")
+        assert real.unexplained == ["second"] and "began on version 1" in real.why()
+
+
+def test_every_answer_for_every_dag_and_task_can_be_given(airflow):
+    for dag_id in [path.split("/")[2] for path in airflow.replies if path.endswith("/dagRuns")]:
+        real = latest(airflow, dag_id)
+        for moment in (real, *map(real.at, real.trace.moments())):
+            assert all(moment.why(name) for name in [None, *moment.states])
+        assert not real.unexplained or dag_id in ("invoices", "stops", "changed", "mended")
 
 
 def test_what_the_api_leaves_out_is_inferred(airflow):
@@ -75,11 +151,13 @@ def test_what_the_api_leaves_out_is_inferred(airflow):
     assert "per_item.each[1] was skipped" in real.why("per_item.then[1]")
 
 
-def test_fail_fast_is_inferred_and_said_to_be(airflow):
+def test_fail_fast_is_not_guessed_and_the_dag_file_has_it(airflow):
     real = latest(airflow, "stops")
-    assert real.unexplained == [] and real.outcomes == {"breaks": "failed"}
-    assert "fail_fast=True, and breaks failed" in real.why("slow")
-    assert "fail_fast is inferred" in real.why("after_slow")
+    assert real.unexplained == ["slow", "after_slow"] and real.outcomes == {"breaks": "failed"}
+    assert "fail_fast may have skipped it" in real.why("after_slow")
+    assert "add the DAG file" in real.why("after_slow")
+    real = latest(airflow, "stops", dag=HERE / "incidents.py")
+    assert real.unexplained == [] and "fail_fast=True, and breaks failed" in real.why("slow")
 
 
 def test_a_run_that_someone_marked_failed_is_not_taken_for_fail_fast(airflow):
@@ -97,12 +175,19 @@ def test_a_mark_is_unexplained_and_the_tasks_below_follow_from_it(airflow):
     assert "the state of check_totals is unexplained" in real.why("send_invoices")
 
 
-def test_a_mark_on_a_task_that_ran_and_a_parent_that_ran_again_are_unexplained(airflow):
+def test_a_mark_on_a_task_that_ran_is_unexplained(airflow):
     facts = rows(airflow, "mended")
     facts["marked"]["updated_at"] = later(facts["marked"]["end_date"], 3600)
-    real = latest(airflow, "mended")
-    assert sorted(real.unexplained) == ["after_cleared", "marked"]
-    assert "make it wait for cleared" in real.why("after_cleared")
+    assert latest(airflow, "mended").unexplained == ["marked"]
+
+
+def test_a_task_that_ran_is_judged_by_the_try_that_its_parent_had_then(airflow):
+    facts = rows(airflow, "mended")
+    for name in ("scheduled_when", "queued_when", "start_date", "end_date"):
+        facts["cleared"][name] = later(facts["cleared"]["end_date"], 3600)
+    assert "after_cleared" not in latest(airflow, "mended").unexplained
+    airflow.faults["/tries"] = 403
+    assert "make it wait for cleared" in latest(airflow, "mended").why("after_cleared")
 
 
 def test_a_run_whose_tasks_give_another_state_is_unexplained(airflow):
@@ -140,12 +225,10 @@ def test_a_dag_that_has_changed_since(airflow):
     now["merge"]["trigger_rule"] = "none_failed"
     listed = airflow.replies["/dags/sales_report/tasks"]["tasks"]
     listed[listed.index(now["fetch_rates"])] = now["cleanup"] | {"task_id": "new"}
-    airflow.replies["/dags/sales_report/details"]["latest_dag_version"] = {"version_number": 2}
     real = latest(airflow, "sales_report")
     assert sorted(real.unexplained) == ["merge", "new", "update_prices"]
     assert real.states["merge"] == "skipped" and "DAG may have changed" in real.why("merge")
     assert "fetch_rates is not in the DAG as it is now" in real.why()
-    assert ("began on version 1" in real.why()) == (airflow.version == "3.4")
 
 
 def test_a_running_run_waits_for_the_previous_one_and_for_a_pool(airflow):
@@ -249,27 +332,3 @@ def test_a_real_run_becomes_an_exercise_unless_the_rules_give_another_answer(tmp
     assert check(panel, {"merge": "skipped", "run": "success"})
     with pytest.raises(LabError, match="In the real run send_invoices is success"):
         predict("team.marked", invoices, ask=["send_invoices"]).panel()
-
-
-@pytest.mark.parametrize("version", ["3.4", "3.1", "2.11"])
-def test_every_recorded_scenario_gets_its_own_first_cause_or_none(version):
-    counts = Counter()
-    for run, incident in sweep.runs_to_replay(version=version):
-        real = explained(incident, None, None)
-        assert real.why() and all(map(real.why, real.unexplained))
-        counts.update(verdict for _, verdict in sweep.verdicts(run, real))
-    assert counts.pop(sweep.UNSEEN_MARK, 0) <= 1
-    assert counts.keys() == {"same", "unexplained"} and counts["same"] > 0.93 * counts.total()
-
-
-def test_a_what_if_takes_the_likely_setup_and_says_that_it_is_a_guess(airflow):
-    for name in ("create", "use", "delete"):
-        row = rows(airflow, "features")[name]
-        row |= {key: rows(airflow, "features")["gate"][key] for key in ("start_date", "end_date")}
-        row |= {"state": "success", "try_number": 1}
-    night = latest(airflow, "features")
-    what_if = simulate(night, {"create": "failed"})
-    assert what_if.states["delete"] == "upstream_failed"
-    assert "not list setups" in what_if.why("delete") and "not list setups" not in night.why(
-        "delete"
-    )

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import threading
 import traceback
+from contextlib import suppress
 
 import pytest
 
@@ -34,6 +35,11 @@ RUN, QUOTED = "manual__2027-01-04T00:00:00+00:00", "manual__2027-01-04T00%3A00%3
         ("/dags/d/grid", ()),
         (f"/dags/d/grid?dag_run_id={QUOTED}&task_id=t&map_index=3&tab=logs", (RUN, "", "t[3]")),
         (f"/dags/d/grid?dag_run_id={RUN}&task_id=t&map_index=-1", (RUN, "", "t")),
+        (
+            "/dags/d/grid?execution_date=2027-01-04+18:50:31%2B00:00",
+            ("", "2027-01-04T18:50:31+00:00"),
+        ),
+        ("/dags/d/grid?dag_run_id=pay+%245%2B1", ("pay $5+1",)),
         (f"/log?dag_id=d&task_id=t&execution_date={QUOTED[8:]}", ("", RUN[8:], "t")),
     ],
 )
@@ -67,6 +73,8 @@ def refusal(address, capsys, *options):
         ("https://airflow.example/home?token=secret", "names no DAG"),
         ("https://airflow.example/dags/..", "names no DAG"),
         ("https://airflow.example:port/dags/d", "no valid host"),
+        ("https://console.cloud.google.com/composer/dags/us-central1/env/d/runs", "Airflow UI"),
+        ("https://eu-west-1.console.aws.amazon.com/mwaa/home#environments/e", "Airflow UI"),
         ("ftp://airflow.example/dags/d", "must start with https://"),
         ("airflow.example/dags/d?token=secret", "an address with https://"),
     ],
@@ -87,12 +95,14 @@ def test_the_user_can_insist_on_plain_http(airflow, monkeypatch):
 
 
 def test_it_only_reads_and_only_what_it_needs(airflow):
-    for dag_id in ("features", "stock_levels"):
-        replay(f"{airflow.root}/dags/{dag_id}")
-    ends = "version|tasks|details|pools|dagRuns|taskInstances|xcomEntries/skipmixin_key"
-    assert all(m == "GET" and re.search(f"/({ends})$", path) for m, path, _ in airflow.asked)
+    for path in [path for path in airflow.replies if path.endswith("/dagRuns")]:
+        replay(airflow.root + path)
+    lists = "version|health|importErrors|pools|backfills|assets|datasets|queuedEvents?|details"
+    parts = r"(dags|tasks|dagRuns)(/[^/]+)?|taskInstances|tries|skipmixin_key|trigger_run_id"
+    assert all(m == "GET" and re.search(f"/({lists}|{parts})$", p) for m, p, _ in airflow.asked)
     xcoms = {path.split("/")[-3] for _, path, _ in airflow.asked if "xcom" in path}
-    assert xcoms == {"gate", "choose", "is_recount_due"}
+    skippers = {"gate", "choose", "is_recount_due", "pick_load", "approve", "refine.pick"}
+    assert {"gate", "start"} <= xcoms <= {*skippers, "start"}
 
 
 def test_a_task_is_taken_from_the_command_or_else_the_page(airflow, capsys):
@@ -100,7 +110,7 @@ def test_a_task_is_taken_from_the_command_or_else_the_page(airflow, capsys):
     page = f"{airflow.root}/dags/sales_report/runs/{run['dag_run_id']}/tasks/merge"
     for words, start in (([], "merge was skipped"), (["cleanup"], "cleanup ran")):
         assert main(["why", page, *words]) == 0
-        assert capsys.readouterr().out.splitlines()[2].startswith(start)
+        assert capsys.readouterr().out.startswith(start)
     assert "Did you mean 'merge'?" in refusal(page, capsys, "marge")
 
 
@@ -123,6 +133,16 @@ def test_a_password_is_asked_for_and_traded_for_a_token(monkeypatch, capsys):
         assert "refused the login" in refusal(page, capsys, "--user", "me")
 
 
+def without_end(start, more, pause=0):
+    def send(handler):
+        with suppress(OSError):
+            handler.wfile.write(start)
+            while not handler.server.is_over.wait(pause):
+                handler.wfile.write(more)
+
+    return send
+
+
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
@@ -135,6 +155,13 @@ def test_a_password_is_asked_for_and_traded_for_a_token(monkeypatch, capsys):
         (lambda h: h.send(200, {"tasks": 3}), "has no tasks"),
         (lambda h: h.send(200, {"tasks": [{"task_id": "secret \x1b[2J"}]}), "task_id: String"),
         (lambda h: None, "cannot be reached"),
+        (lambda h: h.send(200, b"[" * 100_000), "nested too deeply"),
+        (lambda h: h.send(429, {}, **{"Retry-After": "3600"}), "too many requests (429)"),
+        (lambda h: h.send(503, {}, **{"Retry-After": "0"}), "failed to give the DAG invoices"),
+        (without_end(b"HTTP/1.0 200 OK\r\n\r\n", b" " * 2**20), "over 100 MB"),
+        (without_end(b"HTTP/1.0 302 Found\r\nLocation: /\r\n\r\n", b" " * 2**20), "over 100 MB"),
+        (without_end(b"HTTP/1.0 200 OK\r\n\r\n", b" ", 0.1), "did not answer within 0.5 s"),
+        (without_end(b"HTTP/1.0 200 OK\r\nSlow: ", b"a", 0.1), "did not answer within 0.5 s"),
         (lambda h: threading.Event().wait(1), "did not answer within 0.5 s"),
     ],
 )
@@ -142,6 +169,39 @@ def test_each_fault_gets_one_line(airflow, capsys, fault, words):
     airflow.faults["/tasks"] = fault
     timeout = "0.5" if "within" in words else "30"
     assert words in refusal(f"{airflow.root}/dags/invoices", capsys, "--timeout", timeout)
+
+
+@pytest.mark.parametrize(
+    ("pages", "total", "words"),
+    [
+        (lambda rows, offset: [] if offset else rows[:2], 3, "only 2 of 3 task instances"),
+        (lambda rows, offset: rows[:2], 3, "only 2 of 3 task instances"),
+        (lambda rows, offset: rows, 10**9, "over 300,000 rows"),
+        (lambda rows, offset: rows[:2], None, "has no count"),
+    ],
+)
+def test_a_list_that_is_not_whole_is_refused(airflow, capsys, pages, total, words):
+    path = next(p for p in airflow.replies if "/invoices/" in p and p.endswith("Instances"))
+
+    def send(handler):
+        offset = int(re.search("offset=([0-9]+)", handler.path)[1])
+        rows = pages(airflow.replies[path]["task_instances"], offset)
+        handler.send(200, {"task_instances": rows, "total_entries": total})
+
+    airflow.faults["/taskInstances"] = send
+    assert words in refusal(f"{airflow.root}/dags/invoices", capsys)
+
+
+def test_a_short_retry_after_is_waited_out(airflow, monkeypatch):
+    waits = []
+    monkeypatch.setattr("trigger_lab.real_runs.client.time.sleep", waits.append)
+
+    def busy_once(handler):
+        airflow.faults.clear()
+        handler.send(429, {}, **{"Retry-After": "2"})
+
+    airflow.faults["/tasks"] = busy_once
+    assert replay(f"{airflow.root}/dags/invoices").state == "success" and waits == [2]
 
 
 def test_a_wrong_prefix_no_login_and_a_broken_token(airflow, capsys, monkeypatch):
@@ -184,6 +244,11 @@ def test_the_servers_text_stays_text(airflow, capsys):
     odd = "\x1b]0;title\x07\u202e`<img src=x>`\n"
     for row in airflow.replies["/dags/stock_levels/tasks"]["tasks"]:
         row["pool"] = odd if row["task_id"] == "recount" else row["pool"]
+    airflow.replies["/importErrors"]["import_errors"][0]["stack_trace"] = odd
+    for reply in airflow.replies.values():
+        for row in reply.get("task_instances", ()) if isinstance(reply, dict) else ():
+            row["rendered_map_index"] = odd
+    assert main(["why", f"{airflow.root}/dags/broken"]) == 0
     assert main(["why", page := f"{airflow.root}/dags/stock_levels"]) == 0
     text = capsys.readouterr().out
     assert "img src=x" in text and text.replace("\n", "").isprintable()

@@ -7,21 +7,26 @@ python -m tests.real_runs.what_ifs 3.4             # the figures, from the saved
 import copy
 import os
 import random
+import re
 import sys
+import warnings
 from collections import Counter
 from datetime import UTC, datetime
 from itertools import count, islice
 from tempfile import TemporaryDirectory
+
+import networkx as nx
 
 from tests.conformance import mixed_scenarios, predict, random_scenarios
 from tests.conformance.record import DAG_FILE, pool_prefix
 from tests.real_runs.capture import Replies, python_of
 from tests.real_runs.mock import TOKEN, serving
 from tests.real_runs.servers import running
-from trigger_lab import LabError, replay
-from trigger_lab.run import play, scenario_of
+from trigger_lab import replay, simulate
 
 SEED = 26
+SAME, SAID, SILENT = "the same", "differ, with a note", "differ in silence"
+EXPLAINED, UNEXPLAINED = "explained", "unexplained"
 
 
 def with_another_rule(scenario):
@@ -75,6 +80,68 @@ def record(version):
             replies.save(f"what_ifs_{version}")
 
 
+def what_if(real, scenario):
+    """The replayed run with the rules of this scenario."""
+    dag = real.dag.copy()
+    for spec in scenario["tasks"]:
+        if "trigger_rule" in spec["args"]:
+            dag.get_task(spec["task_id"]).trigger_rule = spec["args"]["trigger_rule"]
+    with warnings.catch_warnings(action="ignore"):
+        return simulate(dag, real.outcomes)
+
+
+def verdict(simulated, real):
+    """Whether they agree in states and tries. If not, a note must name a task that causes it."""
+    ours, theirs = (
+        {name: (state, run.tries[name]) for name, state in run.states.items()}
+        for run in (simulated, real)
+    )
+    other = {name.partition("[")[0] for name, _ in ours.items() ^ theirs.items()}
+    if not other and simulated.state == real.state:
+        return SAME
+    graph, notes = simulated.plan.graph, " ".join(simulated.why().notes)
+    named = set(re.findall(r"`([^`\[]+)", notes))
+    is_said = all(named & {name, *nx.ancestors(graph, name)} for name in other)
+    return SAID if other and is_said else SILENT
+
+
+def with_pools(dag, scenario):
+    for task in dag.tasks:
+        if task.pool != "default_pool":
+            task.pool = f"{pool_prefix(scenario, scenario['id'])}.{task.pool}"
+    return dag
+
+
+def comparisons(version):
+    """(what is compared, the DAG, the verdict), from the saved replies."""
+    with serving(version, replies=f"what_ifs_{version}") as airflow:
+        for before, after in pairs():
+            changed = replay(f"{airflow.root}/dags/{after['id']}")
+            file = with_pools(predict.build(before)[0], before)
+            for source, dag in (("the API alone", None), ("with the DAG file", file)):
+                real = replay(f"{airflow.root}/dags/{before['id']}", dag)
+                yield (
+                    f"nothing changed, {source}",
+                    before["id"],
+                    verdict(what_if(real, before), real),
+                )
+                yield (
+                    f"one rule changed, {source}",
+                    before["id"],
+                    verdict(what_if(real, after), changed),
+                )
+                for name in real.states:
+                    yield (
+                        f"instances, {source}",
+                        name,
+                        UNEXPLAINED if name in real.unexplained else EXPLAINED,
+                    )
+
+
 if __name__ == "__main__":
     if "--record" in sys.argv:
         record(sys.argv[1])
+    os.environ["AIRFLOW_TOKEN"] = TOKEN
+    counts = Counter((title, found) for title, _, found in comparisons(sys.argv[1]))
+    for (title, found), number in sorted(counts.items()):
+        print(f"{title}: {number} {found}")

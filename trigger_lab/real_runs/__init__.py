@@ -69,11 +69,11 @@ class Replay(Run):
     def heading(self) -> str:
         """Which run this is, of which Airflow, and when it was read."""
         incident = self._incident
-        run = "no run"
+        run = ""
         if self.dag_run:
-            run = f"run {printable(incident.runs[self.index].dag_run_id) or self.dag_run.ds}"
+            run = f", run {printable(incident.runs[self.index].dag_run_id) or self.dag_run.ds}"
         seen = f", as seen at {incident.seen:%Y-%m-%d %H:%M:%S} UTC" if incident.seen else ""
-        return f"{incident.dag_id}, {run}, by the rules of Airflow {self.dag.airflow}{seen}"
+        return f"{incident.dag_id}{run}, by the rules of Airflow {self.dag.airflow}{seen}"
 
     def save(self, path: PathLike) -> None:
         """Write a small JSON file for `replay`, with no more than the explanation needs."""

@@ -83,7 +83,7 @@ def _about_run(view: Snapshot, incident: Incident, state: str) -> Report:
     if first:
         return _advice(incident, first, line)
     return Report(
-        line or state, "" if line else "No task of this run failed or was skipped.", own_page
+        line or state, "" if line else "No task of this run is failed or skipped.", own_page
     )
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from getpass import getpass
@@ -117,7 +117,11 @@ class Client(requests.Session):
         return self._json(reply, what)
 
     def _receive(self, result: Future[Reply], method: str, path: str, more: dict[str, Any]) -> None:
-        options = {"allow_redirects": False, "stream": True, "timeout": self.timeout} | more
+        options: dict[str, Any] = more | {
+            "allow_redirects": False,
+            "stream": True,
+            "timeout": self.timeout,
+        }
         try:
             with self.request(method, self.root + path, **options) as reply:
                 body = bytearray()
@@ -129,7 +133,7 @@ class Client(requests.Session):
         except Exception as error:
             result.set_exception(error)
 
-    def resolve_redirects(self, *arguments: Any, **named: Any) -> Iterator[requests.Response]:
+    def resolve_redirects(self, *arguments: Any, **named: Any) -> Any:
         """None is followed. Requests would still read the whole body of one, however long."""
         return iter(())
 

@@ -130,6 +130,10 @@ class DagFacts(Facts):
     dag_run_timeout: Span | None = None
     version: int | None = _at("version", "latest_dag_version.version_number")
 
+    @property
+    def is_gone(self) -> bool:
+        return self.is_stale or not self.is_active
+
 
 class Backfill(Facts):
     max_active_runs: Count
@@ -148,7 +152,7 @@ class TaskFacts(Facts):
     wait_for_downstream: bool = False
     retries: Count = 0
     retry_delay: Span = timedelta(minutes=5)
-    retry_exponential_backoff: float = 0
+    retry_exponential_backoff: float | None = None
     pool: Key = "default_pool"
     pool_slots: int = 1
     priority_weight: int = 1
@@ -190,7 +194,7 @@ class Instance(Facts):
     region_index: int | None = _at("region_index", saved=False)
     trigger_dag_id: Any = _at("rendered_fields.trigger_dag_id", saved=False)
     # From other replies
-    changed_later: bool = False  # well after its end, as by a mark
+    changed_later: bool = False  # well after its end, by a mark or by the run's timeout
     decision: Decision | None = None  # None: it was not asked for, or not given
     earlier_tries: list["Instance"] = []
     triggered: Triggered | None = None
@@ -268,7 +272,7 @@ class RunFacts(Facts):
             return False
         if ti.end_date is None:
             return bool(ti.try_number or ti.start_date)
-        return (ti.end_date - self.start_date).total_seconds() >= limit
+        return ti.changed_later or (ti.end_date - self.start_date).total_seconds() >= limit
 
 
 class Incident(Facts):

@@ -34,11 +34,11 @@ class Fetcher:
 
     def incident(self) -> Incident:
         found = self.found
-        self.add_dag()
-        if run := self.named_run():
+        run = self.named_run() if self.add_dag() else None
+        if run:
             self.add_runs(run)
             self.add_pools()
-        if found.is_about_dag or found.runs[-1].state in ("queued", "running"):
+        if found.is_about_dag or not run or run.state in ("queued", "running"):
             with self.optional("whether the scheduler is alive"):
                 found.health = self.one(facts.Health, "/health" if self.is_2 else "/monitor/health")
             self.add_import_error()
@@ -86,16 +86,21 @@ class Fetcher:
             if len(found) >= total:
                 return found
 
-    def add_dag(self) -> None:
-        found = self.found
-        with self.optional("the DAG's details: its limits, its timeout and whether it is paused"):
-            found.dag = self.one(facts.DagFacts, f"{self.dag}/details")
+    def add_dag(self) -> bool:
+        """Gives whether Airflow has the DAG's tasks. Airflow 2 forgets those of a stale DAG."""
+        found, what = self.found, f"DAG {self.found.dag_id}"
         try:
-            reply = self.client.read(f"{self.dag}/tasks", f"DAG {found.dag_id}")
+            found.tasks = self.rows(TaskFacts, self.client.read(f"{self.dag}/tasks", what), "tasks")
         except NotFound as error:
+            with suppress(NotFound):
+                found.dag = self.one(facts.DagFacts, self.dag)
+            if found.dag and found.dag.is_gone:
+                return False
             hint = "A new DAG is also missing while its file has an import error."
             raise LabError(f"{error} {hint}") from None
-        found.tasks = self.rows(TaskFacts, reply, "tasks")
+        with self.optional("the DAG's details: its limits, its timeout and whether it is paused"):
+            found.dag = self.one(facts.DagFacts, f"{self.dag}/details")
+        return True
 
     def add_import_error(self) -> None:
         dag = self.found.dag
@@ -190,7 +195,7 @@ class Fetcher:
                 cleared.append(ti)
             if ti.trigger_dag_id and is_a(task.class_name, "TriggerDagRunOperator"):
                 triggers.append(ti)
-        self.find_marks(path, run)
+        self.find_late_changes(path, run)
         with self.optional(f"what branches decided (the XCom {facts.DECISION_KEY})"):
             for ti in deciders:
                 ti.decision = self.decision(path, ti)
@@ -202,19 +207,22 @@ class Fetcher:
                 self.add_triggered(path, ti)
         return run
 
-    def find_marks(self, path: str, run: RunFacts) -> None:
-        """A mark keeps the times of the last try. Only a search by `updated_at` can show it.
+    def find_late_changes(self, path: str, run: RunFacts) -> None:
+        """A mark or a timeout keeps the times of the last try. Only `updated_at` can show them.
 
         People mark while a run stands still, so it is enough to ask at its longest pauses.
         """
         ends = sorted(ti.end_date for ti in run.instances if ti.end_date)
         pauses = [(after - end, end) for end, after in pairwise([*ends, datetime.now(UTC)])]
+        longest = nlargest(4, (pause for pause in pauses if pause[0] > MARKING))
+        searches = [(["success", "failed"], end, end + MARKING) for _, end in longest]
+        limit = self.found.dag.dag_run_timeout if self.found.dag else None
+        if limit and run.start_date and run.timed_out(limit.total_seconds()):
+            searches.append((["skipped"], run.start_date + limit, run.start_date + limit))
         by_key = {(ti.name, ti.iteration): ti for ti in run.instances}
-        for _, end in nlargest(4, (pause for pause in pauses if pause[0] > MARKING)):
-            query = {"end_date_lte": end.isoformat(), "updated_at_gte": (end + MARKING).isoformat()}
-            for ti in self.pages(
-                Instance, path, "task_instances", state=["success", "failed"], **query
-            ):
+        for states, ended, changed in searches:
+            query = {"end_date_lte": ended.isoformat(), "updated_at_gte": changed.isoformat()}
+            for ti in self.pages(Instance, path, "task_instances", state=states, **query):
                 by_key.get((ti.name, ti.iteration), ti).changed_later = True
 
     def xcom(self, path: str, ti: Instance, key: str) -> Any:

@@ -23,7 +23,7 @@ def hold_on_everything(incident: Incident) -> Report | None:
             "Read the scheduler's log and restart it, or call the people who run this Airflow.",
             page(incident, "/", "/home"),
         )
-    if dag.is_stale or not dag.is_active:
+    if dag.is_gone:
         return _import_error(incident) or Report(
             "The DAG is stale: Airflow no longer finds it in a DAG file, so it starts nothing.",
             "Deploy its file again, or see whether the `dag_id` was changed.",
@@ -119,7 +119,7 @@ def _queued(incident: Incident, run: RunFacts) -> Report | None:
     if incident.running and all(_waits_for(incident, each, run) for each in incident.running):
         return Report(
             f"{text} That is a deadlock: by `depends_on_past`, those wait for earlier runs.",
-            "Raise `max_active_runs` by one. Or mark the newest running run failed, and clear it later.",
+            "Raise `max_active_runs` by one, so that the earlier run can start.",
             own_page,
         )
     first = incident.running[0].dag_run_id if incident.running else ""

@@ -85,7 +85,7 @@ def _changes(incident: Incident, run: RunFacts, file: DAG | None) -> Iterator[st
         if task.rule_now not in (None, task.trigger_rule)
     ]
     if changed:
-        yield f"This uses the rules that the run had. The DAG has changed since: {listing(changed)}."
+        yield f"These are the rules that the run had. They have changed: {listing(changed)}."
     if then and now and then != now and not (file or any(t.rule_now for t in incident.tasks)):
         yield (
             f"This run began on version {then} of the DAG, and the API gives the rules and edges "
@@ -115,23 +115,14 @@ def _dag(incident: Incident, run: ByTask, airflow: str) -> DAG:
         dag.dagrun_timeout = (
             given.dag_run_timeout.total_seconds() if given.dag_run_timeout else None
         )
-        for name in ("max_active_tasks", "max_active_runs"):
-            if getattr(given, name):
-                setattr(dag, name, getattr(given, name))
+        dag.max_active_tasks = given.max_active_tasks or dag.max_active_tasks
+        dag.max_active_runs = given.max_active_runs or dag.max_active_runs
     for facts in incident.tasks:
         _add_task(dag, facts, run.get(facts.task_id, []), airflow)
     edges = sorted((t.task_id, child) for t in incident.tasks for child in t.downstream_task_ids)
     dag.add_edges((parent, child) for parent, child in edges if child in dag.task_dict)
-    for name, task in dag.task_dict.items():
-        # Airflow expands a literal list at once. So this task maps over the result of a parent.
-        is_unexpanded = any(ti.map_index < 0 and not ti.has_empty_list for ti in run.get(name, ()))
-        if (
-            task.is_mapped
-            and is_unexpanded
-            and len(dag.parents(name)) == 1
-            and task.trigger_rule != R.ALWAYS
-        ):
-            task.expands_over = tuple(dag.parents(name))
+    for task in (task for task in dag.tasks if task.is_mapped and task.trigger_rule != R.ALWAYS):
+        _find_list(task, run)
     _find_groups(dag, run)
     return dag
 
@@ -152,6 +143,19 @@ def _add_task(dag: DAG, facts: TaskFacts, tis: list[Instance], airflow: str) -> 
     task.is_teardown = get_version(airflow).rule(task.trigger_rule) is R.ALL_DONE_SETUP_SUCCESS
     if facts.is_mapped or any(ti.has_empty_list for ti in tis):
         task.map_length = USUAL_MAP_LENGTH
+
+
+def _find_list(task: Task, run: ByTask) -> None:
+    """Airflow expands a literal list at once. So a task without items maps over a parent's result.
+
+    If it has several parents, it is one of those that did not succeed, for all that we know.
+    """
+    if any(ti.map_index < 0 and not ti.has_empty_list for ti in run.get(task.task_id, ())):
+        parents = tuple(task.dag.parents(task.task_id))
+        lost = (
+            name for name in parents if any(ti.state is not SUCCESS for ti in run.get(name, ()))
+        )
+        task.expands_over = tuple(lost) or parents
 
 
 def _find_groups(dag: DAG, run: ByTask) -> None:

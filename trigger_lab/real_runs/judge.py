@@ -1,15 +1,18 @@
 """Which ruling gives an instance its real state. The engine's gates judge the real states."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf
 
-from ..dag.states import FAILED, FINAL, SKIPPED, SUCCESS, UPSTREAM_FAILED
+import networkx as nx
+
+from ..dag.states import BAD, FAILED, FINAL, SKIPPED, SUCCESS, UPSTREAM_FAILED
 from ..dag.tasks import Sensor
 from ..engine import gates
 from ..engine.decide import tally
 from ..engine.gates import WAIT, Ruling
 from ..engine.plan import Plan
-from ..engine.rules import RUN, SKIP, first_match
+from ..engine.rules import BLOCK, RUN, SKIP, first_match
 from ..engine.trace import Cause, DagRun, Event, TaskInstance
 from ..why import real as hints
 from .facts import Instance, RunFacts
@@ -35,7 +38,16 @@ class Judge:
 
     def now(self, ti: TaskInstance) -> Ruling:
         """What the simulator would do with the task, as the other tasks stand today."""
-        return gates.judge(self.plan, ti, self.previous, self.shared)
+        ruling = gates.judge(self.plan, ti, self.previous, self.shared)
+        if (
+            ruling.cause is not Cause.NO_LIST
+            or self.has_file
+            or len(self.plan.parents[ti.task_id]) == 1
+        ):
+            return ruling
+        # We do not know which parent makes its list. So its rule is the cause, if it can be.
+        own = gates.trigger_rule(self.plan, ti)
+        return own if own.verdict == ruling.verdict else ruling
 
     def time_of(self, ruling: Ruling) -> float:
         """When the last of its causes happened."""
@@ -46,7 +58,7 @@ class Judge:
     def fitting(self, ti: TaskInstance, real: Instance, decided: float) -> Ruling | None:
         """A ruling that gives the real state, from causes that came before it was decided."""
         wanted, now = RUN if has_run(ti, real) else real.state, self.now(ti)
-        rulings = [*self._from_outside(ti, real, now, decided), now]
+        rulings = [*self._beside_its_rule(ti, real, now, decided), now]
         if not any(r.verdict == wanted and self.time_of(r) <= decided for r in rulings):
             rulings += self._rule_back_then(ti, real, wanted, decided)
         fits = [ruling for ruling in rulings if ruling.verdict == wanted]
@@ -59,23 +71,27 @@ class Judge:
         in_time = (r for limit in (time, time + SKEW) for r in rulings if self.time_of(r) <= limit)
         return next(in_time, None)
 
-    def _from_outside(
-        self, ti: TaskInstance, real: Instance, now: Ruling, decided: float
-    ) -> list[Ruling]:
-        """What skips a task without asking its rule."""
-        found, failure = [], self.first_failure
+    def _beside_its_rule(
+        self, ti: TaskInstance, real: Instance, now: Ruling, time: float
+    ) -> Iterator[Ruling]:
+        """What else could have settled the task, though the gates do not know of it."""
+        failure = self.first_failure if self.plan.dag.fail_fast else None
         if real.has_empty_list and ti.task.is_mapped and now.verdict is not WAIT:
-            found.append(Ruling(SKIP, Cause.EMPTY_LIST))
+            yield Ruling(SKIP, Cause.EMPTY_LIST)
         if ti in self.written:
-            found.append(Ruling(SKIP, Cause.FORCED_SKIP, (self.written[ti],)))
-        if (
-            self.plan.dag.fail_fast
-            and failure
-            and failure.time <= decided
-            and not ti.task.is_teardown
-        ):
-            found.append(Ruling(SKIP, Cause.FAIL_FAST, (failure,)))
-        return found
+            yield Ruling(SKIP, Cause.FORCED_SKIP, (self.written[ti],))
+        if failure and failure.time <= time and not ti.task.is_teardown:
+            yield Ruling(SKIP, Cause.FAIL_FAST, (failure,))
+        # Only its setups keep a teardown from running, whichever of its parents those are.
+        if ti.task.is_teardown and now.verdict is RUN and not self.has_file:
+            for verdict, states in ((BLOCK, BAD), (SKIP, (SKIPPED,))):
+                by = tuple(event for event in now.by if event.state in states)
+                if self._begin_at_one({event.ti.task_id for event in by}):
+                    yield Ruling(verdict, Cause.SETUP, by)
+
+    def _begin_at_one(self, names: set[str]) -> bool:
+        """Whether one of these tasks is upstream of all the others."""
+        return any(names <= {name, *nx.descendants(self.plan.graph, name)} for name in names)
 
     def _rule_back_then(
         self, ti: TaskInstance, real: Instance, wanted: str, time: float
@@ -107,8 +123,6 @@ class Judge:
             return hints.NEVER_RAN
         if self.has_file or not (ti.task.mapped_group or real.state in (SKIPPED, UPSTREAM_FAILED)):
             return hints.DIFFERS
-        if ti.task.is_teardown:
-            return hints.TEARDOWN
         if real.state is SKIPPED and self._may_have_failed_fast():
             return hints.AFTER_A_FAILURE
         return f"{hints.DIFFERS} {hints.LACKS_FILE}"
@@ -122,16 +136,15 @@ class Judge:
         if not (real.start_date and real.end_date):  # a try that ends by itself writes its times
             return hints.STOPPED
         # Marking a run gives its running tasks the same state, in the same second.
-        ended = self.facts.end_date
-        if (
-            ended
-            and real.state == self.facts.state
-            and 0 <= (real.end_date - ended).total_seconds() < 1
-        ):
+        lag = (real.end_date - self.facts.end_date).total_seconds() if self.facts.end_date else inf
+        if real.state == self.facts.state and 0 <= lag < 1:
             return hints.STOPPED
         # A skip between two tries or two pokes keeps the times of the last one.
         can_rest = isinstance(ti.task, Sensor) or real.max_tries > 0
-        could_stop = ti in self.written or (can_rest and self._may_have_failed_fast())
+        was_halted = self._may_have_failed_fast() or self.facts.timed_out(
+            self.plan.dag.dagrun_timeout
+        )
+        could_stop = ti in self.written or (can_rest and was_halted)
         return hints.STOPPED if real.state is SKIPPED and could_stop else ""
 
     def _may_have_failed_fast(self) -> bool:
@@ -142,9 +155,8 @@ class Judge:
 def has_run(ti: TaskInstance, real: Instance) -> bool:
     """Whether its state is that of a try since it was last cleared. A clear raises max_tries."""
     tries_at_clear = real.max_tries - ti.task.retries
-    return real.was_tried and not (
-        real.state is SKIPPED and 0 < (real.try_number or 0) <= tries_at_clear
-    )
+    is_old = real.state is SKIPPED and 0 < (real.try_number or 0) <= tries_at_clear
+    return real.was_tried and not is_old
 
 
 def outdated(ruling: Ruling) -> list[Event]:

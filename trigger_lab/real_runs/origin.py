@@ -7,18 +7,16 @@ from functools import cached_property
 import networkx as nx
 
 from ..dag.states import FAILED, FINAL, SUCCESS
-from ..dag.tasks import Empty, Sensor, ShortCircuit
+from ..dag.tasks import Empty, ShortCircuit
 from ..dag.trigger_rule import R
 from ..engine.attempts import End
 from ..engine.scenario import Scenario
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause
 from ..run import play
-from ..why.words import counted, listing, names, what_it_does
+from ..why.words import counted, listing, what_it_does
 from .facts import Incident, Instance
 from .infer import by_task, has_ended, may_fail_fast
-
-ADD_FILE = "Add the DAG file (--dag, or dag=)."
 
 
 @dataclass(eq=False)
@@ -38,21 +36,22 @@ class Origin:
         if not self.incident.runs:
             return
         view = Snapshot(view.trace, view.index)  # at its end
+        add_file = "" if self.has_file else " Add the DAG file (dag=)."
         if self.incident.runs[-1].state in ("queued", "running"):
-            yield "The real run had not ended. This plays it anew, without what held it from outside."
+            yield "The real run had not ended. This plays it anew, with no other DAGs and no pause."
         if self.differences:
-            causes = "It leaves out marks, clears and waits for a worker."
             yield (
-                f"Even with nothing changed, a simulation cannot repeat the real run: "
-                f"{listing(self.differences, most=3)}. {causes}"
-                + ("" if self.has_file else f" {ADD_FILE}")
+                "Even with nothing changed, a simulation cannot repeat the real run: "
+                f"{listing(self.differences, most=3)}. It leaves out marks, clears and the waits "
+                f"for a worker.{add_file}"
             )
         if assumed := list(self._assumed(view)):
-            yield f"The real run does not show this, so it is assumed: {listing(assumed, most=6)}."
+            text = listing(assumed, most=6)
+            yield f"Assumed, as the real run does not show it: {text}. You can give other outcomes."
         is_same = view.states == {name: ti.state for name, ti in self.real.items()}
-        left_out = [] if is_same or self.has_file else list(self._left_out(view))
-        if left_out:
-            yield f"This may end otherwise, as the API does not say {listing(left_out, last='or')}. {ADD_FILE}"
+        if add_file and not is_same and (left_out := list(self._left_out(view))):
+            text = listing(left_out, last="or")
+            yield f"This may end otherwise, as the API does not say {text}.{add_file}"
 
     @cached_property
     def differences(self) -> list[str]:
@@ -73,9 +72,8 @@ class Origin:
     def _assumed(self, view: Snapshot) -> Iterator[str]:
         """Each task whose code ends here, though neither the real run nor the user says how."""
         run, limit = self.incident.runs[-1], self.start.dag.dagrun_timeout
-        known = {
-            name for name, ti in self.real.items() if has_ended(ti) and not run.cut_off(ti, limit)
-        }
+        ended = (ti for ti in self.real.values() if has_ended(ti))
+        known = {ti.name for ti in ended if not run.cut_off(ti, limit)}
         for name, events in view.by_task.items():
             task, script = view.plan.tasks[name], view.plan.scripts[name]
             is_given = name not in self.start.dag.task_dict or script != self.start.script(name)
@@ -95,23 +93,17 @@ class Origin:
         for name, task in dag.task_dict.items():
             has_bad_parent = not unsuccessful.isdisjoint(dag.parents(name))
             if task.is_teardown and unsuccessful & {name, *nx.ancestors(dag.graph, name)}:
-                yield f"which setups `{name}` has, and whether it counts for the run"
-            if (
-                task.is_mapped
-                and not task.expands_over
-                and has_bad_parent
-                and task.trigger_rule != R.ALL_SUCCESS
-            ):
-                yield f"which list `{name}` maps over"
-            elif task.mapped_group and has_bad_parent:
-                yield f"which mapped group `{name}` is in"
-            if isinstance(task, Sensor) and any(
-                e.cause is Cause.SENSOR_TIMEOUT for e in view.by_task.get(name, ())
-            ):
-                yield f"whether `{name}` has `soft_fail`"
+                yield f"which setups `{name}` has"
+            if task.is_teardown and task.task_id in unsuccessful:
+                yield f"whether `{name}` has `on_failure_fail_dagrun`"
+            knows_list = task.expands_over and len(dag.parents(name)) == 1
+            needs_list = task.is_mapped and task.trigger_rule != R.ALL_SUCCESS
+            if has_bad_parent and (task.mapped_group or (needs_list and not knows_list)):
+                yield f"how `{name}` is mapped"
         showed = {ti.task_id for ti in self.real.values() if ti.decision and ti.decision.skipped}
-        closed = {
-            e.ti.task_id for e in events if e.ti.skips and isinstance(e.ti.task, ShortCircuit)
-        }
-        if closed - showed:
-            yield f"how far {names(sorted(closed - showed))} skips"
+        for event in events:
+            ti = event.ti
+            if event.cause is Cause.SENSOR_TIMEOUT:
+                yield f"the `timeout` and `soft_fail` of `{ti.name}`"
+            if ti.skips and isinstance(ti.task, ShortCircuit) and ti.task_id not in showed:
+                yield f"how far `{ti.name}` skips"

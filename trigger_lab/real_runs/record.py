@@ -1,10 +1,11 @@
 """Write a real run as a trace: each instance with its real states, its times and their causes."""
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from math import inf
+from typing import Any
 
 import networkx as nx
 
@@ -16,10 +17,9 @@ from ..engine import skips
 from ..engine.attempts import End, choose
 from ..engine.capacity import Capacity
 from ..engine.clock import Clock
-from ..engine.gates import WAIT, Ruling
+from ..engine.gates import WAIT
 from ..engine.ledger import Ledger
 from ..engine.plan import Plan
-from ..engine.rules import RUN
 from ..engine.scenario import Scenario
 from ..engine.slots import Limit
 from ..engine.trace import Cause, DagRun, Event, Real, RunEvent, TaskInstance, Trace
@@ -89,28 +89,27 @@ def new_run(ledger: Ledger, date: datetime, real: Real) -> DagRun:
     return run
 
 
+@dataclass
 class Recorder:
     """For one run. Times in the trace are seconds since `began`."""
 
-    def __init__(
-        self,
-        incident: Incident,
-        facts: RunFacts,
-        ledger: Ledger,
-        capacity: Capacity,
-        began: datetime,
-        has_file: bool,
-    ) -> None:
-        self.incident, self.facts, self.began = incident, facts, began
-        self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
-        self.by_task, self.tasks = by_task(facts), incident.tasks_by_id
+    incident: Incident
+    facts: RunFacts
+    ledger: Ledger
+    capacity: Capacity
+    began: datetime
+    has_file: bool
+
+    def __post_init__(self) -> None:
+        incident, facts, ledger, began = self.incident, self.facts, self.ledger, self.began
+        self.plan, self.by_task, self.tasks = ledger.plan, by_task(facts), incident.tasks_by_id
         self.limit = self.plan.dag.dagrun_timeout
         self.ended = self.seconds(facts.end_date or max(times_in(facts), default=began))
         hold, today = hold_on_run(incident, facts), (incident.runs[-1].start_date or began).date()
         real = Real(began, today, hold.cause if hold else "")
         self.is_left_alone = bool(hold) or facts.state == QUEUED or facts.timed_out(self.limit)
         self.run = new_run(ledger, facts.logical_date or facts.start_date or began, real)
-        self.judge = Judge(self.plan, facts, ledger.trace.before(self.run), has_file)
+        self.judge = Judge(self.plan, facts, ledger.trace.before(self.run), self.has_file)
         self.real: dict[TaskInstance, Instance] = {}
         for name in self.plan.order:
             if name not in self.by_task:
@@ -129,26 +128,24 @@ class Recorder:
         task = self.tasks.get(ti.task_id) or TaskFacts(task_id=ti.task_id)
         return Reporter(self.incident, self.facts.dag_run_id, task, real, self.in_words)
 
-    def set(
-        self,
-        ti: TaskInstance,
-        time: float,
-        state: State,
-        cause: Cause,
-        by: tuple[Event, ...] = (),
-        detail: object = None,
-    ) -> Event:
+    def set(self, ti: TaskInstance, time: float, state: State, *cause: Any) -> None:
         self.ledger.clock.now = max(time, ti.events[-1].time)
-        return self.ledger.set_state(ti, state, cause, by, detail)
+        self.ledger.set_state(ti, state, *cause)
+
+    def tell(self, ti: TaskInstance, time: float, state: State, why: Report | Unexplained) -> None:
+        """Set a state whose cause is not one of the simulator's."""
+        cause = Cause.REPORTED if isinstance(why, Report) else Cause.UNEXPLAINED
+        self.set(ti, time, state, cause, (), why)
 
     def record_tasks(self) -> None:
         """Upstream tasks first. The first failure comes early, as fail_fast reaches sideways."""
-        failures = [ti for ti, real in self.real.items() if real.state is FAILED and real.was_tried]
-        first = min(
-            failures, key=lambda ti: self.seconds(self.real[ti].end_date, inf), default=None
-        )
-        early = {first.task_id, *nx.ancestors(self.plan.graph, first.task_id)} if first else ()
-        for ti in sorted(self.real, key=lambda ti: ti.task_id not in early):
+        failed = {ti: real for ti, real in self.real.items() if real.state is FAILED}
+        ends = {
+            ti: real.end_date for ti, real in failed.items() if real.was_tried and real.end_date
+        }
+        first = min(ends, key=lambda ti: ends[ti], default=None)
+        upstream = nx.ancestors(self.plan.graph, first.task_id) if first else ()
+        for ti in sorted(self.real, key=lambda ti: (ti.task_id not in upstream, ti is not first)):
             real = self.real[ti]
             self.record_earlier_tries(ti, real)
             ti.try_number = real.try_number or int(real.was_tried)
@@ -164,18 +161,9 @@ class Recorder:
     def record_earlier_tries(self, ti: TaskInstance, real: Instance) -> None:
         for old, following in pairwise([*real.earlier_tries, real]):
             ti.try_number, was_cleared = old.try_number or 0, following.max_tries != old.max_tries
-            ended = self.seconds(old.end_date)
-            detail = Report(
-                f"ended try {ti.try_number} as {old.state} at {self.in_words(old.end_date)}."
-            )
-            self.set(
-                ti,
-                ended,
-                old.state if was_cleared else State.UP_FOR_RETRY,
-                Cause.REPORTED,
-                (),
-                detail,
-            )
+            report = Report(f"was {old.state} after try {ti.try_number}.")
+            state = old.state if was_cleared else State.UP_FOR_RETRY
+            self.tell(ti, self.seconds(old.end_date), state, report)
             if was_cleared:
                 self.set(ti, self.seconds(following.decided, self.ended), NONE, Cause.CLEARED)
 
@@ -196,82 +184,45 @@ class Recorder:
         time = max(self.seconds(real.end_date), self.judge.time_of(now))
         if not ruling:
             odd = Unexplained(self.judge.with_awaited(ti, now), self.judge.hint(ti, real))
-            self.set(ti, time, real.state, Cause.UNEXPLAINED, (), odd)
+            self.tell(ti, time, real.state, odd)
         elif old := outdated(ruling):
             parents, since = names([e.ti.name for e in old]), told(e.ti.events[-1] for e in old)
             report = self.reporter(ti, real).left_behind(parents, told(old), since)
-            self.set(ti, time, real.state, Cause.REPORTED, (), report)
+            self.tell(ti, time, real.state, report)
         else:
             self.set(ti, time, real.state, *ruling[1:])
 
     def record_start(self, ti: TaskInstance, real: Instance) -> Unexplained | None:
         """Schedule it, and start it if it has started. Gives what is unexplained about that."""
-        decided, odd = self.seconds(real.decided, inf), None
-        ruling = self.judge.fitting(ti, real, decided)
+        decided, time = self.seconds(real.decided, inf), self.seconds(real.decided)
         if real.state not in FINAL:
             self.capacity.join(ti)
-        if ruling:
-            self.set(
-                ti,
-                max(self.seconds(real.decided), self.judge.time_of(ruling)),
-                SCHEDULED,
-                *ruling[1:],
-            )
-        else:
+        ruling = self.judge.fitting(ti, real, decided)
+        if not ruling:
             ruling = self.judge.with_awaited(ti, self.judge.now(ti), decided)
             odd = Unexplained(ruling, self.judge.hint(ti, real))
-            self.set(ti, self.seconds(real.decided), SCHEDULED, Cause.UNEXPLAINED, (), odd)
-        if (
-            real.start_date
-            and real.state not in (SCHEDULED, QUEUED)
-            and not isinstance(ti.task, Empty)
-        ):
-            self.set(
-                ti,
-                self.seconds(real.start_date),
-                RUNNING,
-                Cause.UNEXPLAINED if odd else Cause.STARTED,
-                (),
-                odd,
-            )
-        return odd
+            self.tell(ti, time, SCHEDULED, odd)
+            return odd
+        self.set(ti, max(time, self.judge.time_of(ruling)), SCHEDULED, *ruling[1:])
+        has_started = real.start_date and real.state not in (SCHEDULED, QUEUED)
+        if real.state is RUNNING or (has_started and not isinstance(ti.task, Empty)):
+            self.set(ti, self.seconds(real.start_date), RUNNING, Cause.STARTED)
+        hint = self.judge.doubt(ti, real)
+        return Unexplained(ruling, hint) if hint else None
 
     def record_try(self, ti: TaskInstance, real: Instance) -> None:
         odd, failure = self.record_start(ti, real), self.judge.first_failure
-        if real.state is SCHEDULED:
-            return
-        time = (
-            self.seconds(real.end_date, self.ended)
-            if real.state in FINAL
-            else self.seconds(real.queued_when)
-        )
+        end, why = self.choice(ti, real), odd or self.reporter(ti, real).report()
+        time = self.seconds(real.queued_when)
+        if real.state in FINAL:
+            time = self.seconds(real.end_date, self.ended)
         if self.plan.dag.fail_fast and failure and real.state is FAILED and not real.end_date:
             self.set(ti, failure.time, FAILED, Cause.FAIL_FAST, (failure,))
-            return
-        if not odd and (hint := self.judge.doubt(ti, real)):
-            start = next(e for e in reversed(ti.events) if e.state is SCHEDULED)
-            odd = Unexplained(Ruling(RUN, start.cause, start.by, start.detail), hint)
-        end, report = self.choice(ti, real), self.reporter(ti, real).report()
-        if odd or report:
-            self.set(
-                ti,
-                time,
-                real.state,
-                Cause.UNEXPLAINED if odd else Cause.REPORTED,
-                (),
-                odd or report,
-            )
+        elif why and real.state is not SCHEDULED:
+            self.tell(ti, time, real.state, why)
         elif real.state is SUCCESS:
-            self.set(
-                ti,
-                time,
-                SUCCESS,
-                Cause.EMPTY if isinstance(ti.task, Empty) else Cause.CODE,
-                (),
-                end,
-            )
-        elif ti.state is not RUNNING:  # it has no start date yet
-            self.set(ti, time, RUNNING, Cause.STARTED)
+            cause = Cause.EMPTY if isinstance(ti.task, Empty) else Cause.CODE
+            self.set(ti, time, SUCCESS, cause, (), end)
         skips.store(self.plan, ti, end.skips)
         for other in self.run.tis(end.skips):
             if skips.written(self.plan, ti, other):
@@ -281,9 +232,8 @@ class Recorder:
         """What a successful branch or short circuit returned, and which tasks that skips."""
         if real.state is not SUCCESS or not isinstance(ti.task, SKIPPERS):
             return End(0, SUCCESS)
-        value, skipped = choose(
-            self.plan, ti, Outcome(returns=returned(ti.task, real, self.by_task))
-        )
+        said = Outcome(returns=returned(ti.task, real, self.by_task))
+        value, skipped = choose(self.plan, ti, said)
         if real.decision and real.decision.skipped:
             skipped = frozenset(real.decision.skipped).intersection(self.plan.tasks)
         return End(0, SUCCESS, returned=value, skips=skipped or frozenset())
@@ -302,39 +252,32 @@ class Recorder:
                 ti.line.held_by.append((self.ended, limit))
             elif not self.is_left_alone:
                 hint = hints.DIFFERS if was_cut_short else hints.NOT_YET
-                odd = Unexplained(
-                    self.judge.with_awaited(ti, ruling) if ruling.verdict is WAIT else ruling, hint
-                )
-                self.set(ti, self.ended, ti.state, Cause.UNEXPLAINED, (), odd)
+                self.tell(ti, self.ended, ti.state, Unexplained(ruling, hint))
 
     def knows(self, limit: Limit) -> bool:
         """Whether the size of this limit is Airflow's own, and not the simulator's default."""
         if limit.pool:
             return self.incident.pools is not None
-        return limit.name != "parallelism" and bool(self.incident.dag or self.judge.has_file)
+        return limit.name != "parallelism" and bool(self.incident.dag or self.has_file)
 
     def record_end(self) -> None:
         """Give the run its real state, and the cause if its tasks show one."""
         run, leaves = self.run, self.run.newest(self.plan.leaves)
         bad, newest = [event for event in leaves if event.state in BAD], run.newest(run.instances)
         by_leaves = RUNNING if run.unfinished else FAILED if bad else SUCCESS
-        state, cause, by = (
-            State(self.facts.state or by_leaves),
-            Cause.UNEXPLAINED,
-            tuple[Event, ...](),
-        )
+        state, by = State(self.facts.state or by_leaves), tuple[Event, ...]()
+        waits = [e.state is NONE and e.cause is not Cause.UNEXPLAINED for e in newest]
         if state is RUNNING:
             return
-        unfinished = [event for event in newest if event.state not in FINAL]
         if state is QUEUED:
             cause = Cause.WAITS_FOR_RUN_SLOT
         elif self.facts.timed_out(self.limit):
             cause = Cause.DAGRUN_TIMEOUT
         elif state is by_leaves:
             cause, by = Cause.LEAVES, tuple(bad or leaves)
-        elif unfinished and all(
-            e.state is NONE and e.cause is not Cause.UNEXPLAINED for e in unfinished
-        ):
+        elif run.unfinished and sum(waits) == run.unfinished:
             cause = Cause.DEADLOCK
+        else:
+            cause = Cause.UNEXPLAINED
         run.state = state
         run.events.append(RunEvent(max([self.ended, *(e.time for e in newest)]), state, cause, by))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..dag.states import FAILED, QUEUED, RUNNING, SKIPPED, SUCCESS, State
+from ..dag.states import FAILED, FINAL, QUEUED, RUNNING, SKIPPED, SUCCESS, State
 from ..dag.tasks import Task
 from ..why.real import Report
 from ..why.words import names
@@ -42,19 +42,13 @@ class Reporter:
 
     def _of_a_person(self) -> Report | None:
         ti, kind = self.ti, self.task.class_name
-        skipped = ti.decision.skipped if ti.decision else None
-        if ti.state is State.AWAITING_INPUT or (
-            ti.state is State.DEFERRED and is_a(kind, "HITLOperator")
-        ):
+        is_asking = ti.state is State.DEFERRED and is_a(kind, "HITLOperator")  # before Airflow 3.3
+        if ti.state is State.AWAITING_INPUT or is_asking:
             cause = f"is {ti.state}: it waits for a person's answer."
             return Report(cause, "Answer it under Required Actions, or ask who should.", self.log)
-        if ti.state is SUCCESS and skipped and is_a(kind, "ApprovalOperator"):
-            cause = f"got the answer Reject, and so succeeded at {self.at(ti.end_date)} and skipped {names(skipped)}."
+        if ti.decision and ti.decision.skipped and is_a(kind, "ApprovalOperator"):
+            cause = f"succeeded at {self.at(ti.end_date)} with the answer Reject."
             return Report(cause, "To ask again, clear it with its downstream tasks.", self.log)
-        if ti.state is SUCCESS and skipped and kind_of(kind) is Task:
-            return Report(
-                f"ran and succeeded at {self.at(ti.end_date)}, and skipped {names(skipped)}."
-            )
         return None
 
     def _of_its_state(self) -> Report | None:
@@ -63,84 +57,70 @@ class Reporter:
             return Report(
                 f"is the gate of a loop, and failed at {ended}: `until` was still false at "
                 "`max_iterations`, or it raised an error.",
-                "Its log says which. Fix the loop's work or its limit, and clear the gate.",
+                "Its log says which. Fix the work in the loop, or raise its limit.",
                 self.log,
             )
         if ti.state is FAILED:
-            return Report(
-                f"ran and failed at {ended}{self._which_try()}. Its log says why.", FIX, self.log
-            )
+            cause = f"ran and failed at {ended}{self._which_try()}. Its log says why."
+            return Report(cause, FIX, self.log)
         if ti.state is SKIPPED:
             action = "If it should have done its work, read its log."
             return Report(f"ran and skipped itself at {ended}. Its log says why.", action, self.log)
         if ti.state is QUEUED:
-            cause = f"has been queued since {self.at(ti.queued_when)}: it has its slot, and waits for a worker."
-            return Report(
-                cause, "If that lasts, see whether the workers of its queue are up.", self.log
-            )
-        if ti.state is State.UP_FOR_RETRY:
+            cause = f"has been queued since {self.at(ti.queued_when)}, and waits for a worker."
+            return Report(cause, "If that lasts, see whether its queue has workers.", self.log)
+        if ti.state is State.UP_FOR_RETRY and ti.try_number:
             return self._retry()
+        if ti.decision and ti.decision.skipped and kind_of(self.task.class_name) is Task:
+            return Report(
+                f"ran and succeeded at {ended}, and skipped {names(ti.decision.skipped)}."
+            )
         if ti.state in (SUCCESS, RUNNING):
             return None
         cause = f"has started, and is {ti.state}, which no child counts as finished."
         return Report(cause, "Its log says what it waits for.", self.log)
 
     def _which_try(self) -> str:
-        number, most = self.ti.try_number, self.ti.max_tries + 1
-        if not number or max(number, most) == 1:
-            return ""
-        return (
-            f", on try {number} of {most}, and was not retried"
-            if number < most
-            else f", on try {number}"
-        )
+        number, most = self.ti.try_number or 1, self.ti.max_tries + 1
+        if number < most:
+            return f", on try {number} of {most}, and was not retried"
+        return f", on try {number}" if number > 1 else ""
 
     def _retry(self) -> Report:
         ti, task = self.ti, self.task
         # Airflow 3.4 has already made the next try, which has no end. Older ones show the last.
         failed = (ti.try_number or 1) - (ti.end_date is None)
-        due = "after its `retry_delay`"
-        if ti.retry_at:
-            due = f"at {self.at(ti.retry_at)}"
-        elif ti.end_date and not task.retry_exponential_backoff:
-            due = f"at {self.at(ti.end_date + task.retry_delay)}"
-        cause = f"is up_for_retry: try {failed} of {ti.max_tries + 1} failed, and the next is due {due}."
+        due = ti.retry_at
+        if not due and ti.end_date and task.retry_exponential_backoff == 0:
+            due = ti.end_date + task.retry_delay
+        when = f"at {self.at(due)}" if due else "after its retry delay"
         return Report(
-            cause, f"Read the log of try {failed}. Wait, or clear the task to try now.", self.log
+            f"is up_for_retry: try {failed} of {ti.max_tries + 1} failed. The next is due {when}.",
+            f"Read the log of try {failed}. Wait, or clear the task to try now.",
+            self.log,
         )
 
     def _with_target(self, own: Report | None) -> Report | None:
-        """A TriggerDagRunOperator, if the DAG that it triggers has failed or stands still."""
+        """A TriggerDagRunOperator names the DAG that it triggers, and how that one stands."""
         target = self.ti.triggered
         if not target:
             return own
+        dag, state = f"`{target.dag_id}`", target.state
         page = page_of(self.incident, target.dag_run_id, dag_id=target.dag_id)
-        text = (
-            f"{own.cause if own else f'is {self.ti.state}.'} It triggers the DAG `{target.dag_id}`"
-        )
-        if target.state == "failed":
-            return Report(
-                f"{text}, whose run failed.", f"Ask why that run of `{target.dag_id}` failed.", page
-            )
-        if target.is_paused and target.state != "success":
-            return Report(f"{text}, which is paused.", f"Unpause `{target.dag_id}`.", page)
-        if self.ti.state is SUCCESS:
-            return Report(f"{text}, whose run is {target.state or 'unknown'}.")
-        if target.state in ("queued", "running"):
-            return Report(
-                f"{text}, whose run is {target.state}.",
-                f"Ask what holds that run of `{target.dag_id}`.",
-                page,
-            )
-        return own._replace(cause=f"{text}.") if own else None
+        own = own or Report("succeeded." if self.ti.state is SUCCESS else "is running.")
+        text = f"{own.cause} It triggers the DAG {dag}"
+        if state == "failed":
+            return Report(f"{text}, whose run failed.", f"Ask why that run of {dag} failed.", page)
+        if target.is_paused and state != "success":
+            return Report(f"{text}, which is paused.", f"Unpause {dag}.", page)
+        if state in ("queued", "running") and self.ti.state not in FINAL:
+            return Report(f"{text}, whose run is {state}.", "Ask what holds that run.", page)
+        return own._replace(cause=f"{text}.")
 
     def too_slow(self, limit: str) -> Report:
-        ti = self.ti
-        since = (
-            f"had been running since {self.at(ti.start_date)}"
-            if ti.was_tried
-            else "had not finished"
-        )
+        since = "had not finished"
+        if self.ti.was_tried and self.ti.start_date:
+            since = f"had started at {self.at(self.ti.start_date)}, and had not finished"
         return Report(
             f"{since} when the run hit its `dagrun_timeout` of {limit}, so Airflow skipped it.",
             "Find out from its log why it was slow, or raise `dagrun_timeout`. Then clear it.",

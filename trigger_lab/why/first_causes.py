@@ -60,8 +60,8 @@ def first_causes(view: Snapshot) -> list[tuple[Event | None, str]]:
         how = "That" if first.ti.run is view.dag_run else "By `depends_on_past`, that"
         line += f" {how} held back {names(held[kind], 8)}." if held[kind] else ""
         lines.append((first, line))
-    told: list[tuple[Event | None, str]] = []
-    told += sorted(lines, key=lambda each: (_rank(each[0]), each[0].time, each[1]))
+    lines.sort(key=lambda each: (_rank(each[0]), each[0].time, each[1]))
+    told: list[tuple[Event | None, str]] = [*lines]
     absent = (name for name in view.plan.tasks if name not in view.by_task)
     told += [(None, no_instance(view, name)) for name in absent]
     if (more := len(told) - MOST_CAUSES) > 1:

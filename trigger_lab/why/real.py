@@ -17,8 +17,7 @@ LACKS_FILE = "The API also leaves out setups and how tasks are mapped: add the D
 NEVER_RAN = "It has no try, so its code never ran: someone may have marked it."
 NOT_YET = "Nothing that we can see holds it. The scheduler may be late, or at its `parallelism`."
 CHANGED_LATER = "But it was changed well after its try had ended: someone may have marked it."
-STOPPED = "But it was stopped from outside, or may have been, such as by `fail_fast` or a mark."
-TEARDOWN = "A teardown also needs a successful setup. The API lists no setups: add the DAG file."
+STOPPED = "But it may have been stopped from outside: by `fail_fast`, a timeout or a mark."
 AFTER_A_FAILURE = (
     "A task had failed, so `fail_fast` may have skipped it, or someone marked the run failed. "
     "The API shows neither: add the DAG file."
