@@ -10,7 +10,7 @@ class FaultyExecutor(LocalExecutor):
 
     def sync(self):
         super().sync()
-        for key in [key for key in self.running if key.task_id == "no_worker"]:
+        for key in [key for key in self.running if getattr(key, "task_id", "") == "no_worker"]:
             self.fail(key)
 
     def queue_workload(self, workload, session):  # Airflow 3

@@ -8,7 +8,7 @@ from trigger_lab.cli import main
 
 
 class Case(NamedTuple):
-    """Patterns for the first three lines. The last is matched against the address as Airflow 3's."""
+    """Patterns for the first three lines. That of the address is in Airflow 3's form."""
 
     dag_id: str
     cause: str

@@ -62,6 +62,7 @@ class Airflow:
             "SCHEDULER__DAG_DIR_LIST_INTERVAL" if self.is_2 else f"{parser}__REFRESH_INTERVAL": 5,
             "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": False,
             "SCHEDULER__ALLOWED_RUN_ID_PATTERN": ".*",
+            "FAB__AUTH_RATE_LIMITED": False,  # each test logs in anew
             "USAGE_DATA_COLLECTION__ENABLED": False,
         }
         self.env = environment(home, self.dags)

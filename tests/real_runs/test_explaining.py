@@ -20,7 +20,9 @@ def latest(airflow, dag_id, **options):
 
 def rows(airflow, dag_id):
     """The replies' task instances of the DAG's latest run, by task id, to be changed."""
-    pages = [r for p, r in airflow.replies.items() if f"/{dag_id}/" in p and "task_instances" in r]
+    pages = [
+        r for p, r in airflow.replies.items() if f"/{dag_id}/" in p and p.endswith("Instances")
+    ]
     return {row["task_id"]: row for row in pages[-1]["task_instances"]}
 
 
@@ -81,6 +83,8 @@ def test_a_dag_that_has_no_run_and_nothing_that_holds_it(airflow):
     real = latest(airflow, "never_on")
     assert real.why().startswith("The DAG has no run yet") and real.why("only") == real.why()
     assert (real.state, real.unexplained, real.outcomes) == ("none", [], {})
+    airflow.replies["/dags/never_on/details"]["scheduling_state"] = "draining"
+    assert latest(airflow, "never_on").why().startswith("The DAG is draining")
 
 
 @pytest.mark.parametrize(
@@ -282,14 +286,19 @@ def test_every_other_state_is_shown_as_it_is_at_each_moment(airflow, state):
         ("xcomEntries", "features", "what branches decided", ["right"]),
         ("/pools", "stock_levels", "the sizes of the pools", ["recount"]),
         ("/~/", "stock_levels", "which tasks of other runs", ["recount"]),
-        ("/details", "too_slow", "its timeout", ["slow"]),
     ],
 )
 def test_a_missing_permission_is_named(airflow, part, dag_id, unknown, unexplained):
     airflow.faults[part] = 403
     real = latest(airflow, dag_id)
     assert "(403): " in real.why() and unknown in real.why()
-    assert [name for name in real.unexplained if name != "after_slow"] == unexplained
+    assert real.unexplained == unexplained
+
+
+def test_without_the_details_a_timeout_is_not_taken_for_the_tasks_own_skip(airflow):
+    airflow.faults["/details"] = 403
+    real = latest(airflow, "too_slow")
+    assert "slow" in real.unexplained and "(403): the DAG's details" in real.why()
 
 
 def test_the_dag_file_adds_what_the_api_lacks(airflow):

@@ -192,16 +192,17 @@ def test_a_list_that_is_not_whole_is_refused(airflow, capsys, pages, total, word
     assert words in refusal(f"{airflow.root}/dags/invoices", capsys)
 
 
-def test_a_short_retry_after_is_waited_out(airflow, monkeypatch):
+@pytest.mark.parametrize(("header", "wait"), [("2", 2), ("Thu, 01 Jan 2026 00:00:00 GMT", 0)])
+def test_a_short_retry_after_is_waited_out(airflow, monkeypatch, header, wait):
     waits = []
     monkeypatch.setattr("trigger_lab.real_runs.client.time.sleep", waits.append)
 
     def busy_once(handler):
         airflow.faults.clear()
-        handler.send(429, {}, **{"Retry-After": "2"})
+        handler.send(429, {}, **{"Retry-After": header})
 
     airflow.faults["/tasks"] = busy_once
-    assert replay(f"{airflow.root}/dags/invoices").state == "success" and waits == [2]
+    assert replay(f"{airflow.root}/dags/invoices").state == "success" and waits == [wait]
 
 
 def test_a_wrong_prefix_no_login_and_a_broken_token(airflow, capsys, monkeypatch):

@@ -27,43 +27,34 @@ def answer(
     if lead and lines:
         lines.insert(0, f"The rest is about its latest run, of {view.trace.runs[-1].ds}.")
     elif not lead:
-        lead = (
-            _about_task(view, incident, name, lines[0])
-            if name
-            else _about_run(view, incident, lines[0])
-        )
-    rest = [line for line in lines if lead.cause not in line]
-    if (
-        incident.is_about_dag
-        and incident.dag
-        and incident.dag.next_run
-        and not hold_on_new_runs(incident)
-    ):
-        rest.append(f"The next run is due at {moment(incident.dag.next_run)}.")
-    labelled = _with_labels(incident, [*filter(None, lead), *rest])
-    return Explanation(labelled, details.notes, details.edges)
+        lines += _next_run(incident)
+    if not lead and name:
+        lead = _about_task(view, incident, name, lines[0])
+    lead = lead or _about_run(view, incident, lines[0])
+    lines = [*filter(None, lead), *(line for line in lines if lead.cause not in line)]
+    return Explanation(_with_labels(incident, lines), details.notes, details.edges)
 
 
 def _about_dag(view: Snapshot, incident: Incident) -> Report | None:
     """Why nothing runs, if the address was the DAG's."""
-    if not (incident.is_about_dag or not incident.runs):
+    if not incident.runs:
+        cause = " ".join(["The DAG has no run yet.", *_next_run(incident)])
+        no_run = Report(cause, "Trigger it, or check its `schedule` and dates.", page_of(incident))
+        return hold_on_new_runs(incident) or awaited_assets(incident) or no_run
+    if not incident.is_about_dag:
         return None
-    hold = hold_on_new_runs(incident)
-    # An asset's DAG nearly always waits. That is the news only if its last run does not matter.
-    if (
-        not incident.runs
-        or view.state is SUCCESS
-        or (view.state in FINAL and incident.queued_assets)
-    ):
-        hold = hold or awaited_assets(incident)
-    if hold or incident.runs:
-        return hold
-    if incident.dag and incident.dag.next_run:
-        return Report(
-            "The DAG has no run yet.", "Wait for its first run, or trigger it.", page_of(incident)
-        )
-    cause = "The DAG has no run yet, and Airflow shows no time for its first."
-    return Report(cause, "Trigger it, or check its `schedule` and its dates.", page_of(incident))
+    # Such a DAG nearly always waits for assets. That is not the news if its last run went wrong.
+    went_well = all(state is SUCCESS for state in view.states.values())
+    waits = view.state in FINAL and (went_well or incident.queued_assets)
+    return hold_on_new_runs(incident) or (awaited_assets(incident) if waits else None)
+
+
+def _next_run(incident: Incident) -> list[str]:
+    if not (incident.is_about_dag and incident.dag):
+        return []
+    if incident.dag.next_run:
+        return [f"The next run is due at {moment(incident.dag.next_run)}."]
+    return ["Airflow shows no time for a next run."]
 
 
 def _about_run(view: Snapshot, incident: Incident, state: str) -> Report:

@@ -6,8 +6,11 @@ import re
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from getpass import getpass
+from math import inf
 from threading import Thread
 from typing import Any
 
@@ -37,6 +40,17 @@ class Reply:
     status: int
     headers: Mapping[str, str]
     body: bytes
+
+    @property
+    def retry_after(self) -> float:
+        """The seconds after which a busy server wants to be asked again, if it says so."""
+        text = self.headers.get("Retry-After", "")
+        if self.status in (429, 503):
+            with suppress(ValueError, OverflowError):
+                if text.isdecimal():
+                    return float(text)
+                return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+        return inf
 
 
 class Client(requests.Session):
@@ -109,10 +123,9 @@ class Client(requests.Session):
         """One reply. `what` names it in an error. A short Retry-After is waited out."""
         reply = self._send("GET", self.api + path, params=query)
         for _ in range(MOST_WAITS):
-            wait = reply.headers.get("Retry-After", "")
-            if reply.status not in (429, 503) or not wait.isdecimal() or float(wait) > LONGEST_WAIT:
+            if reply.retry_after > LONGEST_WAIT:
                 break
-            time.sleep(float(wait))
+            time.sleep(reply.retry_after)
             reply = self._send("GET", self.api + path, params=query)
         return self._json(reply, what)
 

@@ -36,12 +36,11 @@ def hold_on_everything(incident: Incident) -> Report | None:
 
 
 def hold_on_new_runs(incident: Incident) -> Report | None:
-    if incident.dag and incident.dag.scheduling_state == "draining":
+    hold = hold_on_everything(incident) or _import_error(incident)
+    if not hold and incident.dag and incident.dag.scheduling_state == "draining":
         cause = "The DAG is draining: it gets no new runs, and is paused once its runs have ended."
-        return hold_on_everything(incident) or Report(
-            cause, "Make it active again.", page_of(incident)
-        )
-    return hold_on_everything(incident) or _import_error(incident)
+        return Report(cause, "Make it active again.", page_of(incident))
+    return hold
 
 
 def _import_error(incident: Incident) -> Report | None:

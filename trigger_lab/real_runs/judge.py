@@ -135,9 +135,10 @@ class Judge:
             return ""
         if not (real.start_date and real.end_date):  # a try that ends by itself writes its times
             return hints.STOPPED
-        # Marking a run gives its running tasks the same state, in the same second.
+        # Marking a run, or its timeout, stops its running tasks in the same second as the run.
         lag = (real.end_date - self.facts.end_date).total_seconds() if self.facts.end_date else inf
-        if real.state == self.facts.state and 0 <= lag < 1:
+        run_state = FAILED if real.state is SKIPPED else real.state
+        if self.facts.state == run_state and 0 <= lag < 1:
             return hints.STOPPED
         # A skip between two tries or two pokes keeps the times of the last one.
         can_rest = isinstance(ti.task, Sensor) or real.max_tries > 0

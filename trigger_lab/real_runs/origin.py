@@ -48,7 +48,9 @@ class Origin:
         if assumed := list(self._assumed(view)):
             text = listing(assumed, most=6)
             yield f"Assumed, as the real run does not show it: {text}. You can give other outcomes."
+        rules = {name: task.trigger_rule for name, task in self.start.dag.task_dict.items()}
         is_same = view.states == {name: ti.state for name, ti in self.real.items()}
+        is_same &= all(task.trigger_rule == rules.get(task.task_id) for task in view.plan.dag.tasks)
         if add_file and not is_same and (left_out := list(self._left_out(view))):
             text = listing(left_out, last="or")
             yield f"This may end otherwise, as the API does not say {text}.{add_file}"
