@@ -7,7 +7,7 @@ from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
 from ..why import Explanation
 from ..why.first_causes import beginnings, first_causes
-from ..why.real import Report, needs_action
+from ..why.real import NOT_YET, Report, needs_action
 from ..why.tasks import most_telling, sentence
 from ..why.words import told
 from .address import page, page_of
@@ -99,33 +99,32 @@ def _advice(incident: Incident, first: Event, cause: str) -> Report:
         return hold
     if needs_action(first):
         return Report(cause, first.detail.action, first.detail.page)
+    if first.state is SCHEDULED and first.ti.line and first.ti.line.held_by:
+        _, limit = first.ti.line.held_by[-1]
+        if limit.pool:
+            action = (
+                "Free a slot of the pool, or give it more."
+                if limit.size
+                else "Give the pool slots."
+            )
+            return Report(cause, action, page(incident, "/pools", "/pool/list/"))
+        return Report(cause, f"Wait, or raise `{limit.name}`.", page_of(incident, run.dag_run_id))
     own = Instance(task_id=first.ti.task_id, map_index=first.ti.map_index)
-    log = page_of(incident, run.dag_run_id, own)
-    if (
-        first.cause is Cause.UNEXPLAINED
-        and first.state in (NONE, SCHEDULED)
-        and run.state not in FINAL
-    ):
-        return Report(
-            cause, "Ask again in a minute. If it still waits, read the scheduler's log.", log
-        )
+    return Report(cause, _action(first), page_of(incident, run.dag_run_id, own))
+
+
+def _action(first: Event) -> str:
+    if first.cause is Cause.UNEXPLAINED and first.detail.hint == NOT_YET:
+        return "Ask again in a minute. If it still waits, read the scheduler's log."
     if first.cause is Cause.UNEXPLAINED:
-        return Report(
-            cause,
-            "Look for a mark or a clear in the run's audit log, and compare the DAG file.",
-            log,
-        )
-    if first.state is SCHEDULED:
-        action = "Free a slot, or give the pool or the limit more of them."
-        return Report(cause, action, page(incident, "/pools", "/pool/list/"))
+        return "Look for a mark or a clear in the run's audit log, and compare the DAG file."
     if first.state is RUNNING:
-        return Report(cause, "Wait, or read in its log what it is doing.", log)
+        return "Wait, or read in its log what it is doing."
     if first.ti.skips:
-        action = "If a skipped task should have run, change that decision or the rule of the join."
-        return Report(cause, action, log)
+        return "If a skipped task should have run, change that decision or the rule of the join."
     if first.state is SUCCESS:
-        return Report(cause, "Its log shows what it did.", log)
-    return Report(cause, "If it should have run, change the DAG, and then clear the task.", log)
+        return "Its log shows what it did."
+    return "If it should have run, change the DAG, and then clear the task."
 
 
 def _with_labels(incident: Incident, lines: list[str]) -> list[str]:

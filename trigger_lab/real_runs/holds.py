@@ -128,8 +128,7 @@ def _queued(incident: Incident, run: RunFacts) -> Report | None:
 
 def _waits_for(incident: Incident, later: RunFacts, queued: RunFacts) -> bool:
     """Whether a later run has nothing left to do but wait for the past."""
-    if not (
-        later.logical_date and queued.logical_date and later.logical_date > queued.logical_date
-    ):
+    its, ours = later.logical_date, queued.logical_date
+    if not (its and ours and its > ours):
         return False
     return incident.looks_back(later) and all(ti.state is NONE for ti in later.instances)

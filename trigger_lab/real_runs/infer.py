@@ -91,16 +91,16 @@ def _changes(incident: Incident, run: RunFacts, file: DAG | None) -> Iterator[st
             f"This run began on version {then} of the DAG, and the API gives the rules and edges "
             f"of version {now}. Add the DAG file as it was."
         )
-    if file and (
-        other := [
-            task.task_id
-            for task in incident.tasks
-            if task.task_id not in file.task_dict
-            or task.trigger_rule != file.task_dict[task.task_id].trigger_rule
-            or {*task.downstream_task_ids} != {*file.children(task.task_id)}
-        ]
-    ):
+    other = [task.task_id for task in incident.tasks if file and not _is_in(file, task)]
+    if other:
         yield f"The DAG file is used, though Airflow has other rules or edges for {names(other)}."
+
+
+def _is_in(file: DAG, task: TaskFacts) -> bool:
+    own = file.task_dict.get(task.task_id)
+    if not own or own.trigger_rule != task.trigger_rule:
+        return False
+    return set(task.downstream_task_ids) == set(file.children(task.task_id))
 
 
 def _dag(incident: Incident, run: ByTask, airflow: str) -> DAG:
@@ -152,9 +152,7 @@ def _find_list(task: Task, run: ByTask) -> None:
     """
     if any(ti.map_index < 0 and not ti.has_empty_list for ti in run.get(task.task_id, ())):
         parents = tuple(task.dag.parents(task.task_id))
-        lost = (
-            name for name in parents if any(ti.state is not SUCCESS for ti in run.get(name, ()))
-        )
+        lost = [p for p in parents if any(ti.state is not SUCCESS for ti in run.get(p, ()))]
         task.expands_over = tuple(lost) or parents
 
 

@@ -39,11 +39,8 @@ class Judge:
     def now(self, ti: TaskInstance) -> Ruling:
         """What the simulator would do with the task, as the other tasks stand today."""
         ruling = gates.judge(self.plan, ti, self.previous, self.shared)
-        if (
-            ruling.cause is not Cause.NO_LIST
-            or self.has_file
-            or len(self.plan.parents[ti.task_id]) == 1
-        ):
+        knows_list = self.has_file or len(self.plan.parents[ti.task_id]) == 1
+        if ruling.cause is not Cause.NO_LIST or knows_list:
             return ruling
         # We do not know which parent makes its list. So its rule is the cause, if it can be.
         own = gates.trigger_rule(self.plan, ti)
