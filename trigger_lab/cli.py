@@ -82,7 +82,7 @@ def explain_real_run(given: Namespace) -> int:
     real = replay(given.source, given.dag, **options)
     if given.save:
         real.save(given.save)
-    print(real.heading, real.why(given.task or real.task), sep="\n\n")
+    print(real.why(given.task or real.task), real.heading, sep="\n\n")
     return 0
 
 
@@ -107,7 +107,7 @@ def run(words: list[str]) -> int:
     lesson.add_argument("lesson", metavar="NUMBER", help="such as 04")
     lesson.add_argument("folder", type=full_path, nargs="?", default=HOME)
     add_file_commands(add)
-    why = add("why", help="explain a real run, or a task of it (reads only; set AIRFLOW_TOKEN)")
+    why = add("why", help="explain a real DAG, run or task (reads only; set AIRFLOW_TOKEN)")
     why.add_argument("source", metavar="URL_OR_FILE", help="a page's address, or a saved run")
     why.add_argument("task", nargs="?", metavar="TASK")
     why.add_argument("--user", help="log in as this user, and ask for the password")
