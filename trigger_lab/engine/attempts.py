@@ -7,12 +7,14 @@ import networkx as nx
 
 from ..dag.outcomes import Outcome, Wait
 from ..dag.states import FAILED, SKIPPED, SUCCESS, State
-from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit
+from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit, Task
 from .plan import Plan, reach
 from .trace import Cause, TaskInstance
+from .versions import Version
 
 HEARTBEAT_TIMEOUT = 300
 BEFORE = ("pre_execute", "on_execute_callback", "execute")
+KILLED = (*BEFORE, "on_kill")
 CALLBACKS = {
     SUCCESS: "on_success_callback",
     FAILED: "on_failure_callback",
@@ -34,6 +36,16 @@ class End(NamedTuple):
     pokes: int = 0
 
 
+class Choice(NamedTuple):
+    """What a skipping task returns, and the tasks that it skips: None if it names an unknown id."""
+
+    returned: bool | tuple[str, ...]
+    skips: frozenset[str] | None
+
+
+CONTINUES = Choice(True, frozenset())
+
+
 def attempt(plan: Plan, ti: TaskInstance, step: Outcome | Wait, now: float) -> End:
     """The end of a try that starts now."""
     task = ti.task
@@ -42,7 +54,7 @@ def attempt(plan: Plan, ti: TaskInstance, step: Outcome | Wait, now: float) -> E
     if task.silent_fail and isinstance(step, Outcome) and step.ending is FAILED:
         step = Wait(pokes=1, then=step)
     end = sense(plan, ti, step, now) if isinstance(step, Wait) else work(plan, ti, step)
-    return soften(plan, task, end)
+    return _as_skip(plan, task, end) if _is_softened(plan.version, task, end) else end
 
 
 def work(plan: Plan, ti: TaskInstance, step: Outcome) -> End:
@@ -51,53 +63,64 @@ def work(plan: Plan, ti: TaskInstance, step: Outcome) -> End:
     duration = task.duration if step.duration is None else cast(float, step.duration)
     cause = Cause.CODE if step.retry or ending is not FAILED else Cause.FAIL_EXCEPTION
     end = End(duration, ending, cause, (*BEFORE, "post_execute"), step.retry)
-    if ending is not SUCCESS and step.raised_in == "pre_execute":
-        return end._replace(after=0, calls=BEFORE[:1])
+    raised_in = None if ending is SUCCESS else step.raised_in
+    if raised_in == "pre_execute":
+        return end._replace(after=0, calls=("pre_execute",))
     if task.execution_timeout and duration > task.execution_timeout:
-        return End(task.execution_timeout, FAILED, Cause.EXECUTION_TIMEOUT, (*BEFORE, "on_kill"))
+        return End(task.execution_timeout, FAILED, Cause.EXECUTION_TIMEOUT, KILLED)
     if step.worker_dies:
         return End(duration + HEARTBEAT_TIMEOUT, FAILED, Cause.HEARTBEAT_TIMEOUT)
-    if ending is not SUCCESS and step.raised_in == "execute":
+    if raised_in == "execute":
         return end._replace(calls=BEFORE)
     if isinstance(task, Branch | ShortCircuit | LatestOnly):
-        returned, skips = choose(plan, ti, step)
-        if skips is None:
-            return End(duration, FAILED, Cause.BAD_CHOICE, returned=returned)
-        if skips and not plan.version.post_execute_after_skipping:
-            return End(duration, SUCCESS, returned=returned, skips=skips)
-        return end._replace(returned=returned, skips=skips)
+        return _with_choice(plan, end, choose(plan, ti, step))
     return end
 
 
-def choose(
-    plan: Plan, ti: TaskInstance, step: Outcome
-) -> tuple[bool | tuple[str, ...], frozenset[str] | None]:
-    """What a skipping task returns and which tasks it skips: None if it names an unknown one."""
-    task, graph = ti.task, plan.graph
-    children = plan.children[task.task_id]
+def _with_choice(plan: Plan, end: End, choice: Choice) -> End:
+    returned, skips = choice
+    if skips is None:
+        return End(end.after, FAILED, Cause.BAD_CHOICE, returned=returned)
+    if skips and not plan.version.post_execute_after_skipping:
+        return End(end.after, SUCCESS, returned=returned, skips=skips)
+    return end._replace(returned=returned, skips=skips)
+
+
+def choose(plan: Plan, ti: TaskInstance, step: Outcome) -> Choice:
+    """What a branch, a short circuit or a LatestOnly task decides."""
+    task = ti.task
     if isinstance(task, Branch):
-        returned = task.picks(step.returns)
-        groups = plan.dag.groups
-        chosen = [n for r in returned for n in (plan.dag.roots_of(r) if r in groups else [r])]
-        if any(name not in plan.tasks for name in chosen):
-            return returned, None
-        # A child that is also below a chosen task is spared: the direct edge to a join.
-        skips = set(children).difference(chosen)
-        last = max((plan.depth[c] for c in skips if len(plan.parents[c]) > 1), default=-1)
-        for name in chosen:
-            skips -= reach(name, plan.children, lambda other: plan.depth[other] <= last)
-        return returned, frozenset(skips)
+        return _branch(plan, task, task.picks(step.returns))
     if isinstance(task, ShortCircuit):
         if step.returns is not False:
-            return True, frozenset()
-        far = task.ignore_downstream_trigger_rules
-        below = nx.descendants(graph, task.task_id) if far else children
-        return False, frozenset(name for name in below if not plan.tasks[name].is_teardown)
+            return CONTINUES
+        names = _downstream(plan, task, all_of_it=task.ignore_downstream_trigger_rules)
+        return Choice(False, frozenset(name for name in names if not plan.tasks[name].is_teardown))
     is_latest = ti.run.is_manual or ti.run.logical_date >= plan.calendar.latest
     if is_latest and step.returns is None:
-        return True, frozenset()
-    far = plan.version.skips_reach_all_descendants
-    return False, frozenset(nx.descendants(graph, task.task_id) if far else children)
+        return CONTINUES
+    return Choice(False, _downstream(plan, task, plan.version.skips_reach_all_descendants))
+
+
+def _branch(plan: Plan, task: Branch, returned: tuple[str, ...]) -> Choice:
+    chosen: list[str] = []
+    for name in returned:
+        chosen += plan.dag.roots_of(name) if name in plan.dag.groups else [name]
+    if any(name not in plan.tasks for name in chosen):
+        return Choice(returned, None)
+    skips = set(plan.children[task.task_id]).difference(chosen)
+    # A child that is also downstream of a chosen task is spared: the direct edge to a join.
+    last_join = max((plan.depth[name] for name in skips if len(plan.parents[name]) > 1), default=-1)
+    for name in chosen:
+        skips -= reach(name, plan.children, lambda other: plan.depth[other] <= last_join)
+    return Choice(returned, frozenset(skips))
+
+
+def _downstream(plan: Plan, task: Task, all_of_it: bool) -> frozenset[str]:
+    """Every downstream task, or only the children."""
+    if all_of_it:
+        return frozenset(nx.descendants(plan.graph, task.task_id))
+    return frozenset(plan.children[task.task_id])
 
 
 def poke_interval(task: Sensor) -> float:
@@ -106,65 +129,90 @@ def poke_interval(task: Sensor) -> float:
 
 def sense(plan: Plan, ti: TaskInstance, wait: Wait, now: float) -> End:
     """Work out which poke decides, so that a week of pokes costs no more than one."""
-    task, since, version = cast(Sensor, ti.task), ti.poking_since, plan.version
-    interval, then = poke_interval(task), cast(Outcome, wait.then)
-
-    def first_poke(time: float) -> float:
-        return max(0, ceil((time - since) / interval - 1e-9))
-
-    true_at = scripted = inf
-    if isinstance(wait.until, str):
-        true_at = first_poke(now) if wait.until in ti.run.code_ended else inf
-    elif wait.until is not None:
-        true_at = first_poke(ti.run.events[0].time + cast(float, wait.until))
-    if wait.pokes and not (task.silent_fail and then.ending is FAILED and then.retry):
-        scripted = max(0, wait.pokes - ti.pokes - 1)
-    # The clock is read only after a poke that said no.
+    task, since = cast(Sensor, ti.task), ti.poking_since
+    interval, limit = poke_interval(task), task.execution_timeout
+    # Pokes are numbered from 0, at `since`. The clock is read only after a poke that said no.
     deadline = (since if ti.timeout_from is None else ti.timeout_from) + task.timeout
-    poke = int(min(true_at, scripted, first_poke(deadline)))
-    after, limit = poke * interval, task.execution_timeout
+    true_poke, scripted_poke = _true_poke(ti, wait, now), _scripted_poke(ti, wait)
+    poke = int(min(true_poke, scripted_poke, _first_poke_from(ti, deadline)))
+    after = poke * interval
     if task.deferrable:
         after = min(after, max(0, deadline - since))
-    is_cut = version.execution_timeout_ends_deferral if task.deferrable else task.mode == "poke"
-    if limit and after >= limit and is_cut:
-        calls, pokes = (*BEFORE, "on_kill"), ceil(limit / interval)
-        return End(limit, FAILED, Cause.EXECUTION_TIMEOUT, calls, pokes=pokes)
-    if poke in (scripted, true_at) and after == poke * interval:
-        end = work(plan, ti, then if poke == scripted else Outcome())
-        return end._replace(after=after, pokes=poke + 1)
-    retried = version.sensor_timeout_is_retried or (
-        task.deferrable and version.deferred_timeout_is_retried
-    )
-    return End(after, FAILED, Cause.SENSOR_TIMEOUT, may_retry=retried, pokes=poke + 1)
+    if limit and after >= limit and _execution_timeout_spans_pokes(plan.version, task):
+        return End(limit, FAILED, Cause.EXECUTION_TIMEOUT, KILLED, pokes=ceil(limit / interval))
+    if poke in (scripted_poke, true_poke) and after == poke * interval:
+        outcome = cast(Outcome, wait.then) if poke == scripted_poke else Outcome()
+        return work(plan, ti, outcome)._replace(after=after, pokes=poke + 1)
+    may_retry = _timeout_is_retried(plan.version, task)
+    return End(after, FAILED, Cause.SENSOR_TIMEOUT, may_retry=may_retry, pokes=poke + 1)
 
 
-def soften(plan: Plan, task: Sensor, end: End) -> End:
-    """soft_fail and never_fail turn some failures into a skip."""
-    timed_out = end.cause is Cause.SENSOR_TIMEOUT
-    in_poke = end.state is FAILED and "execute" in end.calls and "post_execute" not in end.calls
-    # An execution_timeout that strikes between pokes is not caught.
-    fatal = end.cause is Cause.FAIL_EXCEPTION or (
-        end.cause is Cause.EXECUTION_TIMEOUT and not end.pokes
-    )
-    if timed_out:
-        soft = task.soft_fail and (
-            not task.deferrable or plan.version.deferred_timeout_honours_soft_fail
-        )
-        soft |= (
-            task.never_fail and task.deferrable and plan.version.deferred_timeout_honours_never_fail
-        )
-    elif end.state is SKIPPED:
-        soft = task.soft_fail and "execute" in end.calls
-    else:
+def _first_poke_from(ti: TaskInstance, time: float) -> int:
+    """The number of the first poke at or after that time."""
+    intervals = (time - ti.poking_since) / poke_interval(cast(Sensor, ti.task))
+    return max(0, ceil(intervals - 1e-9))  # a rounding error must not cost a whole poke
+
+
+def _true_poke(ti: TaskInstance, wait: Wait, now: float) -> float:
+    """The poke that finds `wait.until` true: inf if none does, as far as is known now."""
+    if wait.until is None:
+        return inf
+    if isinstance(wait.until, str):
+        return _first_poke_from(ti, now) if wait.until in ti.run.code_ended else inf
+    return _first_poke_from(ti, ti.run.events[0].time + cast(float, wait.until))
+
+
+def _scripted_poke(ti: TaskInstance, wait: Wait) -> float:
+    """The poke that ends as `wait.then`: inf if there is none, or if silent_fail hides it."""
+    then = cast(Outcome, wait.then)
+    is_hidden = cast(Sensor, ti.task).silent_fail and then.ending is FAILED and then.retry
+    if not wait.pokes or is_hidden:
+        return inf
+    return max(0, wait.pokes - ti.pokes - 1)
+
+
+def _execution_timeout_spans_pokes(version: Version, task: Sensor) -> bool:
+    return version.execution_timeout_ends_deferral if task.deferrable else task.mode == "poke"
+
+
+def _timeout_is_retried(version: Version, task: Sensor) -> bool:
+    if task.deferrable and version.deferred_timeout_is_retried:
+        return True
+    return version.sensor_timeout_is_retried
+
+
+def _is_softened(version: Version, task: Sensor, end: End) -> bool:
+    """Whether soft_fail or never_fail turns this end into a skip."""
+    if end.cause is Cause.SENSOR_TIMEOUT:
+        return _timeout_is_softened(version, task)
+    if end.state is SKIPPED:
+        return bool(task.soft_fail) and "execute" in end.calls
+    failed_in_poke = "execute" in end.calls and "post_execute" not in end.calls
+    return end.state is FAILED and failed_in_poke and _error_is_softened(task, end)
+
+
+def _timeout_is_softened(version: Version, task: Sensor) -> bool:
+    if not task.deferrable:
+        return bool(task.soft_fail)
+    if task.soft_fail:
+        return version.deferred_timeout_honours_soft_fail
+    return bool(task.never_fail) and version.deferred_timeout_honours_never_fail
+
+
+def _error_is_softened(task: Sensor, end: End) -> bool:
+    if end.cause is Cause.CODE:
         has_deferred = task.deferrable and end.pokes > 1
-        error = task.never_fail and end.cause is Cause.CODE and not has_deferred
-        soft = in_poke and (error or (fatal and (task.soft_fail or task.never_fail)))
-    if not soft:
-        return end
-    far = plan.version.skips_reach_all_descendants
-    return end._replace(
-        state=SKIPPED,
-        cause=Cause.SOFT_FAIL,
-        may_retry=timed_out and plan.version.sensor_timeout_is_retried,
-        skips=frozenset(nx.descendants(plan.graph, task.task_id) if far else ()),
-    )
+        return bool(task.never_fail) and not has_deferred
+    # An execution_timeout that strikes between pokes is not caught.
+    timed_out_in_poke = end.cause is Cause.EXECUTION_TIMEOUT and not end.pokes
+    is_caught = end.cause is Cause.FAIL_EXCEPTION or timed_out_in_poke
+    return is_caught and bool(task.soft_fail or task.never_fail)
+
+
+def _as_skip(plan: Plan, task: Sensor, end: End) -> End:
+    version = plan.version
+    may_retry = end.cause is Cause.SENSOR_TIMEOUT and version.sensor_timeout_is_retried
+    skips = frozenset[str]()
+    if version.skips_reach_all_descendants:
+        skips = _downstream(plan, task, all_of_it=True)
+    return end._replace(state=SKIPPED, cause=Cause.SOFT_FAIL, may_retry=may_retry, skips=skips)

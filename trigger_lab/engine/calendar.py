@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ..dag.arguments import moment, whole
+from ..dag.dag import DAG
 from ..dag.errors import LabError, NotModelled
 from ..dag.tasks import Task
 from .scenario import Scenario
@@ -59,6 +60,18 @@ class Every(NamedTuple):
         return now - (now - EPOCH) % self.step - self.step if at_interval_end else now
 
 
+def _first_date(dag: DAG) -> datetime | None:
+    """The DAG's start_date, or else the earliest of its tasks."""
+    starts = (task.start_date for task in dag.tasks if task.start_date)
+    return dag.start_date or min(starts, default=None)
+
+
+def _last_date(dag: DAG) -> datetime:
+    """The DAG's end_date, or the latest of its tasks if that is earlier."""
+    of_tasks = max((task.end_date or datetime.max for task in dag.tasks), default=datetime.max)
+    return min(of_tasks, dag.end_date or datetime.max)
+
+
 class Calendar:
     """`dates` are the runs to create, oldest first, and `manual` those that a person starts.
 
@@ -74,27 +87,34 @@ class Calendar:
         self.next_due: datetime | None = None
         self.latest = datetime.min
         self.catchup = version.catchup_by_default if dag.catchup is None else dag.catchup
-        starts = [task.start_date for task in dag.tasks if task.start_date]
-        ends = [task.end_date for task in dag.tasks if task.end_date]
-        ends = [max(ends)] if ends and len(ends) == len(dag.task_dict) else []
-        self.start = dag.start_date or min(starts, default=None)
-        self.end = min([*ends, *([dag.end_date] if dag.end_date else [])], default=datetime.max)
+        self.start, self.end = _first_date(dag), _last_date(dag)
         self.since = scenario.since
         count = whole(1, MAX_RUNS)("runs", scenario.runs)
         self.manual = self._manual(scenario)
-        if self.now:
-            scheduled = self._due(self.now)
-        elif dag.airflow:  # a loaded DAG: ordinary runs, from when all its tasks have begun
-            self.catchup = True
-            scheduled = self._counted(max([*starts, self.since or self.start or FIRST_DAY]), count)
-            self.latest = scheduled[-1]
-        else:
-            scheduled = self._backfill(count)
+        scheduled = self._scheduled(count)
         self.is_paused = bool(dag.is_paused_upon_creation and (self.now or not dag.airflow))
         self.dates = [] if self.is_paused else sorted({*scheduled, *self.manual})
-        self.has_times = any(date != date.replace(hour=0, minute=0) for date in self.dates)
-        if self.manual and scheduled and self.catchup and any(t.looks_back for t in dag.tasks):
+        self.has_times = any(date.hour or date.minute for date in self.dates)
+        if self.manual and scheduled:
+            self._refuse_past_across_manual_runs()
+
+    def _refuse_past_across_manual_runs(self) -> None:
+        if self.catchup and any(task.looks_back for task in self.dag.tasks):
             raise NotModelled("depends_on_past across manual runs is not modelled with catchup.")
+
+    def _scheduled(self, count: int) -> list[datetime]:
+        if self.now:
+            return self._due(self.now)
+        if self.dag.airflow:
+            return self._ordinary(count)
+        return self._backfill(count)
+
+    def _ordinary(self, count: int) -> list[datetime]:
+        """For a loaded DAG: runs from the date on which all its tasks have begun."""
+        starts = [task.start_date for task in self.dag.tasks if task.start_date]
+        dates = self._counted(max([*starts, self.since or self.start or FIRST_DAY]), count)
+        self.latest, self.catchup = dates[-1], True
+        return dates
 
     def _manual(self, scenario: Scenario) -> set[datetime]:
         if not isinstance(scenario.manual, list | tuple):
@@ -151,39 +171,48 @@ class Calendar:
                 f"The schedule {self.schedule} is not modelled: only cron, a timedelta, @once and "
                 "None are. Leave today= out for one ordinary run."
             )
-        lags = self.version.run_starts_at_interval_end
-        if lags and self.start is None and "schedule" in vars(self.dag):
+        return self._due_by(timetable, start, now)
+
+    def _due_by(self, timetable: Cron | Every, start: datetime, now: datetime) -> list[datetime]:
+        at_interval_end = self.version.run_starts_at_interval_end
+        if at_interval_end and self.start is None and "schedule" in vars(self.dag):
             raise LabError(
                 f"Airflow {self.version.name} refuses a schedule with no `start_date`. Give it one."
             )
         first, second = islice(timetable.ticks(start), 2)
-        self.next_due = second if lags else first
-        if self.next_due > now:
+        self.next_due = second if at_interval_end else first
+        if self.next_due > now or self._waits_for_next_tick(timetable, now):
             return []
-        if self.start is None and not lags and isinstance(timetable, Cron):
-            # With no start_date, Airflow 3 takes the last tick only if that was a moment ago.
-            last, self.next_due = timetable.newest(now, lags), next(timetable.ticks(now))
-            if now - last > max((self.next_due - last) / 10, timedelta(minutes=5)):
-                return []
-        if not self.catchup:
-            self.latest = max(first, timetable.newest(now, lags))
-            self.passed_over = self.latest > first
-            return [self.latest] if self.latest <= self.end else []
-        # On Airflow 2 a run is due at the tick after its own.
-        last = (
-            now - timetable.step * lags
-            if isinstance(timetable, Every)
-            else timetable.newest(now, lags)
-        )
+        if self.catchup:
+            return self._caught_up(timetable, start, now)
+        self.latest = max(first, timetable.newest(now, at_interval_end))
+        self.passed_over = self.latest > first
+        return [self.latest] if self.latest <= self.end else []
+
+    def _waits_for_next_tick(self, timetable: Cron | Every, now: datetime) -> bool:
+        """With no start_date, Airflow 3 takes the last tick only if that was a moment ago."""
+        if self.start or self.version.run_starts_at_interval_end or isinstance(timetable, Every):
+            return False
+        last = timetable.newest(now, at_interval_end=False)
+        self.next_due = next(timetable.ticks(now))
+        return now - last > max((self.next_due - last) / 10, timedelta(minutes=5))
+
+    def _caught_up(self, timetable: Cron | Every, start: datetime, now: datetime) -> list[datetime]:
+        """A run for every tick so far. On Airflow 2, a run is due at the tick after its own."""
+        at_interval_end = self.version.run_starts_at_interval_end
+        if isinstance(timetable, Cron):
+            last = timetable.newest(now, at_interval_end)
+        else:
+            last = now - timetable.step if at_interval_end else now
         ticks = takewhile(lambda tick: tick <= min(last, self.end), timetable.ticks(start))
         dates = list(islice(ticks, MAX_RUNS + 1))
         if len(dates) > MAX_RUNS:
             raise LabError(f"The number of runs due must be at most {MAX_RUNS:,}. Move start_date.")
-        self.latest = (
-            dates[-1]
-            if dates and next(islice(timetable.ticks(dates[-1]), 1, None)) > last
-            else datetime.max
-        )
+        self.latest = datetime.max  # if end_date cuts the runs short, none is the latest
+        if dates:
+            _, following = islice(timetable.ticks(dates[-1]), 2)
+            if following > last:
+                self.latest = dates[-1]
         return dates
 
     def includes(self, task: Task, date: datetime) -> bool:

@@ -1,17 +1,28 @@
-"""Pools and concurrency limits: which scheduled tasks get a slot, and in what order."""
+"""Pools and concurrency limits: which scheduled tasks get a slot, and in what order.
+
+Airflow sorts all scheduled tasks in every loop, and starts each one that fits. We get the same
+order with less work. Tasks that need the same slots stand in one line, and a line that a limit
+has blocked is not asked again until that limit has room or another task joins the line.
+"""
 
 import heapq
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from math import inf
-from typing import Any
+from typing import NamedTuple
 
 from ..dag.states import HOLDS_SLOT, SCHEDULED, State
 from .plan import Plan
-from .slots import Limit, Line
+from .slots import Limit, Waiter, WaitingLine
 from .trace import TaskInstance
 
-# A line's rank and ticket, the line, and the limit that has just let it go.
-Entry = tuple[Any, int, Line[TaskInstance], Limit | None]
+
+class Turn(NamedTuple):
+    """A line that is about to be asked, and the limit that blocked it until now, if any."""
+
+    first: Waiter
+    line: WaitingLine
+    released_by: Limit | None = None
 
 
 class Capacity:
@@ -20,81 +31,99 @@ class Capacity:
     def __init__(self, plan: Plan) -> None:
         self.version, self.arrivals = plan.version, 0
         self.limits: dict[tuple[object, ...], Limit] = {}
-        self.lines: dict[tuple[object, ...], Line[TaskInstance]] = {}
-        self.ready: list[Entry] = []  # a heap of the lines that are worth asking
-        self.blocking: dict[Limit, None] = {}  # the limits that have lines parked
-
-    def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
-        limit = self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))
-        if name.startswith("max_active_tis") and self.version.deferred_counts_as_active:
-            limit.held_in = (*HOLDS_SLOT, State.DEFERRED)
-        return limit
-
-    def _line(self, ti: TaskInstance) -> Line[TaskInstance]:
-        task, plan, run = ti.task, ti.run.plan, ti.run
-        per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
-        if not task.is_mapped:  # a limit that can never be reached needs no line of its own
-            per_run = None if per_run else per_run
-            per_dag = None if per_dag and per_dag >= len(plan.dates) else per_dag
-        limited = task if (per_dag, per_run) != (None, None) else None
-        if (key := (run, task.pool, task.pool_slots, limited)) not in self.lines:
-            size = plan.pools.get(task.pool)
-            scope = run if plan.version.max_active_tasks_per_run else plan
-            needs = {
-                self._limit("pool", inf if size == -1 else size, pool=task.pool): task.pool_slots,
-                self._limit("max_active_tasks", plan.dag.max_active_tasks, scope): 1,
-            }
-            if per_dag is not None:
-                needs[self._limit("max_active_tis_per_dag", per_dag, limited)] = 1
-            if per_run is not None:
-                needs[self._limit("max_active_tis_per_dagrun", per_run, limited, run)] = 1
-            needs[self._limit("parallelism", plan.scenario.parallelism)] = 1
-            self.lines[key] = Line(needs)
-        return self.lines[key]
+        self.lines: dict[tuple[object, ...], WaitingLine] = {}
+        self.joined: set[WaitingLine] = set()  # the lines with a new task since the last `admit`
+        self.blocking: set[Limit] = set()  # the limits that hold a line back
 
     def join(self, ti: TaskInstance) -> None:
-        """Line up by weight, then the older run, the lower map index and the DAG's order."""
-        ti.line = line = ti.line or self._line(ti)
-        name, plan = ti.task_id, ti.run.plan
-        rank = (-plan.weight[name], ti.run.logical_date, ti.map_index, plan.position[name])
+        """Put a scheduled task in its line."""
+        line = ti.line = ti.line or self._line_of(ti)
+        if line.blocked_by:
+            blocked = line.blocked_by.blocked
+            del blocked[bisect_left(blocked, line.first(), key=WaitingLine.first)]
+            line.blocked_by = None
         self.arrivals += 1
-        heapq.heappush(line.waiting, (rank, self.arrivals, ti))
-        self._enter(self.ready, line)
-
-    def _enter(self, heap: list[Entry], line: Line[TaskInstance], at: Limit | None = None) -> None:
-        line.ticket = self.arrivals = self.arrivals + 1
-        heapq.heappush(heap, (line.waiting[0][:2], line.ticket, line, at))
-
-    def _recall(self, limit: Limit) -> None:
-        """If this limit has room, let the first line that it holds back ask again."""
-        while limit.parked and limit.size is not None and limit.used < limit.size:
-            _, ticket, line, _ = heapq.heappop(limit.parked)
-            if ticket == line.ticket:
-                self._enter(self.ready, line, limit)
-                return
+        weight, position = ti.run.plan.weight[ti.task_id], ti.run.plan.position[ti.task_id]
+        waiter = Waiter(-weight, ti.run.logical_date, ti.map_index, position, self.arrivals, ti)
+        heapq.heappush(line.waiting, waiter)
+        self.joined.add(line)
 
     def admit(self, now: float) -> Iterator[TaskInstance]:
         """Yield each task that fits. The caller must take its slots before asking for the next."""
-        for limit in self.blocking:
-            self._recall(limit)
+        turns = self._first_turns()
         blocked = []
-        while self.ready:
-            _, ticket, line, recalled_by = heapq.heappop(self.ready)
-            if ticket != line.ticket:
-                pass
-            elif (ti := line.waiting[0][2]).state is SCHEDULED and (obstacle := line.obstacle()):
+        while turns:
+            first, line, released_by = heapq.heappop(turns)
+            is_waiting = first.ti.state is SCHEDULED  # it may have been skipped since it joined
+            obstacle = line.obstacle()
+            if is_waiting and obstacle:
                 blocked.append((line, obstacle))
             else:
                 heapq.heappop(line.waiting)
-                if ti.state is SCHEDULED:  # it may have been skipped while it waited
-                    yield ti
+                if is_waiting:
+                    yield first.ti
                 if line.waiting:
-                    self._enter(self.ready, line)
-            if recalled_by:
-                self._recall(recalled_by)
+                    heapq.heappush(turns, Turn(line.first(), line))
+            if released_by:
+                self._release_one(released_by, turns)
         for line, limit in blocked:
-            if not line.held_by or line.held_by[-1][1] is not limit:
-                line.held_by.append((now, limit))
-            self._enter(limit.parked, line)
-            self.blocking[limit] = None
-        self.blocking = {limit: None for limit in self.blocking if limit.parked}
+            self._block(line, limit, now)
+
+    def _first_turns(self) -> list[Turn]:
+        """A heap of the lines that a task has joined, and of the best behind each free slot."""
+        turns = [Turn(line.first(), line) for line in self.joined]
+        heapq.heapify(turns)
+        self.joined.clear()
+        self.blocking = {limit for limit in self.blocking if limit.blocked}
+        for limit in self.blocking:
+            self._release_one(limit, turns)
+        return turns
+
+    def _release_one(self, limit: Limit, turns: list[Turn]) -> None:
+        """If this limit has room, give a turn to the best line that it holds back."""
+        if limit.blocked and limit.has_room():
+            line = limit.blocked.pop(0)
+            line.blocked_by = None
+            heapq.heappush(turns, Turn(line.first(), line, limit))
+
+    def _block(self, line: WaitingLine, limit: Limit, now: float) -> None:
+        if not line.held_by or line.held_by[-1][1] is not limit:
+            line.held_by.append((now, limit))
+        line.blocked_by = limit
+        insort(limit.blocked, line, key=WaitingLine.first)
+        self.blocking.add(limit)
+
+    def _line_of(self, ti: TaskInstance) -> WaitingLine:
+        """The line of the tasks in this run that need the same slots as this one."""
+        own = self._own_limits(ti)
+        key = (ti.run, ti.task.pool, ti.task.pool_slots, *own)
+        if key in self.lines:
+            return self.lines[key]
+        task, plan = ti.task, ti.run.plan
+        size = plan.pools.get(task.pool)
+        scope = ti.run if self.version.max_active_tasks_per_run else plan
+        needs = {
+            self._limit("pool", inf if size == -1 else size, pool=task.pool): task.pool_slots,
+            self._limit("max_active_tasks", plan.dag.max_active_tasks, scope): 1,
+            **dict.fromkeys(own, 1),
+            self._limit("parallelism", plan.scenario.parallelism): 1,
+        }
+        self.lines[key] = WaitingLine(needs)
+        return self.lines[key]
+
+    def _own_limits(self, ti: TaskInstance) -> list[Limit]:
+        """The limits on this task alone. One that it can never reach needs no line of its own."""
+        task, limits = ti.task, []
+        per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
+        if per_dag is not None and (task.is_mapped or per_dag < len(ti.run.plan.dates)):
+            limits.append(self._limit("max_active_tis_per_dag", per_dag, task))
+        if per_run is not None and (task.is_mapped or per_run == 0):
+            limits.append(self._limit("max_active_tis_per_dagrun", per_run, task, ti.run))
+        if self.version.deferred_counts_as_active:
+            for limit in limits:
+                limit.held_in = (*HOLDS_SLOT, State.DEFERRED)
+        return limits
+
+    def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
+        """The limit of that name, which all tasks of this scope (a DAG, run or task) share."""
+        return self.limits.setdefault((name, pool, *scope), Limit(name, size, pool))

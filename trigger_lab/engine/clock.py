@@ -2,29 +2,42 @@
 
 import heapq
 from collections.abc import Callable
+from typing import NamedTuple
 
 from .trace import DagRun, TaskInstance
+
+
+class Alarm(NamedTuple):
+    time: float
+    number: int  # counts up, so that at equal times the one set first rings first
+    owner: TaskInstance | DagRun
+    ring: Callable[[], None]
 
 
 class Clock:
     def __init__(self) -> None:
         self.now: float = 0
-        self.alarms: list[tuple[float, int, TaskInstance | DagRun, Callable[[], None]]] = []
+        self.alarms: list[Alarm] = []  # a heap
         self.alarms_set = 0
 
     def set_alarm(self, owner: TaskInstance | DagRun, at: float, ring: Callable[[], None]) -> None:
         """Call `ring` at that time, unless the owner changes state or sets another alarm first."""
-        owner.alarm = self.alarms_set = self.alarms_set + 1
-        heapq.heappush(self.alarms, (at, owner.alarm, owner, ring))
+        self.alarms_set += 1
+        owner.alarm = self.alarms_set
+        heapq.heappush(self.alarms, Alarm(at, owner.alarm, owner, ring))
 
     def next_alarm(self) -> float | None:
-        while self.alarms and self.alarms[0][1] != self.alarms[0][2].alarm:
+        """The time of the first alarm that its owner still wants."""
+        while self.alarms:
+            first = self.alarms[0]
+            if first.number == first.owner.alarm:
+                return first.time
             heapq.heappop(self.alarms)
-        return self.alarms[0][0] if self.alarms else None
+        return None
 
     def ring_alarms(self) -> None:
-        """Ring all that are due. At equal times, the one set first rings first."""
-        while (at := self.next_alarm()) is not None and at <= self.now:
-            _, _, owner, ring = heapq.heappop(self.alarms)
-            owner.alarm = -1
-            ring()
+        """Ring all that are due."""
+        while self.next_alarm() is not None and self.alarms[0].time <= self.now:
+            alarm = heapq.heappop(self.alarms)
+            alarm.owner.alarm = -1
+            alarm.ring()

@@ -5,11 +5,18 @@ from typing import Any
 
 from ..dag.errors import LabError
 from ..dag.states import FINAL, NONE, State
+from ..dag.tasks import Task
 from .clock import Clock
 from .plan import Plan
 from .trace import Cause, DagRun, Event, RunEvent, TaskInstance, Trace
 
 MAX_EVENTS = 3_000_000
+
+
+def _is_exempt(task: Task) -> bool:
+    """While such a task is unfinished, Airflow does not check its run for a deadlock."""
+    limits = (task.max_active_tis_per_dag, task.max_active_tis_per_dagrun)
+    return task.looks_back or limits != (None, None)
 
 
 class Ledger:
@@ -21,11 +28,7 @@ class Ledger:
         self.to_judge: dict[TaskInstance, None] = {}  # dicts, as sets that keep their order
         self.concerned: dict[str, None] = {}  # the children that the last count() matters to
         self.to_close: dict[DagRun, None] = {}
-        self.patient = {
-            name
-            for name, t in plan.tasks.items()
-            if t.looks_back or {t.max_active_tis_per_dag, t.max_active_tis_per_dagrun} != {None}
-        }
+        self.deadlock_exempt = {name for name, task in plan.tasks.items() if _is_exempt(task)}
 
     def set_run_state(
         self, run: DagRun, state: State, cause: Cause, by: tuple[Event, ...] = ()
@@ -62,8 +65,8 @@ class Ledger:
         if state not in FINAL:
             state = NONE
             run.unfinished += sign
-            if ti.task_id in self.patient:
-                run.patient += sign
+            if ti.task_id in self.deadlock_exempt:
+                run.deadlock_exempt += sign
         for child in self.plan.children[ti.task_id]:
             tables = [run.parent_counts[child]]
             if (
@@ -123,12 +126,17 @@ class Ledger:
         if name in plan.also_wakes:
             self.wake(run, plan.also_wakes[name])
         if run.index + 1 < len(self.trace.runs):
-            lookers = [n for n in (name, *plan.parents[name]) if plan.tasks[n].looks_back]
-            self.wake(self.trace.runs[run.index + 1], lookers)
+            self._wake_next_run(ti)
+
+    def _wake_next_run(self, ti: TaskInstance) -> None:
+        """There, the same task may depend on its past, and a parent may wait for downstream."""
+        names = (ti.task_id, *self.plan.parents[ti.task_id])
+        looking_back = [name for name in names if self.plan.tasks[name].looks_back]
+        self.wake(self.trace.runs[ti.run.index + 1], looking_back)
 
     def wake(self, run: DagRun, names: Iterable[str], beside: TaskInstance | None = None) -> None:
         """Have the next pass look at these tasks: in a mapped group, at the item `beside`."""
-        is_item = beside and beside.map_index >= 0
-        for ti in run.beside(beside, names) if beside and is_item else run.tis(names):
+        tis = run.beside(beside, names) if beside and beside.map_index >= 0 else run.tis(names)
+        for ti in tis:
             if ti.state not in FINAL:
                 self.to_judge[ti] = None

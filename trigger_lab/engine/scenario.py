@@ -20,7 +20,7 @@ class Repair(NamedTuple):
 
     action: "clear", "mark_success" or "mark_failed".
     run: which DAG run, counted from 0.
-    downstream: whether a clear takes the tasks below along.
+    downstream: whether a clear takes the downstream tasks along.
     outcome: what the task's code does from then on.
     """
 
@@ -101,7 +101,8 @@ class Scenario:
         if key in self.dag.task_dict:
             return Setting(Kind.OUTCOME, key)
         if owner in self.dag.task_dict:
-            if argument not in (checks := self.dag.task_dict[owner].CHECKS):
+            checks = self.dag.task_dict[owner].CHECKS
+            if argument not in checks:
                 raise unknown(f"argument of {owner}", argument, checks)
             return Setting(Kind.TASK, owner, argument)
         if key.startswith("pools."):
@@ -134,20 +135,27 @@ class Scenario:
 
     def changed(self, settings: Mapping[Any, Any]) -> Scenario:
         """A copy with these settings. A pool of size None does not exist."""
-        located = {self.locate(key): value for key, value in settings.items()}
-        is_edited = any(setting.kind in (Kind.TASK, Kind.DAG) for setting in located)
-        dag = self.dag.copy() if is_edited else self.dag
-        outcomes = {**self.outcomes}
-        outcomes |= {s.owner: value for s, value in located.items() if s.kind is Kind.OUTCOME}
-        pools, fields = dict(self.pools), {}
-        for (kind, owner, argument), value in located.items():
-            if kind is Kind.POOL:
-                pools[owner] = value
-            elif kind is Kind.SCENARIO:
-                fields[argument] = value
-            elif kind is not Kind.OUTCOME:
-                setattr(dag if kind is Kind.DAG else dag.task_dict[owner], argument, value)
-                if argument == "duration" and owner in outcomes:
-                    outcomes[owner] = with_duration(to_script(outcomes[owner]), value)
+        values: dict[Kind, dict[Setting, Any]] = {kind: {} for kind in Kind}
+        for key, value in settings.items():
+            setting = self.locate(key)
+            values[setting.kind][setting] = value
+        fields = {setting.argument: value for setting, value in values[Kind.SCENARIO].items()}
+        outcomes = {**self.outcomes, **_by_owner(values[Kind.OUTCOME])}
+        pools = {**self.pools, **_by_owner(values[Kind.POOL])}
         pools = {name: size for name, size in pools.items() if size is not None}
+        dag = self._dag_with(values[Kind.DAG] | values[Kind.TASK])
+        for (_, name, argument), value in values[Kind.TASK].items():
+            if argument == "duration" and name in outcomes:  # or the outcome's own would win
+                outcomes[name] = with_duration(to_script(outcomes[name]), value)
         return replace(self, dag=dag, outcomes=outcomes, pools=pools, **fields)
+
+    def _dag_with(self, arguments: Mapping[Setting, Any]) -> DAG:
+        """The DAG with these arguments of its own and of its tasks: a copy, if there are any."""
+        dag = self.dag.copy() if arguments else self.dag
+        for (kind, name, argument), value in arguments.items():
+            setattr(dag if kind is Kind.DAG else dag.task_dict[name], argument, value)
+        return dag
+
+
+def _by_owner(values: Mapping[Setting, Any]) -> dict[str, Any]:
+    return {setting.owner: value for setting, value in values.items()}

@@ -23,7 +23,7 @@ from .gates import WAIT, Ruling
 from .ledger import Ledger
 from .plan import Plan
 from .repairs import repair
-from .rules import BLOCK, RUN, SKIP
+from .rules import BLOCK, SKIP
 from .scenario import Repair
 from .trace import Cause, DagRun, Event, TaskInstance, Trace
 from .worker import Worker
@@ -35,6 +35,15 @@ def has_returned(ti: TaskInstance) -> bool:
     """False for a task that is only marked successful: its code has left no list."""
     ends = (event for event in reversed(ti.events) if event.cause is not Cause.MARKED)
     return ti.state is not SUCCESS or next(ends).state is SUCCESS
+
+
+def missing_list(ti: TaskInstance) -> Ruling | None:
+    """Expanding fails if a source of the list is unfinished, has not returned, or is absent."""
+    sources = ti.run.newest(ti.task.expands_over)
+    by = tuple(each for each in sources if each.state not in FINAL or not has_returned(each.ti))
+    if by or any(name not in ti.run.instances for name in ti.task.expands_over):
+        return Ruling(BLOCK, Cause.NO_LIST, by)
+    return None
 
 
 class Scheduler:
@@ -62,24 +71,37 @@ class Scheduler:
 
     def loop(self) -> None:
         """Do all that can be done now, then jump to the next alarm, until there is none."""
-        clock, dags = self.clock, self.dags.values()
         while True:
-            clock.ring_alarms()
-            for dag in dags:
-                dag.start_runs()
-                dag.judge_tasks()
-            for ti in self.capacity.admit(clock.now):
-                self.dags[ti.run.plan].worker.start(ti)
-            if any(dag.ledger.to_judge for dag in dags) or clock.next_alarm() == clock.now:
+            self.one_pass()
+            if self.has_work_now() or self.close_runs():
                 continue
-            if closing := [dag for dag in dags if dag.ledger.to_close]:
-                closing[0].close_runs()
-                continue
-            for dag in dags:
-                dag.worker.rouse()
-            if (at := clock.next_alarm()) is None:
+            for dag in self.dags.values():
+                dag.worker.poke_if_slots_are_full()
+            next_alarm = self.clock.next_alarm()
+            if next_alarm is None:
                 return
-            clock.now = at
+            self.clock.now = next_alarm
+
+    def one_pass(self) -> None:
+        """End the tries that are due, start runs, judge tasks, and hand out slots."""
+        self.clock.ring_alarms()
+        for dag in self.dags.values():
+            dag.start_runs()
+            dag.judge_tasks()
+        for ti in self.capacity.admit(self.clock.now):
+            self.dags[ti.run.plan].worker.start(ti)
+
+    def has_work_now(self) -> bool:
+        has_tasks_to_judge = any(dag.ledger.to_judge for dag in self.dags.values())
+        return has_tasks_to_judge or self.clock.next_alarm() == self.clock.now
+
+    def close_runs(self) -> bool:
+        """Check the runs of the first DAG that has any to check. False if no DAG has."""
+        for dag in self.dags.values():
+            if dag.ledger.to_close:
+                dag.close_runs()
+                return True
+        return False
 
 
 class DagScheduler:
@@ -90,6 +112,7 @@ class DagScheduler:
         self.clock, self.capacity, self.runs = worker.clock, worker.capacity, self.ledger.trace.runs
         self.active: set[DagRun] = set()
         self.requeued: list[DagRun] = []
+        # Tasks that had started when a gate gave them a final state. See `is_deadlocked`.
         self.overruled: dict[TaskInstance, Ruling] = {}
 
     def repair(self, action: Repair) -> None:
@@ -128,12 +151,17 @@ class DagScheduler:
         self.runs.append(run)
         for name, task in plan.tasks.items():
             if plan.calendar.includes(task, date):
-                literal = task.is_mapped and not task.expands_over
-                for index in range(plan.length(task, run.index) if literal else 0) or [-1]:
+                for index in self.first_indexes(task, run):
                     self.ledger.add(TaskInstance(task, run, index))
             else:
                 self.ledger.count_absent(run, name)
         return run
+
+    def first_indexes(self, task: Task, run: DagRun) -> Sequence[int]:
+        """A map over a literal list has its items from the start. Other tasks have one instance."""
+        if task.is_mapped and not task.expands_over:
+            return range(self.plan.length(task, run.index)) or [-1]
+        return [-1]
 
     def judge_tasks(self) -> None:
         """One pass. All tasks see the states of its start, so a skip travels one edge a pass."""
@@ -145,48 +173,58 @@ class DagScheduler:
             if ti.state not in FINAL and ti.run.state is RUNNING
         }
         for ti, ruling in rulings.items():
-            verdict, cause, by, detail = ruling
-            if verdict is SKIP or verdict is BLOCK:
-                if ti.state in SCHEDULABLE:
-                    self.ledger.set_state(ti, State(verdict), cause, by, detail)
-                else:
-                    self.overruled[ti] = ruling
-            elif ti.state not in SCHEDULABLE or ti.alarm >= 0:
-                continue
-            elif verdict is RUN:
-                if ti.task.is_mapped and ti.map_index < 0:
-                    self.expand(ti, ruling)
-                else:
-                    self.schedule(ti, ruling)
-            elif verdict is WAIT and (ti.events[-1].cause, ti.events[-1].detail) != (cause, detail):
-                self.ledger.set_state(ti, ti.state, cause, by, detail)
+            self.apply(ti, ruling)
+
+    def apply(self, ti: TaskInstance, ruling: Ruling) -> None:
+        """Do what the gates have ruled."""
+        if ruling.verdict is SKIP or ruling.verdict is BLOCK:
+            if ti.state in SCHEDULABLE:
+                self.record(ti, State(ruling.verdict), ruling)
+            else:
+                self.overruled[ti] = ruling
+        elif ti.state not in SCHEDULABLE or ti.alarm >= 0:
+            return  # it has started, or its next try or poke is not due yet
+        elif ruling.verdict is WAIT:
+            if (ti.events[-1].cause, ti.events[-1].detail) != (ruling.cause, ruling.detail):
+                self.record(ti, ti.state, ruling)
+        elif ti.task.is_mapped and ti.map_index < 0:
+            self.expand(ti, ruling)
+        else:
+            self.schedule(ti, ruling)
+
+    def record(self, ti: TaskInstance, state: State, ruling: Ruling) -> Event:
+        return self.ledger.set_state(ti, state, ruling.cause, ruling.by, ruling.detail)
 
     def expand(self, ti: TaskInstance, ruling: Ruling) -> None:
         """Replace a mapped task by one instance for each item of its list."""
-        task, run, ledger = ti.task, ti.run, self.ledger
-        sources = run.newest(task.expands_over)
-        early = tuple(e for e in sources if e.state not in FINAL or not has_returned(e.ti))
-        if lost := gates.list_to_map(ti):  # its source got a verdict in this very pass
-            ledger.set_state(ti, State(lost.verdict), *lost[1:])
-        elif early or any(name not in run.instances for name in task.expands_over):
-            ledger.set_state(ti, State.UPSTREAM_FAILED, Cause.NO_LIST, early)
-        elif not (length := self.length(ti)):
-            ledger.set_state(ti, SKIPPED, Cause.EMPTY_LIST)
-        else:
-            is_skipped = ruling.cause is Cause.SAW_NO_ITEM
-            skips_items = is_skipped and self.plan.version.join_in_group_is_skipped
-            if is_skipped and not skips_items:  # it lingers beside its items, and children see it
-                ledger.set_state(ti, SKIPPED, Cause.SAW_NO_ITEM)
-            else:
-                ledger.count(ti, NONE, -1)
-            ledger.to_judge.pop(ti, None)
-            run.unexpanded[task.task_id], run.instances[task.task_id] = ti, []
-            for index in range(length):
-                ledger.add(TaskInstance(task, run, index))
-            if skips_items:
-                for item in run.instances[task.task_id]:
-                    ledger.set_state(item, SKIPPED, Cause.SAW_NO_ITEM)
-            ledger.wake(run, [task.task_id, *self.plan.children[task.task_id]])
+        # A source may have got its verdict in this very pass, so ask that gate again.
+        no_list = gates.list_to_map(ti) or missing_list(ti)
+        if no_list:
+            self.record(ti, State(no_list.verdict), no_list)
+            return
+        length = self.length(ti)
+        if not length:
+            self.ledger.set_state(ti, SKIPPED, Cause.EMPTY_LIST)
+            return
+        if ruling.cause is not Cause.SAW_NO_ITEM:
+            self.ledger.count(ti, NONE, -1)
+            self.add_items(ti, length)
+        elif self.plan.version.join_in_group_is_skipped:
+            self.ledger.count(ti, NONE, -1)
+            for item in self.add_items(ti, length):
+                self.ledger.set_state(item, SKIPPED, Cause.SAW_NO_ITEM)
+        else:  # it stays beside its items, where children see it: `gates.left_over`
+            self.ledger.set_state(ti, SKIPPED, Cause.SAW_NO_ITEM)
+            self.add_items(ti, length)
+        self.ledger.wake(ti.run, [ti.task_id, *self.plan.children[ti.task_id]])
+
+    def add_items(self, whole: TaskInstance, length: int) -> list[TaskInstance]:
+        run, name = whole.run, whole.task_id
+        self.ledger.to_judge.pop(whole, None)
+        run.unexpanded[name], run.instances[name] = whole, []
+        for index in range(length):
+            self.ledger.add(TaskInstance(whole.task, run, index))
+        return run.instances[name]
 
     def length(self, ti: TaskInstance) -> int:
         """A mapped task gives the tasks that map over it an item for each of its successes."""
@@ -202,7 +240,7 @@ class DagScheduler:
         if ti.state is not State.UP_FOR_RESCHEDULE:
             ti.try_number = ti.next_try
         ti.tried = True
-        event = self.ledger.set_state(ti, SCHEDULED, *ruling[1:])
+        event = self.record(ti, SCHEDULED, ruling)
         if isinstance(task, Empty) and not (task.on_execute_callback or task.on_success_callback):
             self.ledger.set_state(ti, State.SUCCESS, Cause.EMPTY, (event,))
         else:
@@ -218,7 +256,7 @@ class DagScheduler:
                 leaves = run.newest(self.plan.leaves)
                 bad = tuple(event for event in leaves if event.state in BAD)
                 self.close(run, FAILED if bad else State.SUCCESS, Cause.LEAVES, bad or leaves)
-            elif not run.patient and self.is_deadlocked(run):
+            elif not run.deadlock_exempt and self.is_deadlocked(run):
                 self.close(run, FAILED, Cause.DEADLOCK)
 
     def is_deadlocked(self, run: DagRun) -> bool:
@@ -229,9 +267,10 @@ class DagScheduler:
         if not any(ti in run.in_flight for ti in self.overruled):
             return not run.in_flight
         for ti in sorted(run.in_flight, key=lambda ti: (ti.task_id, ti.map_index)):
-            if (ruling := self.overruled.pop(ti, None)) is None:
+            ruling = self.overruled.pop(ti, None)
+            if ruling is None:
                 return False
-            self.ledger.set_state(ti, State(ruling.verdict), *ruling[1:])
+            self.record(ti, State(ruling.verdict), ruling)
             if ruling.cause is not Cause.FORCED_SKIP and not run.unfinished:
                 return False
         return True

@@ -1,11 +1,12 @@
 """A limited number of slots, and a line of tasks that wait for them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from ..dag.states import HOLDS_SLOT, State
-
-Waiter = TypeVar("Waiter")
 
 
 @dataclass(eq=False, slots=True)
@@ -17,22 +18,39 @@ class Limit:
     pool: str = ""
     held_in: tuple[State, ...] = HOLDS_SLOT  # the states in which a task takes slots
     used: int = 0
-    parked: list[Any] = field(default_factory=list)  # a heap of the lines that it holds back
+    blocked: list[WaitingLine] = field(default_factory=list)  # those it holds back, best first
+
+    def has_room(self, slots: int = 1) -> bool:
+        return self.size is not None and self.used + slots <= self.size
+
+
+class Waiter(NamedTuple):
+    """A scheduled task instance. The fields are in Airflow's order, so the smallest goes first."""
+
+    minus_weight: int
+    logical_date: datetime
+    map_index: int
+    position_in_dag: int
+    arrival: int  # no two are equal
+    ti: Any  # a TaskInstance, which in turn refers to its line
 
 
 @dataclass(eq=False, slots=True)
-class Line(Generic[Waiter]):
-    """Scheduled tasks that need the same slots, so that only the first needs to be asked."""
+class WaitingLine:
+    """Scheduled tasks that need the same slots: if the first does not fit, none does."""
 
-    needs: dict[Limit, int]
-    waiting: list[tuple[tuple[Any, ...], int, Waiter]] = field(default_factory=list)
-    held_by: list[tuple[float, Limit]] = field(default_factory=list)
-    ticket: int = 0  # only the newest entry for it in a heap counts
+    needs: dict[Limit, int]  # how many slots each task takes of each limit
+    waiting: list[Waiter] = field(default_factory=list)  # a heap
+    blocked_by: Limit | None = None
+    held_by: list[tuple[float, Limit]] = field(default_factory=list)  # since when, for `why`
+
+    def first(self) -> Waiter:
+        return self.waiting[0]
 
     def obstacle(self) -> Limit | None:
         """The first limit that has no room for one more task of this line."""
         for limit, slots in self.needs.items():
-            if limit.size is None or limit.used + slots > limit.size:
+            if not limit.has_room(slots):
                 return limit
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from math import inf
 from typing import NoReturn, Self
@@ -143,8 +144,7 @@ class Snapshot:
     def calls(self, task_id: str | None = None) -> list[str]:
         """The hooks and callbacks that fire, in order, if set: a task's, or else the DAG's."""
         if task_id is None:
-            events = self.dag_run.events if self.dag_run else []
-            return [CALLBACKS[e.state] for e in events if e.state in FINAL and e.time <= self.time]
+            return self._dag_calls()
         calls: list[str] = []
         for event in self.history(task_id):
             if event.state is RUNNING:
@@ -155,19 +155,30 @@ class Snapshot:
                     calls.append(CALLBACKS[SUCCESS])
         return calls
 
+    def _dag_calls(self) -> list[str]:
+        events = self.dag_run.events if self.dag_run else []
+        return [CALLBACKS[e.state] for e in events if e.state in FINAL and e.time <= self.time]
+
     def obstacle(self, ti: TaskInstance) -> tuple[Limit, list[Event]] | None:
         """The limit that holds a scheduled task back, and the tasks that have its slots."""
-        holds = [limit for time, limit in ti.line.held_by if time <= self.time] if ti.line else []
-        if not holds:
-            return None
-        limit, dags = holds[-1], (type(self)(t, -1, self.time) for t in self.trace.world.values())
-        events = (event for dag in dags for run in dag.runs for event in run.newest.values())
-        using = (event for event in events if event.state in limit.held_in)
-        return limit, [event for event in using if event.ti.line and limit in event.ti.line.needs]
+        for since, limit in reversed(ti.line.held_by if ti.line else []):
+            if since <= self.time:
+                return limit, list(self._holders(limit))
+        return None
+
+    def _holders(self, limit: Limit) -> Iterator[Event]:
+        """The newest event of each task that has slots of this limit, in any run of any DAG."""
+        for trace in self.trace.world.values():
+            for run in type(self)(trace, -1, self.time).runs:
+                for event in run.newest.values():
+                    line = event.ti.line
+                    if event.state in limit.held_in and line and limit in line.needs:
+                        yield event
 
     def ran(self, task_id: str) -> bool:
         """Whether the code of this task, or of an item such as "load[1]", has started."""
-        if (task := str(task_id).partition("[")[0]) not in self.plan.tasks:
+        task = str(task_id).partition("[")[0]
+        if task not in self.plan.tasks:
             raise unknown("task", task_id, self.plan.tasks)
         instances = (e.ti for e in self.by_task.get(task, ()) if task_id in (task, e.ti.name))
         started = (Cause.STARTED, Cause.EMPTY)

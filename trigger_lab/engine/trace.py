@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ..dag.states import NONE, State, Word
 from ..dag.tasks import Task
 from .plan import Plan
-from .slots import Line
+from .slots import WaitingLine
 
 
 class Cause(Word):
@@ -97,12 +97,12 @@ class TaskInstance:
     # The scheduler's working notes
     first_try: int = 1  # a cleared task gets fresh retries
     tried: bool = False  # whether try_number has been used up
-    alarm: int = -1
-    line: Line[TaskInstance] | None = None
-    skips: frozenset[str] = frozenset()
-    pokes: int = 0
+    alarm: int = -1  # the number of its alarm in the Clock, if it has one
+    line: WaitingLine | None = None
+    skips: frozenset[str] = frozenset()  # the tasks that it has decided to skip
+    pokes: int = 0  # over all tries
     poking_since: float = 0
-    timeout_from: float | None = None
+    timeout_from: float | None = None  # when a sensor that gave its slot back first poked
     task_id: str = field(init=False)
     name: str = field(init=False)  # "load", or "load[1]" for an item
 
@@ -146,7 +146,7 @@ class DagRun:
     parent_counts: dict[str, dict[State, int]] = field(default_factory=dict)
     outer_counts: dict[str, dict[State, int]] = field(default_factory=dict)  # in a mapped group
     unfinished: int = 0
-    patient: int = 0  # unfinished tasks that switch Airflow's deadlock check off
+    deadlock_exempt: int = 0  # unfinished tasks that switch Airflow's deadlock check off
     in_flight: dict[TaskInstance, None] = field(default_factory=dict)
     code_ended: set[str] = field(default_factory=set)
     skipped_by: dict[tuple[str, int | None], list[TaskInstance]] = field(default_factory=dict)
@@ -158,10 +158,14 @@ class DagRun:
 
     def beside(self, ti: TaskInstance, names: Iterable[str]) -> list[TaskInstance]:
         """The instances of these tasks that count for `ti`. In its own group, one item does."""
-        group, index, found = ti.task.mapped_group, ti.map_index, list[TaskInstance]()
-        for tis in (self.instances[name] for name in names if name in self.instances):
-            is_split = group and tis[0].task.mapped_group == group and tis[0].map_index >= 0
-            found += (tis[index : index + 1] if index >= 0 else []) if is_split else tis
+        group, found = ti.task.mapped_group, []
+        for name in names:
+            tis = self.instances.get(name, [])
+            is_same_group = group and tis and tis[0].task.mapped_group == group
+            if not is_same_group or tis[0].map_index < 0:
+                found += tis
+            elif ti.map_index >= 0:
+                found += tis[ti.map_index : ti.map_index + 1]
         return found
 
     def newest(self, names: Iterable[str]) -> list[Event]:

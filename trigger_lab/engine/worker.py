@@ -12,8 +12,13 @@ from . import external, skips
 from .attempts import End, attempt, poke_interval
 from .capacity import Capacity
 from .ledger import Ledger
-from .slots import Line
+from .slots import WaitingLine
 from .trace import Cause, Event, TaskInstance
+
+
+def _is_retried(ti: TaskInstance, end: End) -> bool:
+    has_failed = end.state is FAILED or end.cause is Cause.SOFT_FAIL
+    return has_failed and end.may_retry and ti.try_number - ti.first_try < ti.task.retries
 
 
 class Worker:
@@ -22,25 +27,25 @@ class Worker:
     def __init__(self, ledger: Ledger, capacity: Capacity, world: Mapping[str, Ledger]) -> None:
         self.world, self.clock = world, ledger.clock
         self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
-        self.mended: dict[TaskInstance, Script] = {}
+        self.new_outcomes: dict[TaskInstance, Script] = {}  # given with a clear
+        # The sensors that wait for a task's code to end, by the run's index and that task's id
         self.waiting_for: dict[tuple[int, str], dict[TaskInstance, None]] = {}
         self.watching: set[TaskInstance] = set()  # the sensors that listen to another DAG
-        self.dozing: dict[Line[TaskInstance], dict[TaskInstance, None]] = {}
+        self.rescheduled: dict[WaitingLine, dict[TaskInstance, None]] = {}
 
     def step(self, ti: TaskInstance) -> Outcome | Wait:
-        script = self.mended.get(ti) or self.plan.scripts[ti.task_id]
-        if (
-            isinstance(task := ti.task, ExternalTaskSensor)
-            and task.external_dag_id in self.world
-            and script == SUCCEEDS
-        ):
-            return self._look_outside(ti, task)
+        """What the task's code does in this try."""
+        task, script = ti.task, self.new_outcomes.get(ti) or self.plan.scripts[ti.task_id]
+        is_external = isinstance(task, ExternalTaskSensor) and task.external_dag_id in self.world
+        if is_external and script == SUCCEEDS:
+            return self._look_outside(ti, cast(ExternalTaskSensor, task))
         return step_for(script, ti.run.index, ti.map_index, ti.try_number)
 
     def _look_outside(self, ti: TaskInstance, task: ExternalTaskSensor) -> Wait:
         """What the next poke will find in the other DAG. If nothing yet, it looks again later."""
         other = self.world[task.external_dag_id]
-        if (ending := external.ending(ti, other.trace)) is None:
+        ending = external.ending(ti, other.trace)
+        if ending is None:
             if ti not in self.watching:
                 self.watching.add(ti)
                 other.on_end.append(partial(self._look_again, ti))
@@ -65,22 +70,28 @@ class Worker:
             self.waiting_for.setdefault((ti.run.index, step.until), {})[ti] = None
         resumed = scheduled.cause is Cause.RESUMED
         end = scheduled.detail if resumed else attempt(self.plan, ti, step, self.clock.now)
-        sensor = ti.task if isinstance(ti.task, Sensor) else None
-        if sensor and end.pokes and end.after and (sensor.deferrable or sensor.mode != "poke"):
-            if ti.timeout_from is None:
-                ti.timeout_from = self.clock.now
-            state = State.DEFERRED if sensor.deferrable else State.UP_FOR_RESCHEDULE
-            ledger.set_state(ti, state, Cause.POKE_SAID_NO)
+        if isinstance(ti.task, Sensor) and end.pokes and end.after:
+            self._give_slot_back(ti, ti.task)
         self._await(ti, end)
 
+    def _give_slot_back(self, ti: TaskInstance, sensor: Sensor) -> None:
+        """After a poke that says no, only a sensor in poke mode keeps its slot."""
+        if sensor.mode == "poke" and not sensor.deferrable:
+            return
+        if ti.timeout_from is None:
+            ti.timeout_from = self.clock.now
+        state = State.DEFERRED if sensor.deferrable else State.UP_FOR_RESCHEDULE
+        self.ledger.set_state(ti, state, Cause.POKE_SAID_NO)
+
     def _await(self, ti: TaskInstance, end: End) -> None:
+        """Set the alarm for the moment at which this try is decided."""
         at = ti.poking_since + end.after
         if ti.state is RUNNING:
             self.clock.set_alarm(ti, at, lambda: self.finish(ti, end))
         elif ti.state is State.DEFERRED:
             self.clock.set_alarm(ti, at, lambda: self._resume(ti, end))
         else:
-            self.dozing.setdefault(cast(Line[TaskInstance], ti.line), {})[ti] = None
+            self.rescheduled.setdefault(cast(WaitingLine, ti.line), {})[ti] = None
             self.clock.set_alarm(ti, at, lambda: self._poke_again(ti))
 
     def _resume(self, ti: TaskInstance, end: End) -> None:
@@ -91,10 +102,13 @@ class Worker:
         ti.pokes += round((self.clock.now - ti.poking_since) / poke_interval(cast(Sensor, ti.task)))
         self.ledger.to_judge[ti] = None
 
-    def rouse(self) -> None:
-        """A rescheduled sensor dozes through pokes that change nothing, while a slot is free."""
-        for line in [line for line in self.dozing if line.obstacle()]:
-            for ti in self.dozing.pop(line):
+    def poke_if_slots_are_full(self) -> None:
+        """Bring rescheduled sensors back for their next poke, if it would have to wait for a slot.
+
+        While a slot is free, a poke that says no changes nothing, so it is not simulated.
+        """
+        for line in [line for line in self.rescheduled if line.obstacle()]:
+            for ti in self.rescheduled.pop(line):
                 if ti.state is State.UP_FOR_RESCHEDULE and ti.alarm >= 0:
                     interval = poke_interval(cast(Sensor, ti.task))
                     pokes = (self.clock.now - ti.poking_since) // interval + 1
@@ -103,19 +117,11 @@ class Worker:
 
     def finish(self, ti: TaskInstance, end: End) -> None:
         """End a try: retry it or settle its state, then act on the tasks that it concerns."""
-        ledger, state = self.ledger, end.state
         ti.pokes += end.pokes
-        has_tries = ti.try_number - ti.first_try < ti.task.retries
-        if (state is FAILED or end.cause is Cause.SOFT_FAIL) and end.may_retry and has_tries:
-            state = State.UP_FOR_RETRY
-        event = ledger.set_state(ti, state, end.cause, ti.events[-1].by, end)
+        state = State.UP_FOR_RETRY if _is_retried(ti, end) else end.state
+        event = self.ledger.set_state(ti, state, end.cause, ti.events[-1].by, end)
         if state is State.UP_FOR_RETRY:
-            self.begin_next_try(ti)
-            deferred = getattr(ti.task, "deferrable", False)
-            if deferred or not self.plan.version.reschedule_clock_spans_tries:
-                ti.timeout_from = None
-            at = self.clock.now + ti.task.retry_delay
-            self.clock.set_alarm(ti, at, lambda: ledger.to_judge.update({ti: None}))
+            self._await_retry(ti)
         elif end.skips:
             self._force_skips(event, end.skips)
         if state is FAILED and self.plan.dag.fail_fast:
@@ -124,9 +130,14 @@ class Worker:
         if end.cause not in (Cause.EXECUTION_TIMEOUT, Cause.HEARTBEAT_TIMEOUT):
             self._tell_sensors(ti)
 
-    def begin_next_try(self, ti: TaskInstance) -> None:
+    def _await_retry(self, ti: TaskInstance) -> None:
         if ti.tried and self.plan.version.try_counts_before_retry:
             ti.try_number, ti.tried = ti.try_number + 1, False
+        is_deferrable = isinstance(ti.task, Sensor) and ti.task.deferrable
+        if is_deferrable or not self.plan.version.reschedule_clock_spans_tries:
+            ti.timeout_from = None
+        at = self.clock.now + ti.task.retry_delay
+        self.clock.set_alarm(ti, at, lambda: self.ledger.to_judge.update({ti: None}))
 
     def _tell_sensors(self, ti: TaskInstance) -> None:
         ti.run.code_ended.add(ti.task_id)

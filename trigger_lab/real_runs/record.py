@@ -240,7 +240,9 @@ class Recorder:
 
     def record_waits(self) -> None:
         """Find what holds each task that has no state, or that is scheduled."""
-        is_deadlocked = self.facts.state == FAILED and not (self.run.patient or self.run.in_flight)
+        is_deadlocked = self.facts.state == FAILED and not (
+            self.run.deadlock_exempt or self.run.in_flight
+        )
         was_cut_short = self.facts.state in FINAL and not (is_deadlocked or self.is_left_alone)
         for ti in self.real:
             if ti.state not in (NONE, SCHEDULED) or ti.events[-1].cause is Cause.UNEXPLAINED:

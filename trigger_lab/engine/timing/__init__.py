@@ -1,42 +1,52 @@
 """Which states does timing decide? They are read off one trace, without trying other orders.
 
-Doubt starts where two things compete for one task:
+A race starts where two things compete for one task:
 - all_success sees a failed and a skipped parent,
 - a forced skip meets a task that may have started,
 - a task's rule disagrees with its list or its setup,
 - or fail_fast stops the run (`fail_fast.py`).
 
-From there it flows downstream. `doubt.py` lists every way in which each task could end, and
-`order.py` strikes out the ways that always come too late.
+Its result is then unknown to the downstream tasks too. `races.py` lists the candidates for each
+task's state, and `passes.py` drops those that always come too late.
 """
 
 from ...dag.states import GOOD, State
 from ..scenario import general
 from ..scheduler import Scheduler
 from ..trace import Cause, DagRun, Trace
-from .doubt import Doubt
-from .fail_fast import stopped
+from .candidates import PossibleStates
+from .fail_fast import states_under_fail_fast
+from .races import states_in_races
 
 
 def other_states(trace: Trace, run: DagRun) -> dict[str, set[State]]:
     """For each task that timing decides, the other states it could end in."""
     plan = trace.plan
-    if plan.scenario.repairs:  # what timing decided before them stays in doubt
-        before = Scheduler(plan.changed({general("repairs"): ()})).run()
-        doubts = other_states(before, before.runs[run.index]) if before.runs[run.index :] else {}
-        now = {ti.name: ti.state for ti in run.tis(run.instances)}
-        return {name: states - {now[name]} for name, states in doubts.items() if name in now}
+    if plan.scenario.repairs:
+        return _from_before_repairs(trace, run)
     if run.events[-1].cause is Cause.DAGRUN_TIMEOUT:
         return {}
     looks_back = any(task.looks_back for task in plan.tasks.values())
-    found: dict[str, set[State]] = {}
-    unsure: set[str] = set()
-    for earlier in trace.runs[: run.index + 1] if looks_back else [run]:
-        shaky = {name for name in plan.tasks if not unsure.isdisjoint(plan.looks_back_at(name))}
-        if plan.dag.fail_fast:
-            ends = stopped(plan, earlier, shaky)
-        else:
-            ends = Doubt(plan, earlier, shaky).ends
-        found = {ti.name: states - {ti.state} for ti, states in ends.items()}
-        unsure = {t.task_id for t, s in ends.items() if len({x in GOOD for x in s}) > 1}
-    return found
+    find = states_under_fail_fast if plan.dag.fail_fast else states_in_races
+    possible: PossibleStates = {}
+    for each in trace.runs[: run.index + 1] if looks_back else [run]:
+        possible = find(plan, each, _may_wait_for_past(trace, possible))
+    return {ti.name: states - {ti.state} for ti, states in possible.items()}
+
+
+def _may_wait_for_past(trace: Trace, previous: PossibleStates) -> set[str]:
+    """The tasks that the previous run holds back in some orders of events, but not in all."""
+    good = set(GOOD)
+    undecided = {ti.task_id for ti, states in previous.items() if states & good and states - good}
+    plan = trace.plan
+    return {name for name in plan.tasks if not undecided.isdisjoint(plan.looks_back_at(name))}
+
+
+def _from_before_repairs(trace: Trace, run: DagRun) -> dict[str, set[State]]:
+    """What timing decided before a clear or a mark stays flagged."""
+    before = Scheduler(trace.plan.changed({general("repairs"): ()})).run()
+    if run.index >= len(before.runs):
+        return {}
+    flagged = other_states(before, before.runs[run.index])
+    now = {ti.name: ti.state for ti in run.tis(run.instances)}
+    return {name: states - {now[name]} for name, states in flagged.items() if name in now}

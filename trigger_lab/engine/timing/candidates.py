@@ -1,4 +1,4 @@
-"""One way in which a task can reach a state."""
+"""A state that a task could end in, and what must happen first."""
 
 from typing import NamedTuple
 
@@ -9,21 +9,32 @@ from ..plan import Plan
 from ..rules import NO_PARENTS, Clause
 from ..trace import TaskInstance
 
-Need = tuple[TaskInstance, State | None]  # that task ends in that state; None is any final one
+PossibleStates = dict[TaskInstance, set[State]]
 
 
-class Way(NamedTuple):
-    """The task gets `state`, `passes` scheduler passes after all of its `needs` are met.
+class Condition(NamedTuple):
+    """That task ends in that state. None stands for any final state."""
 
-    In `[a, b] >> c`, one way of c is skipped, which needs a to be skipped. `ran` says that its
-    own code gives the state, and `clause` is the part of its rule that applies.
+    ti: TaskInstance
+    state: State | None
+
+
+class Candidate(NamedTuple):
+    """The task gets `state`, `passes` scheduler passes after all `conditions` are met.
+
+    In `[a, b] >> c`, one candidate of c is skipped, on the condition that a is skipped.
     """
 
     state: State
-    needs: tuple[Need, ...] = ()
-    ran: bool = False
+    conditions: tuple[Condition, ...] = ()
+    ran: bool = False  # whether the task's own code gives the state
     passes: int = 1
-    clause: Clause = NO_PARENTS
+    clause: Clause = NO_PARENTS  # the part of its rule that applies
+
+    @property
+    def trigger(self) -> TaskInstance:
+        """Of a forced skip or an early clause: the one task that sets it off."""
+        return self.conditions[0].ti
 
 
 def own_end(plan: Plan, ti: TaskInstance) -> End:
