@@ -14,11 +14,13 @@ from trigger_lab import (
     Outcome,
     PerItem,
     PerTry,
+    Repair,
     Sensor,
     Task,
     TaskGroup,
     TriggerRule,
     Wait,
+    assert_always,
     chain,
     decide,
     explore_rules,
@@ -122,6 +124,18 @@ TWO = chain_of(2)
         (lambda: simulate(TWO, {"task_0": Wait()}), "Only a Sensor"),
         (lambda: simulate(TWO, {"task_0": PerItem()}), "not mapped"),
         (lambda: simulate(TWO, ["task_0"]), "must be a dict"),
+        (lambda: simulate(TWO).clear(["task_0"]), "task_id must be the id of one task"),
+        (lambda: simulate(TWO).clear("task_0", downstream="no"), "True or False"),
+        (lambda: simulate(TWO).mark_failed(["task_0"]), "id of one task"),
+        (lambda: simulate(TWO).why(["task_0"]), "id of one task"),
+        (lambda: simulate(TWO).calls(["task_0"]), "id of one task"),
+        (lambda: simulate(TWO).of(["chain"]), "id of one DAG"),
+        (lambda: lab(TWO, explain=["task_0"]), "explain must be the id of one task"),
+        (lambda: lab(TWO, hide=[["task_0"]]), "hide must be"),
+        (lambda: lab(TWO, controls={"repairs": [[Repair("claer", "task_0")]]}), "mean 'clear'"),
+        (lambda: assert_always(TWO, bool, vary=["task_0"]), "vary must be a dict"),
+        (lambda: decide(["all_done"], []), "name of one rule"),
+        (lambda: simulate(simulate(TWO, today=datetime(2026, 1, 2)), runs=3), "Leave runs= out"),
         (lambda: simulate(TWO, airflow=3.4), "these strings: '3.4'"),
         (lambda: simulate(TWO, runs=10**9), "runs must be"),
         (lambda: simulate(TWO, airflow="2.11", today=datetime(2200, 1, 1)), "runs due must be"),
@@ -192,3 +206,23 @@ def test_what_is_too_large_is_refused_before_it_is_simulated():
         simulate(build(lambda: Task("a", retries=1000).expand(range(1000))), {"a": "failed"})
     with pytest.raises(LabError, match="PerTry inside PerItem"):
         simulate(dag, {"t0": PerTry(PerItem("failed"), PerItem())})
+
+
+def test_a_copy_has_its_own_default_args_and_pools():
+    dag = DAG("d", default_args={"retries": 1})
+    twin = dag.copy()
+    twin.default_args["retries"], twin.pools["db"] = 5, 2
+    assert (Task("a", dag=dag).retries, dag.pools) == (1, {})
+    assert Task("a", dag=twin).retries == 5
+
+
+def test_what_is_given_with_a_run_changes_its_case_and_the_rest_stays():
+    first = simulate(TWO, {"task_1": "failed"}, "2.11", runs=2, parallelism=1)
+    more = simulate(first, runs=3)
+    assert [run.states["task_1"] for run in more.runs] == ["failed"] * 3
+    assert (more.plan.version.name, more.trace.moments()[-1]) == ("2.11", 60)
+    assert [len(simulate(first, runs=runs).runs) for runs in (None, 1)] == [2, 1]
+    assert simulate(first, parallelism=32).trace.moments()[-1] == 20
+    dated = simulate(first, today=datetime(2026, 1, 5), manual=[datetime(2026, 1, 4, 12)])
+    assert [run.dag_run.is_manual for run in dated.runs] == [False] * 4 + [True]
+    assert len(lab(first).model.trace.runs) == 2 and len(lab(first, runs=3).model.trace.runs) == 3

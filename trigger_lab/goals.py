@@ -9,6 +9,7 @@ from .dag.arguments import one_of, whole
 from .dag.dag import DAG
 from .dag.errors import LabError, NotModelled, unknown
 from .dag.outcomes import PerItem, PerRun, Script, steps, to_script, with_duration
+from .dag.parameters import check_types
 from .dag.states import State
 from .dag.tasks import HOOKS, Empty
 from .engine.plan import Plan
@@ -136,6 +137,7 @@ def assert_always(
     airflow, pools: as for `simulate`.
     """
     __tracebackhide__ = True  # pytest then shows the user's line, and not ours
+    check_types(vary=vary, explain=explain, allow=allow)
     plan = Plan(start := scenario_of(dag, None, airflow, pools=pools))
     if not callable(goal):
         raise LabError("The goal must be a function of a run: lambda run: run.state == 'failed'.")

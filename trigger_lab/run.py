@@ -12,6 +12,7 @@ from .airflow_io.convert import from_airflow
 from .airflow_io.export import export
 from .dag.dag import DAG
 from .dag.errors import LabError, NotModelled, unknown
+from .dag.parameters import check_types
 from .engine.plan import Plan
 from .engine.scenario import Repair, Scenario
 from .engine.scheduler import Scheduler
@@ -37,17 +38,17 @@ class Run(Snapshot):
         if task_id is None:
             return explain_run(self)
         name = getattr(task_id, "task_id", task_id)
-        if self.trace.world.keys() - {self.plan.dag.dag_id} and name not in {
-            *self.plan.tasks,
-            *self.states,
-        }:
-            dags = {dag_id: trace.plan.dag for dag_id, trace in self.trace.world.items()}
-            dag_id, name = find_task(dags, name)
-            return explain_task(self.of(dag_id), name)
-        return explain_task(self, name)
+        check_types(task_id=name)
+        is_own = name in self.plan.tasks or name in self.states
+        if is_own or self.trace.world.keys() <= {self.plan.dag.dag_id}:
+            return explain_task(self, name)
+        dags = {dag_id: trace.plan.dag for dag_id, trace in self.trace.world.items()}
+        dag_id, name = find_task(dags, name)
+        return explain_task(self.of(dag_id), name)
 
     def of(self, dag_id: str) -> Run:
         """Where several DAGs were simulated together: the last run of that one."""
+        check_types(dag_id=dag_id)
         if dag_id not in self.trace.world:
             raise unknown("DAG", dag_id, self.trace.world)
         trace = self.trace.world[dag_id]
@@ -83,36 +84,39 @@ class Run(Snapshot):
 def scenario_of(
     dag: Any, outcomes: Mapping[str, Any] | None, airflow: str | None, **world: Any
 ) -> Scenario:
-    """Check the arguments that the public functions share. The DAG is copied, never changed."""
-    if isinstance(dag, Run):
-        return _again(dag.plan.scenario, outcomes, airflow, world.get("pools"))
+    """Check the arguments that the public functions share. The DAG is copied, never changed.
+
+    world: further fields of the scenario. One that is None is not given.
+    """
+    check_types(outcomes=outcomes, pools=world.get("pools"))
     if isinstance(dag, list | tuple) and dag:
         return _together([scenario_of(each, None, airflow, **world) for each in dag], outcomes)
-    if not isinstance(dag, DAG) and hasattr(dag, "timetable") and not isinstance(dag, type):
-        dag = from_airflow(dag)
-    if not isinstance(dag, DAG):
-        way_out = "Make one with `with DAG('name') as dag:`, a %%dag cell or load()."
-        if callable(dag):
-            way_out = "If it is a function that makes the DAG, call it first, with ()."
-        elif isinstance(dag, Mapping):
-            way_out = f"Pick one by its id, as in dags[{next(iter(dag), 'orders')!r}]."
-        raise LabError(f"Expected a DAG, not {dag!r:.200}. {way_out}")
-    world["outcomes"] = outcomes
-    for name, example in (("outcomes", "{'load': 'failed'}"), ("pools", "{'db': 2}")):
-        if not isinstance(value := world.get(name), Mapping | None):
-            raise LabError(f"{name} must be a dict such as {example}, not {value!r}.")
-        world[name] = dict(value or {})
-    world["pools"] = dag.pools | world["pools"]
-    return Scenario(dag.copy(), airflow=airflow or dag.airflow or NEWEST, **world)
+    given = {name: value for name, value in world.items() if value is not None}
+    if isinstance(dag, Run):
+        start = dag.plan.scenario
+        if "runs" in given and given.get("today", start.today):
+            raise LabError("With today=, the schedule decides the runs. Leave runs= out.")
+    else:
+        dag = _as_dag(dag)
+        start = Scenario(dag, airflow=dag.airflow or NEWEST, pools=dag.pools)
+    given["outcomes"] = {**start.outcomes, **(outcomes or {})}
+    given["pools"] = {**start.pools, **given.get("pools", {})}
+    return replace(start, dag=start.dag.copy(), airflow=airflow or start.airflow, **given)
 
 
-def _again(
-    case: Scenario, outcomes: Mapping[str, Any] | None, airflow: str | None, pools: Any
-) -> Scenario:
-    """The case behind a run, such as a replayed one, with these on top of its own."""
-    given = scenario_of(case.dag, outcomes, airflow or case.airflow, pools=pools)
-    outcomes, pools = {**case.outcomes, **given.outcomes}, {**case.pools, **(pools or {})}
-    return replace(case, dag=given.dag, outcomes=outcomes, airflow=given.airflow, pools=pools)
+def _as_dag(given: Any) -> DAG:
+    """One of our DAGs as it is, and one of Airflow's own converted."""
+    if isinstance(given, DAG):
+        return given
+    if hasattr(given, "timetable") and not isinstance(given, type):
+        return from_airflow(given)
+    if callable(given):
+        advice = "If it is a function that makes the DAG, call it first, with ()."
+    elif isinstance(given, Mapping):
+        advice = f"Pick one by its id, as in dags[{next(iter(given), 'orders')!r}]."
+    else:
+        advice = "Make one with `with DAG('name') as dag:`, a %%dag cell or load()."
+    raise LabError(f"Expected a DAG, not {given!r:.200}. {advice}")
 
 
 def _together(alone: list[Scenario], outcomes: Mapping[str, Any] | None) -> Scenario:
@@ -121,7 +125,7 @@ def _together(alone: list[Scenario], outcomes: Mapping[str, Any] | None) -> Scen
     if len(dags) < len(alone):
         raise LabError("Two of these DAGs have the same id. Give each its own.")
     own: dict[str, dict[str, Any]] = {dag_id: {} for dag_id in dags}
-    for name, outcome in scenario_of(alone[0].dag, outcomes, None).outcomes.items():
+    for name, outcome in (outcomes or {}).items():
         dag_id, task_id = find_task(dags, name)
         own[dag_id][task_id] = outcome
     first, *others = ((dag, own[dag_id]) for dag_id, dag in dags.items())
@@ -157,25 +161,26 @@ def simulate(
     outcomes: Mapping[str, Any] | None = None,
     airflow: str | None = None,
     *,
-    runs: int = 1,
+    runs: int | None = None,
     pools: Mapping[str, int] | None = None,
-    parallelism: int = 32,
+    parallelism: int | None = None,
     today: date | None = None,
-    manual: Sequence[date] = (),
+    manual: Sequence[date] | None = None,
 ) -> Run:
     """Run the DAG as Airflow's scheduler would, and return the last DAG run.
 
     dag: one DAG, or a list of those that share the scheduler and its pools. You then get the run
-        of the first, and `of(dag_id)` gives the others. Or a run from `replay`, to change its case.
+        of the first, and `of(dag_id)` gives the others. Or a run, such as one from `replay`:
+        what you give then changes its case, and all else stays as it was.
     outcomes: what each task's code does if it gets to run, such as {"load": "failed"}:
         "success" (the default), "failed" or "skipped"; a list of task ids for a Branch;
         True or False for a ShortCircuit; or Outcome, Wait, PerTry, PerRun or PerItem.
     airflow: "3.4" (the default), "3.1", "2.11" or "1.10". A loaded DAG brings its own default.
-    runs: how many runs are due at once.
+    runs: how many runs are due at once. The default is 1.
     today: when the DAG is switched on. Its schedule, dates and catchup then decide the runs.
     manual: with `today`, the logical dates of runs that someone starts by hand.
     pools: the slots of each pool, such as {"db": 2}. A pool that is not listed does not exist.
-    parallelism: how many tasks the whole of Airflow runs at once.
+    parallelism: how many tasks the whole of Airflow runs at once. The default is 32.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
     run = play(scenario_of(dag, outcomes, airflow, manual=manual, **world))
@@ -189,7 +194,7 @@ def to_airflow(
     outcomes: Mapping[str, Any] | None = None,
     airflow: str | None = None,
     *,
-    runs: int = 1,
+    runs: int | None = None,
     pools: Mapping[str, int] | None = None,
 ) -> str:
     """The text of a DAG file that real Airflow runs, with tasks that act out the outcomes.

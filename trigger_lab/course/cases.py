@@ -1,6 +1,5 @@
 """What an exercise or an experiment is about: a DAG, what its tasks do, and where to look."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,13 +8,10 @@ from math import inf
 from typing import Any
 
 from ..airflow_io.load import read_cell
-from ..dag.arguments import moment
 from ..dag.dag import DAG
 from ..dag.states import FINAL, RUNNING
-from ..engine.scenario import Key, Kind, Scenario
-from ..panels import choices
+from ..engine.scenario import Scenario
 from ..run import Run, play, scenario_of
-from ..why.words import counted, day, listing
 
 DAG_RUN = "run"  # stands for the DAG run where a task id is expected
 Settings = Mapping[str, Any]
@@ -43,11 +39,11 @@ class Case:
     dag: Dags
     outcomes: Settings = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
-    runs: int = 1
+    runs: int | None = None
     pools: Mapping[str, int] | None = None
-    parallelism: int = 32
+    parallelism: int | None = None
     today: date | None = None
-    manual: Sequence[date] = ()
+    manual: Sequence[date] | None = None
     explain: str | None = None
     view: str = "graph"
     run: int = -1
@@ -86,24 +82,6 @@ def state(run: Run, name: str) -> str:
 
 def subject(name: str) -> str:
     return "the DAG run" if name == DAG_RUN else f"`{name}`"
-
-
-def in_words(scenario: Scenario, key: Key, value: Any) -> str:
-    """One setting, as a clause."""
-    words, (kind, owner, argument) = choices.in_words(scenario, key, value), scenario.locate(key)
-    if kind is Kind.OUTCOME:
-        if scenario.dag.task_dict[owner].execution_timeout:  # it may be stopped before it can
-            words = re.sub(r"succeeds after ([\d.]+ \w+)", r"needs \1", words)
-        return f"`{owner}` {words}"
-    if kind is Kind.SCENARIO and argument == "runs":
-        return f"{counted(value, 'run')} due at once"
-    if kind is Kind.SCENARIO and argument == "today":
-        return f"the DAG is switched on at {moment(argument, value):%Y-%m-%d %H:%M}"
-    if kind is Kind.SCENARIO and argument == "manual":
-        dates = listing([day(moment(argument, each)) for each in value])
-        return f"someone starts a run dated {dates}" if value else "nobody starts a run by hand"
-    has_verb = kind is Kind.POOL or argument in ("duration", "repairs")
-    return f"{choices.label(scenario, key)}{'' if has_verb else ' is'} {words}"
 
 
 def waited(run: Run, task_id: str, *others: str) -> bool:

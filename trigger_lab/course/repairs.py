@@ -17,8 +17,9 @@ from ..panels import choices
 from ..possibilities import mixes, outcomes_of
 from ..run import Run, play
 from ..why.explanation import gaps, own_imports
+from ..why.settings import setting_in_words
 from ..why.words import names
-from .cases import DAG_RUN, Case, Settings, dags_in, in_words, state, subject
+from .cases import DAG_RUN, Case, Settings, dags_in, state, subject
 from .exercises import Answer, Exercise, Feedback, first_named
 
 MOST_CASES = 3000
@@ -76,7 +77,9 @@ class Change(Exercise, Case):
         if isinstance(self.solution, str):
             return {"dag": self.solution}, self.cell(self.solution)
         start = self.scenario(airflow)
-        return self.solution, "; ".join(in_words(start, *s) for s in self.solution.items()) + "."
+        return self.solution, "; ".join(
+            setting_in_words(start, *s) for s in self.solution.items()
+        ) + "."
 
     def cell(self, code: str) -> str:
         """The whole cell that answers this exercise with that DAG file."""
@@ -118,7 +121,7 @@ class Fix(Change):
                 goal = test if isinstance(test, Goal) else Goal(test)
                 if not holds(goal.holds, run):
                     return self._missed(
-                        words, goal, circumstances(scenario, night, run, in_words), run
+                        words, goal, circumstances(scenario, night, run, setting_in_words), run
                     )
         return None
 

@@ -5,8 +5,9 @@ from math import inf
 
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
+from ..why.settings import setting_in_words
 from ..why.words import clock, html
-from .cases import in_words, subject
+from .cases import subject
 from .exercises import Exercise, Mystery, Predict
 from .repairs import Fix, Reach
 
@@ -37,8 +38,8 @@ def _of_one(case: Scenario, is_drawn: bool = True) -> str:
         fields = ("runs", "parallelism", "today", "manual", "repairs")
         others += [f"pools.{pool}" for pool in case.pools]
         others += [general(f) for f in fields if getattr(case, f) != getattr(Scenario, f)]
-    code = "; ".join(in_words(case, key, case.get(key)) for key in keys)
-    settings = "; ".join(in_words(case, key, case.get(key)) for key in others)
+    code = "; ".join(setting_in_words(case, key, case.get(key)) for key in keys)
+    settings = "; ".join(setting_in_words(case, key, case.get(key)) for key in others)
     text = f"If its code runs: {code}. All other" if code else "All"
     text += " code succeeds." + (f" Settings: {settings}." if settings else "")
     return text + (f" `default_args={shared}`." if shared else "")

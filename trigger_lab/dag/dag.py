@@ -154,7 +154,8 @@ class DAG(Arguments, Graph):
 
     def add_edges(self, edges: Iterable[tuple[str, str]]) -> None:
         """Add edges, each from a parent's id to a child's."""
-        self.editable_graph().add_edges_from(edges := list(edges))
+        edges = list(edges)
+        self.editable_graph().add_edges_from(edges)
         if self.bridges:
             self.bridges = self.bridges.difference(edges)
 
@@ -166,7 +167,7 @@ class DAG(Arguments, Graph):
 
     def copy(self) -> DAG:
         """An independent copy. The two share a frozen graph until one of them is rewired."""
-        twin = self._twin()
+        twin = self._twin(default_args=dict(self.default_args), pools=dict(self.pools))
         nx.freeze(self.graph)
         twin.groups = {name: list(members) for name, members in self.groups.items()}
         twin.task_dict = {name: task._twin(dag=twin) for name, task in self.task_dict.items()}
@@ -181,22 +182,25 @@ class DAG(Arguments, Graph):
             path = " >> ".join([*loop, loop[0]])
             text = f"{self.dag_id} has a cycle: {path}. Remove one edge of it."
             raise Refused(text, [*loop, loop[0]]) from None
-        for name, task in self.task_dict.items():
-            if task.trigger_rule == R.ALL_SUCCESS:
-                continue
-            rule = known_rule(task.trigger_rule)
-            if self.fail_fast and rule is not R.ALL_DONE_SETUP_SUCCESS:
-                raise Refused(
-                    f"Airflow refuses this DAG (FailFastDagInvalidTriggerRule): {name} has the "
-                    f"rule {rule}, but fail_fast allows only all_success and "
-                    "all_done_setup_success. Change the rule, or turn fail_fast off.",
-                    [name],
-                )
-            setups = [p for p in self.graph.pred[name] if self.task_dict[p].is_setup]
-            if setups and not task.is_teardown:
-                raise Refused(
-                    f"Airflow refuses this DAG: {name} directly follows the setup {setups[0]}, so "
-                    f"its rule must be all_success, not {rule}.",
-                    [setups[0], name],
-                )
+        for task in self.task_dict.values():
+            if task.trigger_rule != R.ALL_SUCCESS:
+                self._check_rule(task)
         return order
+
+    def _check_rule(self, task: Task) -> None:
+        """fail_fast and setups allow hardly any rule other than all_success."""
+        name, rule = task.task_id, known_rule(task.trigger_rule)
+        if self.fail_fast and rule is not R.ALL_DONE_SETUP_SUCCESS:
+            raise Refused(
+                f"Airflow refuses this DAG (FailFastDagInvalidTriggerRule): {name} has the "
+                f"rule {rule}, but fail_fast allows only all_success and "
+                "all_done_setup_success. Change the rule, or turn fail_fast off.",
+                [name],
+            )
+        setups = [parent for parent in self.parents(name) if self.task_dict[parent].is_setup]
+        if setups and not task.is_teardown:
+            raise Refused(
+                f"Airflow refuses this DAG: {name} directly follows the setup {setups[0]}, so "
+                f"its rule must be all_success, not {rule}.",
+                [setups[0], name],
+            )

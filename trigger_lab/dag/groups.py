@@ -40,14 +40,18 @@ def leaves_among(dag: Graph, members: Collection[str]) -> list[Any]:
 
 def _work_before(dag: Graph, teardown: str, inside: set[str]) -> Iterator[str]:
     """The last tasks before a teardown, or a row of teardowns, that are not its setups."""
-    tasks, row = dag.task_dict, [teardown]
-    for below in row:
-        for name in (name for name in dag.parents(below) if name in inside):
-            others = (tasks[child] for child in dag.children(name) if child in inside)
+    tasks, teardowns = dag.task_dict, [teardown]
+    for current in teardowns:  # the list grows as we go
+        for name in filter(inside.__contains__, dag.parents(current)):
             if tasks[name].is_teardown:
-                row += [] if name in row else [name]
-            elif not tasks[name].is_setup and all(other.is_teardown for other in others):
+                if name not in teardowns:
+                    teardowns.append(name)
+            elif not tasks[name].is_setup and _only_teardowns_follow(dag, name, inside):
                 yield name
+
+
+def _only_teardowns_follow(dag: Graph, name: str, inside: set[str]) -> bool:
+    return all(dag.task_dict[child].is_teardown for child in dag.children(name) if child in inside)
 
 
 class TaskGroup(Node, Block):

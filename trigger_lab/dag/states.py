@@ -38,3 +38,9 @@ BAD = (FAILED, UPSTREAM_FAILED)
 GOOD = (SUCCESS, SKIPPED)  # what the next run needs, if it looks back
 HOLDS_SLOT = (QUEUED, RUNNING)
 SCHEDULABLE = (NONE, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE)
+
+
+def concern(state: str) -> int:
+    """A sort key that puts the most worrying state first. All unfinished states are alike."""
+    order: tuple[str, ...] = (FAILED, UPSTREAM_FAILED, NONE, SKIPPED, SUCCESS)
+    return order.index(state if state in FINAL else NONE)

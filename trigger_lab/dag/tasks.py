@@ -98,17 +98,22 @@ class Task(Arguments, Node):
             raise outside(task_id)
         self.task_id = key("task_id", task_id)
         self.task_id = key("task_id", group.child_id(task_id)) if group else task_id
-        shared = self.dag.default_args | (group.default_args if group else {})
-        taken = {name: value for name, value in shared.items() if name in self.CHECKS}
-        for name, value in (taken | arguments).items():
-            self._set(name, value)
-        if gaps := self.gaps(shared | arguments):
-            self.not_modelled = " and ".join(gaps)
+        defaults = self.dag.default_args | (group.default_args if group else {})
+        self._take_arguments(arguments, defaults)
         if self.is_teardown and "trigger_rule" not in arguments:
             self.as_teardown()
         self.dag.add_task(self)
         for group_id in group.lineage if group else ():
             self.dag.groups[group_id].append(self.task_id)
+
+    def _take_arguments(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> None:
+        """As in Airflow, a default that this kind of task does not have is ignored."""
+        taken = {name: value for name, value in defaults.items() if name in self.CHECKS}
+        for name, value in (taken | arguments).items():
+            self._set(name, value)
+        gaps = self.gaps(defaults | arguments)
+        if gaps:
+            self.not_modelled = " and ".join(gaps)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.task_id}>"
@@ -169,16 +174,8 @@ class Task(Arguments, Node):
 
     def check_script(self, script: Script) -> None:
         """Refuse an outcome that this kind of task cannot have."""
-        if isinstance(script, PerItem):
-            if not self.is_mapped:
-                raise LabError(f"{self.task_id} is not mapped, so PerItem needs its expand().")
-            whole(0, MAX_MAP_LENGTH)(f"The length of {self.task_id}", len(script))
-        if isinstance(script, PerTry) and PerItem() in script[1:] and script[0] != PerItem():
-            raise LabError(
-                f"The first try of {self.task_id} has made its items, so a later one cannot be "
-                "PerItem(). Put PerTry inside PerItem."
-            )
         if isinstance(script, Each):
+            self._check_items(script)
             for part in script:
                 self.check_script(part)
         elif isinstance(script, Wait):
@@ -191,6 +188,17 @@ class Task(Arguments, Node):
                 f"{self.task_id} is a {type(self).__name__}, so it cannot return that. A Branch "
                 "takes a list of task ids, a ShortCircuit True or False, and any task 'success', "
                 "'failed' or 'skipped'."
+            )
+
+    def _check_items(self, script: Each) -> None:
+        if isinstance(script, PerItem):
+            if not self.is_mapped:
+                raise LabError(f"{self.task_id} is not mapped, so PerItem needs its expand().")
+            whole(0, MAX_MAP_LENGTH)(f"The length of {self.task_id}", len(script))
+        if isinstance(script, PerTry) and PerItem() in script[1:] and script[0] != PerItem():
+            raise LabError(
+                f"The first try of {self.task_id} has made its items, so a later one cannot be "
+                "PerItem(). Put PerTry inside PerItem."
             )
 
     def _can_return(self, value: Any) -> bool:

@@ -2,7 +2,6 @@
 
 import networkx as nx
 
-from ..dag.arguments import one_of
 from ..dag.errors import LabError, unknown
 from ..dag.outcomes import to_script
 from ..dag.states import BAD, FAILED, NONE, SUCCESS, State
@@ -16,7 +15,7 @@ MARKS = {"mark_success": SUCCESS, "mark_failed": FAILED}
 
 def repair(worker: Worker, action: Repair) -> tuple[DagRun, bool]:
     """Carry out the action. Gives its run, and whether a task was cleared, which reopens that."""
-    one_of("clear", *MARKS)("repair", action.action)
+    action.check()
     targets = _targets(worker.ledger.trace.runs, action)
     run, task = targets[0].run, targets[0].task
     if action.outcome is not None:

@@ -8,9 +8,11 @@ from datetime import date, datetime
 from enum import Enum
 from typing import Any, NamedTuple
 
+from ..dag.arguments import one_of
 from ..dag.dag import DAG
 from ..dag.errors import LabError, unknown
 from ..dag.outcomes import Script, to_script, with_duration
+from ..dag.parameters import check_types
 from ..dag.tasks import Branch
 from .versions import NEWEST
 
@@ -29,6 +31,11 @@ class Repair(NamedTuple):
     run: int = 0
     downstream: bool = True
     outcome: Any = None
+
+    def check(self) -> None:
+        """Refuse fields of the wrong kind."""
+        one_of("clear", "mark_success", "mark_failed")("repair", self.action)
+        check_types(task_id=self.task_id, run=self.run, downstream=self.downstream)
 
 
 class Kind(Enum):

@@ -9,6 +9,7 @@ from typing import NoReturn, Self
 
 from ..dag.arguments import seconds
 from ..dag.errors import LabError, unknown
+from ..dag.parameters import check_types
 from ..dag.states import FINAL, NONE, RUNNING, SKIPPED, SUCCESS, State
 from .attempts import BEFORE, CALLBACKS, End
 from .slots import Limit
@@ -137,6 +138,7 @@ class Snapshot:
 
     def history(self, name: str) -> list[Event]:
         """The events of one task in this run so far, such as "load" or "load[1]"."""
+        check_types(task_id=name)
         if name not in self.newest:
             raise unknown("task instance", name, self.newest)
         return [event for event in self.newest[name].ti.events if event.time <= self.time]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..dag.errors import LabError
+from ..dag.parameters import check_types
 from ..dag.states import SUCCESS
 from ..dag.trigger_rule import OLD_RULE_NAMES, R, TriggerRule, known_rule
 from .rules import RULES, RUN, SKIP, TABLE, Clauses, as_soon_as, when_done
@@ -74,6 +75,7 @@ class Version:
 
     def rule(self, name: str) -> TriggerRule:
         """The rule of that name, if this version takes the name."""
+        check_types(rule=name)
         if name in self.old_rule_names:
             return OLD_RULE_NAMES[name]
         if name in OLD_RULE_NAMES:

@@ -1,10 +1,8 @@
 """What each dropdown is called and what it offers."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
 from typing import Any
 
-from ..dag.arguments import plain
 from ..dag.errors import LabError
 from ..dag.outcomes import to_script
 from ..dag.tasks import Empty, Task
@@ -13,10 +11,9 @@ from ..engine.plan import Plan
 from ..engine.scenario import Key, Kind, Repair, Scenario, general
 from ..engine.versions import VERSIONS
 from ..possibilities import outcomes_to_try
-from ..why.words import counted, span, what_it_does
+from ..why.settings import value_in_words
 
 Controls = Sequence[str] | Mapping[str, Any]
-TIMES = ("duration", "timeout", "delay", "interval")
 USUAL: dict[str, Sequence[Any]] = {
     "airflow": list(VERSIONS),
     "trigger_rule": [rule.value for rule in TriggerRule],
@@ -53,19 +50,6 @@ def shared_controls(plan: Plan) -> list[Any]:
     return [*keys, *(general(name) if name in plan.tasks else name for name in others)]
 
 
-def label(scenario: Scenario, key: Key, ran: bool = True) -> str:
-    """The words in front of a dropdown."""
-    kind, owner, argument = scenario.locate(key)
-    if kind is Kind.OUTCOME:
-        return f"if {owner} runs, it" if ran else f"{owner} never ran; if it does, it"
-    if kind is Kind.POOL:
-        return f"pool {owner}"
-    whose = owner + ("'" if owner.endswith("s") else "'s")
-    own = {"trigger_rule": f"{whose} rule", "duration": f"{owner} takes"}
-    general = {"airflow": "Airflow", "repairs": "then you"}
-    return own.get(argument, f"{whose} {argument}") if owner else general.get(argument, argument)
-
-
 def options(scenario: Scenario, key: Key, given: Any = None) -> tuple[dict[str, Any], str]:
     """A dropdown's values by their words, and the words for the present value."""
     now, (kind, _, _) = scenario.get(key), scenario.locate(key)
@@ -73,31 +57,12 @@ def options(scenario: Scenario, key: Key, given: Any = None) -> tuple[dict[str, 
         found = dict(given)
     else:
         values = _usual(scenario, key) if given is None else given
-        found = {in_words(scenario, key, value): value for value in values}
+        found = {value_in_words(scenario, key, value): value for value in values}
     for words, value in found.items():
         if (to_script(value) if kind is Kind.OUTCOME else value) == now:
             return found, words
-    words = in_words(scenario, key, now)
+    words = value_in_words(scenario, key, now)
     return ({words: now} | found if words not in found else found | {words: now}), words
-
-
-def in_words(scenario: Scenario, key: Key, value: Any) -> str:
-    """How a dropdown words one value of a setting."""
-    kind, owner, argument = scenario.locate(key)
-    if kind is Kind.OUTCOME:
-        return what_it_does(scenario.dag.task_dict[owner], to_script(value))
-    if kind is Kind.POOL:
-        if value == -1:
-            return "has no limit"
-        return "does not exist" if value is None else f"has {counted(value, 'slot')}"
-    if argument == "repairs":
-        verbs = {"clear": "clear {} in run {}", "mark_success": "mark {} successful in run {}"}
-        verbs["mark_failed"] = "mark {} failed in run {}"
-        done = [verbs[r.action].format(r.task_id, r.run + 1) for r in value]
-        return " and ".join(done) or "do nothing"
-    if isinstance(value, int | float) and argument.endswith(TIMES):
-        return span(value)
-    return f"{value:%Y-%m-%d}" if isinstance(value, date) else str(plain(value))
 
 
 def _usual(scenario: Scenario, key: Key) -> Sequence[Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..dag.arguments import plain
 from ..dag.errors import LabError
+from ..dag.parameters import check_types
 from ..dag.states import FINAL, NONE, RUNNING, State
 from ..dag.trigger_rule import TriggerRule, known_rule
 from ..engine.decide import decide
@@ -177,4 +178,5 @@ def explore_rules(
     parents: one to four of "success", "failed", "upstream_failed", "skipped" and "running".
     rules: offer only these rules.
     """
+    check_types(rule=rule, rules=rules)
     return Panel(Explorer(rule, parents, airflow, rules))

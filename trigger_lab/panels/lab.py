@@ -9,12 +9,14 @@ import ipywidgets as widgets
 
 from ..dag.arguments import one_of, seconds
 from ..dag.dag import DAG
+from ..dag.parameters import check_types
 from ..dag.trigger_rule import R
 from ..engine.scenario import Kind, Scenario
 from ..pictures.shapes import Picture
 from ..pictures.table import WIDE_FROM, is_row
 from ..pictures.tasks import task_of
 from ..run import Run, play, scenario_of
+from ..why.settings import label_of
 from . import choices, parts
 from .choices import Controls
 from .extent import FEW
@@ -56,6 +58,7 @@ class LabModel(Viewer):
         real: Run | None = None,
         **viewing: Any,
     ) -> None:
+        check_types(controls=controls, explain=explain, hide=hide)
         first = play(start)  # bad input raises here, in the cell that gave it
         self.start, tasks = first.plan, first.plan.tasks
         self.real, first = real, real or first
@@ -204,7 +207,7 @@ class LabModel(Viewer):
                 self.offers[key] = self._offer(key)
             is_told = key in self.start.tasks and self.tells_why and not self.refusal
             ran = not is_told or any(run.ran(key) for run in runs)
-            label, under = choices.label(self.start.scenario, key, ran), key not in self.controls
+            label, under = label_of(self.start.scenario, key, ran), key not in self.controls
             found[key] = Choice(label, *self.offers[key], under, key in own and not under)
         return found
 
@@ -238,7 +241,7 @@ class LabModel(Viewer):
         """The changes whose dropdowns went away with a click on another task."""
         shown, start = {*self.controls, *self._clicked_keys()}, self.start.scenario
         changes = [
-            f"{choices.label(start, key)} `{self.offers[key][1]}`"
+            f"{label_of(start, key)} `{self.offers[key][1]}`"
             for key in self._changed()
             if key not in shown
         ]
@@ -283,11 +286,11 @@ def lab(
     at: float | None = None,
     view: str = "graph",
     hide: bool | Collection[str] = (),
-    runs: int = 1,
+    runs: int | None = None,
     pools: Mapping[str, int] | None = None,
-    parallelism: int = 32,
+    parallelism: int | None = None,
     today: date | None = None,
-    manual: Sequence[date] = (),
+    manual: Sequence[date] | None = None,
 ) -> Lab:
     """The live panel for a DAG. It takes what `simulate` takes, and leaves your DAG unchanged.
 
@@ -301,6 +304,7 @@ def lab(
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
     start = scenario_of(dag, outcomes, airflow, manual=manual, **world)
-    real = dag if isinstance(dag, Run) and dag.real and not (outcomes or airflow or pools) else None
+    is_changed = any([outcomes, airflow, manual, *world.values()])
+    real = dag if isinstance(dag, Run) and dag.real and not is_changed else None
     explain = explain or getattr(real, "task", None)
     return Lab(LabModel(start, controls, explain, at, view, hide, real=real))

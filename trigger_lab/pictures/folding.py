@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import networkx as nx
 
-from ..dag.states import FAILED
+from ..dag.states import FAILED, concern
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
 from ..why.words import counted
 from .graph import Card
 from .layout import Edge
-from .style import HIDDEN, alarm
+from .style import HIDDEN
 from .tasks import state_of, task_of
 
 BESIDE, LONGEST_CHAIN = 4, 5  # the most neighbours on each side, and causes in a row, to draw
@@ -26,7 +26,7 @@ def around(
             sources.setdefault(effect, []).append(cause)
     for effect, found in sources.items():  # first the one that an explanation follows
         order = {name: index for index, name in enumerate(plan.parents[effect])}
-        found.sort(key=lambda n: (n not in sources, alarm(state_of(view, n)), order.get(n, 0)))
+        found.sort(key=lambda n: (n not in sources, concern(state_of(view, n)), order.get(n, 0)))
     chain = [task_id]
     while earlier := [name for name in sources.get(chain[-1], ()) if name not in chain]:
         chain.append(earlier[0])
@@ -90,7 +90,7 @@ def _group_card(plan: Plan, members: Mapping[str, Card]) -> Card:
     """The most telling state, and how many of the group's tasks have it."""
     tasks = {task_of(name) for name in members}
     states = dict.fromkeys(card.state for card in members.values())
-    state, count = min(states, key=alarm), counted(len(tasks), "task")
+    state, count = min(states, key=concern), counted(len(tasks), "task")
     if HIDDEN in states:
         state = FAILED if FAILED in states else HIDDEN
     elif len(states) > 1:

@@ -41,12 +41,6 @@ LOOKS: dict[str, Look] = {
     LEFT_OUT: ABSENT._replace(symbol="⋯"),
     HIDDEN: Look("", Theme.INK, "#eef1f5"),
 }
-ALARMS: dict[str, int] = {
-    State.FAILED: 0,
-    State.UPSTREAM_FAILED: 1,
-    State.SKIPPED: 3,
-    State.SUCCESS: 4,
-}
 SMALL, BESIDE, LABEL = Font(Theme.FAINT, "left"), Font(align="left"), Font(align="right")
 
 
@@ -57,11 +51,6 @@ def look(state: str) -> Look:
 def labelled(state: str) -> str:
     """The state as a symbol and a word, since colour alone fails many readers."""
     return f"{look(state).symbol} {state}".strip()
-
-
-def alarm(state: str) -> int:
-    """The order in which states stand for several: failures, then all that is unfinished."""
-    return ALARMS.get(state, 2)
 
 
 def badge(state: str, text: str = "") -> str:

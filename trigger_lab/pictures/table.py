@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, sqrt
 
-from ..dag.states import SUCCESS
+from ..dag.states import SUCCESS, concern
 from ..why.words import listing, plain
 from .marks import Box, Font, Item, Spot, Theme, text_width, wrap
 from .shapes import Picture
-from .style import BESIDE, SMALL, add_legend, add_note, alarm, labelled, look, ring
+from .style import BESIDE, SMALL, add_legend, add_note, labelled, look, ring
 from .tasks import NO_INSTANCE
 
 TITLE, EVENT, RUN, HEARS = "What-if table", "What if", "DAG run", "Who hears of it"
@@ -101,7 +101,7 @@ def _lines(lines: Sequence[str], font: Font, x: float, top: float) -> list[Item]
 
 def _cell(states: Sequence[str], middle: float, top: float) -> list[Item]:
     """A mapped task looks like its worst item."""
-    style = look(min(states, key=alarm, default=NO_INSTANCE))
+    style = look(min(states, key=concern, default=NO_INSTANCE))
     box = Item(style.box(CELL, CELL, 4), middle - CELL / 2, top + 3)
     return [box, Item(Font(style.ink), middle, top + 17, style.symbol)]
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ..dag.states import concern
 from ..engine.snapshot import Snapshot
-from .style import alarm
 
 NO_INSTANCE, NOT_CREATED = "no instance", "not created"
 MOST_ROWS = 50
@@ -19,7 +19,7 @@ def task_of(name: str) -> str:
 def state_of(view: Snapshot, task_id: str) -> str:
     """One word for a task, even if it is mapped or absent."""
     if events := view.by_task.get(task_id):
-        return events[0].state if len(events) == 1 else min((e.state for e in events), key=alarm)
+        return events[0].state if len(events) == 1 else min((e.state for e in events), key=concern)
     return NO_INSTANCE if view.run_event else NOT_CREATED
 
 

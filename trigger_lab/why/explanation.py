@@ -6,7 +6,9 @@ from typing import Self
 import networkx as nx
 
 from ..dag.dag import DAG
+from ..dag.outcomes import PerItem
 from ..dag.states import NONE, State
+from ..dag.tasks import Task
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
 from .real import unexplained_above, what_if_notes
@@ -44,12 +46,12 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     """What the learner must know before trusting the answer for this task, or for the run."""
     timed = [name for name in view.timing if name in view.newest]
     timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
-    doubts = listing([_doubt(name, view.timing[name]) for name in timed], most=3)
-    notes = [f"Timing decides: in another order of events, {doubts}."] if doubts else []
+    ends = listing([_other_ends(name, view.timing[name]) for name in timed], most=3)
+    notes = [f"Timing decides: in another order of events, {ends}."] if ends else []
     return notes + what_if_notes(view) + unexplained_above(view, task_id) + gaps(view.plan, task_id)
 
 
-def _doubt(name: str, states: set[State]) -> str:
+def _other_ends(name: str, states: set[State]) -> str:
     if not states:
         return f"the code of `{name}` may or may not run"
     ends = ["with no state" if state is NONE else f"as {state}" for state in sorted(states)]
@@ -59,32 +61,41 @@ def _doubt(name: str, states: set[State]) -> str:
 def caveats(plan: Plan) -> Iterator[str]:
     """Where a loaded DAG may differ from the real one."""
     yield from plan.dag.caveats[:MOST_CAVEATS]
-    if (more := len(plan.dag.caveats) - MOST_CAVEATS) > 0:
+    more = len(plan.dag.caveats) - MOST_CAVEATS
+    if more > 0:
         yield f"And {counted(more, 'such place')} more: the DAG's `caveats` has them all."
 
 
 def assumptions(plan: Plan) -> list[str]:
     """For a loaded DAG: which outcomes its code gives, and which are only assumed."""
     loaded = [task for task in plan.tasks.values() if task.assumed is not None]
-    free = [task for task in loaded if plan.scripts[task.task_id] == task.outcome]
+    unchanged = [task for task in loaded if plan.scripts[task.task_id] == task.outcome]
     lines = []
     for title, assumed in (("Read from the code", False), ("Assumed", True)):
-        alike: dict[str, list[str]] = {}
-        for task in (task for task in free if task.assumed is assumed):
-            count = f"has {counted(task.map_length or 0, 'item')} and " if task.is_mapped else ""
-            words = what_it_does(task, task.outcome)
-            alike.setdefault(words if words.startswith("has") else count + words, []).append(
-                task.task_id
-            )
-        parts = [
-            f"{'each of ' if len(ids) > 1 else ''}{names(ids, 6)} {words}"
-            for words, ids in alike.items()
-        ]
-        if parts:
-            lines.append(f"{title}: {'; '.join(parts[:6])}{'; and more' if parts[6:] else ''}.")
-    if skippers := [task.task_id for task in loaded if task.may_skip]:
+        tasks = [task for task in unchanged if task.assumed is assumed]
+        if tasks:
+            lines.append(f"{title}: {_what_they_do(tasks)}.")
+    skippers = [task.task_id for task in loaded if task.may_skip]
+    if skippers:
         lines.append(f"{names(skippers)} can raise `AirflowSkipException`.")
     return lines + own_imports(plan.dag)
+
+
+def _what_they_do(tasks: list[Task]) -> str:
+    """Tasks that do the same share a clause."""
+    alike: dict[str, list[str]] = {}
+    for task in tasks:
+        words = what_it_does(task, task.outcome)
+        if task.is_mapped and not isinstance(task.outcome, PerItem):
+            words = f"has {counted(task.map_length or 0, 'item')} and {words}"
+        alike.setdefault(words, []).append(task.task_id)
+    clauses = []
+    for words, ids in alike.items():
+        subject = f"each of {names(ids, 6)}" if len(ids) > 1 else names(ids)
+        clauses.append(f"{subject} {words}")
+    if len(clauses) > 6:
+        clauses[6:] = ["and more"]
+    return "; ".join(clauses)
 
 
 def own_imports(dag: DAG) -> list[str]:
@@ -98,15 +109,21 @@ def own_imports(dag: DAG) -> list[str]:
 def gaps(plan: Plan, task_id: str | None = None, of_states: bool = False) -> list[str]:
     """What the simulator leaves out that could change this task or the run, or just the states."""
     notes = list(caveats(plan))
-    odd = [name for name, task in plan.tasks.items() if task.not_modelled]
+    tasks = _not_modelled(plan, task_id)
     if of_states:
-        odd = [name for name in odd if plan.tasks[name].may_end_otherwise]
-    if odd and task_id:
-        reach = {task_id, *nx.ancestors(plan.graph, task_id)}
-        odd = [name for name in odd if name in reach]
-    if odd:
-        parts = [f"`{name}` {plan.tasks[name].not_modelled}" for name in odd]
+        tasks = [task for task in tasks if task.may_end_otherwise]
+    if tasks:
+        parts = [f"`{task.task_id}` {task.not_modelled}" for task in tasks]
         notes.append(f"Not modelled, and it could change this: {listing(parts, most=3)}.")
     if plan.version.covers_only:
         notes.append(f"For {plan.version.name}, only {plan.version.covers_only} are modelled.")
     return notes
+
+
+def _not_modelled(plan: Plan, task_id: str | None) -> list[Task]:
+    """The tasks with a part that is not modelled: all, or this one and its upstream tasks."""
+    tasks = [task for task in plan.tasks.values() if task.not_modelled]
+    if not (tasks and task_id):
+        return tasks
+    relevant = {task_id, *nx.ancestors(plan.graph, task_id)}
+    return [task for task in tasks if task.task_id in relevant]

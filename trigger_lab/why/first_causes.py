@@ -1,8 +1,9 @@
 """A whole run at a glance: where each chain of causes begins, and what it held back."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 
-from ..dag.states import FAILED, SKIPPED, SUCCESS
+from ..dag.states import FAILED, NONE, SUCCESS, concern
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, TaskInstance
 from .real import needs_action
@@ -11,6 +12,14 @@ from .waits import no_instance
 from .words import names
 
 MOST_CAUSES = 12
+
+
+@dataclass
+class FirstCause:
+    """The instances of one task that ended alike, and the names of those that they held back."""
+
+    events: dict[TaskInstance, Event] = field(default_factory=dict)
+    held_back: list[str] = field(default_factory=list)
 
 
 def beginnings(view: Snapshot) -> dict[TaskInstance, Event]:
@@ -43,37 +52,48 @@ def _step_back(view: Snapshot, event: Event) -> Event | None:
 
 def first_causes(view: Snapshot) -> list[tuple[Event | None, str]]:
     """Each with its line, the worst first. Items of one task that ended alike share a line."""
+    found = [_with_line(view, cause) for cause in _grouped(view)]
+    found.sort(key=lambda each: (_worst_first(each[0]), each[0].time, each[1]))
+    absent = [name for name in view.plan.tasks if name not in view.by_task]
+    lines: list[tuple[Event | None, str]] = [*found]
+    lines += [(None, no_instance(view, name)) for name in absent]
+    more = len(lines) - MOST_CAUSES
+    if more > 1:
+        lines[MOST_CAUSES:] = [(None, f"And {more} more. Name a task to see its cause.")]
+    return lines
+
+
+def _grouped(view: Snapshot) -> list[FirstCause]:
+    """The first causes of every instance that did not simply succeed."""
     starts = beginnings(view)
-    alike: dict[object, dict[TaskInstance, Event]] = defaultdict(dict)
-    held: dict[object, list[str]] = defaultdict(list)
+    causes: dict[object, FirstCause] = defaultdict(FirstCause)
     for name, event in view.newest.items():
         if event.state is not SUCCESS or event.cause is Cause.UNEXPLAINED or needs_action(event):
             first = starts[event.ti]
-            key = (first.ti.run, first.ti.task_id, first.state, first.cause)
-            alike[key][first.ti] = first
-            held[key] += [] if first.ti is event.ti else [name]
-    lines = []
-    for kind, firsts in alike.items():
-        first, *others = firsts.values()
-        line = sentence(view, first, brief=True)
-        line += f" Likewise {names([each.ti.name for each in others])}." if others else ""
-        how = "That" if first.ti.run is view.dag_run else "By `depends_on_past`, that"
-        line += f" {how} held back {names(held[kind], 8)}." if held[kind] else ""
-        lines.append((first, line))
-    lines.sort(key=lambda each: (_rank(each[0]), each[0].time, each[1]))
-    told: list[tuple[Event | None, str]] = [*lines]
-    absent = (name for name in view.plan.tasks if name not in view.by_task)
-    told += [(None, no_instance(view, name)) for name in absent]
-    if (more := len(told) - MOST_CAUSES) > 1:
-        told[MOST_CAUSES:] = [(None, f"And {more} more. Name a task to see its cause.")]
-    return told
+            cause = causes[first.ti.run, first.ti.task_id, first.state, first.cause]
+            cause.events[first.ti] = first
+            if first.ti is not event.ti:
+                cause.held_back.append(name)
+    return list(causes.values())
 
 
-def _rank(first: Event) -> int:
+def _with_line(view: Snapshot, cause: FirstCause) -> tuple[Event, str]:
+    first, *others = cause.events.values()
+    sentences = [sentence(view, first, brief=True)]
+    if others:
+        sentences.append(f"Likewise {names([other.ti.name for other in others])}.")
+    if cause.held_back:
+        that = "That" if first.ti.run is view.dag_run else "By `depends_on_past`, that"
+        sentences.append(f"{that} held back {names(cause.held_back, 8)}.")
+    return first, " ".join(sentences)
+
+
+def _worst_first(first: Event) -> float:
+    """The order of the states, with three causes that matter more than their state says."""
     if first.cause is Cause.DAGRUN_TIMEOUT:
-        return 0
+        return concern(FAILED) - 0.5  # before the failures
     if first.cause is Cause.UNEXPLAINED:
-        return 2
-    if first.state is SUCCESS:
-        return 3 if needs_action(first) else 5
-    return {FAILED: 1, SKIPPED: 4}.get(first.state, 3)
+        return concern(FAILED) + 0.5  # just after them
+    if first.state is SUCCESS and needs_action(first):
+        return concern(NONE)
+    return concern(first.state)

@@ -2,77 +2,114 @@
 
 from collections.abc import Iterator
 
-from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED
+from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED, State
 from ..dag.tasks import ExternalTaskSensor, Sensor
 from ..engine.external import states_seen, wanted_date
 from ..engine.gates import left_over, sees_all_items
 from ..engine.snapshot import Snapshot
-from ..engine.trace import Cause, Event
+from ..engine.trace import Cause, Event, TaskInstance
+from .waits import is_other_item
 from .words import day, listing, names, time_of, told
 
 
 def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
     """Sentences about the task of this event, its newest. `ruling` started or ended the task."""
-    ti, task, version = event.ti, event.ti.task, view.plan.version.name
-    seen = ruling.by if ruling.state is not NONE else ()
-    if stale := [
-        now for e in seen if (now := e.ti.at(view.time)).state is not e.state and e.ti is not ti
-    ]:
-        text = f"Since then {told(stale)}"
-        if any(e.cause in (Cause.CLEARED, Cause.MARKED) for now in stale for e in now.ti.events):
-            text += f", but `{ti.name}` was not cleared, so it keeps its state. Clear it too"
-        yield f"{text}."
-    was_cleared = any(e.cause is Cause.CLEARED and e.time <= event.time for e in ti.events)
-    if was_cleared and event.cause is Cause.FORCED_SKIP and event.by[0].time < event.time:
+    task = event.ti.task
+    yield from _parents_changed_since(view, event.ti, ruling)
+    yield from _skipped_again(event)
+    if isinstance(task, ExternalTaskSensor):
+        yield from _other_dag(view, event, task)
+    if isinstance(task, Sensor) and event.state is FAILED:
+        yield from _not_softened(task, event, view.plan.version.name)
+    yield from _counted_other_items(view, event.ti, ruling)
+    yield from _left_over_parents(view, event)
+    starts = [e for e in event.ti.events if e.cause is Cause.STARTED and e.time <= view.time]
+    if starts:
+        yield from _skip_did_not_reach(view, event.ti, starts[-1])
+        yield from _failure_did_not_stop(view, event, starts[-1])
+
+
+def _parents_changed_since(view: Snapshot, ti: TaskInstance, ruling: Event) -> Iterator[str]:
+    if ruling.state is NONE:
+        return
+    changed = []
+    for then in ruling.by:
+        now = then.ti.at(view.time)
+        if then.ti is not ti and now.state is not then.state:
+            changed.append(now)
+    causes = {event.cause for now in changed for event in now.ti.events}
+    if causes & {Cause.CLEARED, Cause.MARKED}:
+        yield (
+            f"Since then {told(changed)}, but `{ti.name}` was not cleared, so it keeps its state. "
+            "Clear it too."
+        )
+    elif changed:
+        yield f"Since then {told(changed)}."
+
+
+def _skipped_again(event: Event) -> Iterator[str]:
+    if event.cause is not Cause.FORCED_SKIP or event.by[0].time >= event.time:
+        return
+    if any(each.cause is Cause.CLEARED and each.time <= event.time for each in event.ti.events):
         skipper = event.by[0].ti.name
         yield f"It was cleared, but the stored decision of `{skipper}` applies again. Clear that."
-    if (
-        isinstance(task, ExternalTaskSensor)
-        and task.external_dag_id
-        and ti.try_number
-        and not view.real
-    ):
-        yield _outside(view, event, task)
-    if isinstance(task, Sensor) and event.state is FAILED:
-        yield from _not_softened(task, event, version)
-    if ruling.cause is Cause.RULE and task.mapped_group and ti.map_index >= 0:
-        inner = (e for e in ruling.by if e.ti.task.mapped_group == task.mapped_group)
-        others = [e.ti.name for e in inner if e.ti.map_index not in (-1, ti.map_index)]
-        if others and sees_all_items(view.plan, ti):
-            yield f"On Airflow {version} this rule counts every item, so {names(others)} too."
-    for whole in left_over(view.plan, ti) if event.state is NONE else ():
+
+
+def _counted_other_items(view: Snapshot, ti: TaskInstance, ruling: Event) -> Iterator[str]:
+    if ruling.cause is not Cause.RULE or not ti.task.mapped_group or ti.map_index < 0:
+        return
+    others = [event.ti.name for event in ruling.by if is_other_item(event.ti, ti)]
+    if others and sees_all_items(view.plan, ti):
+        version = view.plan.version.name
+        yield f"On Airflow {version} this rule counts every item, so {names(others)} too."
+
+
+def _left_over_parents(view: Snapshot, event: Event) -> Iterator[str]:
+    if event.state is not NONE:
+        return
+    for whole in left_over(view.plan, event.ti):
         yield (
-            f"Airflow {version} left an instance of `{whole.task_id}` behind when it expanded it. "
-            "That one ends as removed, which `none_failed` rules never accept."
+            f"Airflow {view.plan.version.name} left an instance of `{whole.task_id}` behind when "
+            "it expanded it. That one ends as removed, which `none_failed` rules never accept."
         )
-    if ran := [e for e in ti.events if e.cause is Cause.STARTED and e.time <= view.time]:
-        yield from _ran_all_the_same(view, event, ran[-1])
 
 
-def _outside(view: Snapshot, event: Event, task: ExternalTaskSensor) -> str:
+def _other_dag(view: Snapshot, event: Event, task: ExternalTaskSensor) -> Iterator[str]:
     """What the sensor looks for in the other DAG, and what is there."""
-    dag_id, date = task.external_dag_id, day(wanted_date(event.ti))
-    if (other := view.trace.world.get(dag_id)) is None:
-        return f"`{dag_id}`, which it waits for, is not simulated. Give `simulate` both DAGs."
+    dag_id = task.external_dag_id
+    if not dag_id or not event.ti.try_number or view.real:
+        return
+    if dag_id not in view.trace.world:
+        yield f"`{dag_id}`, which it waits for, is not simulated. Give `simulate` both DAGs."
+        return
     what = f"`{task.external_task_id}`" if task.external_task_id else "the run"
-    text = f"It waits for {what} of `{dag_id}`, dated {date}"
-    states = states_seen(event.ti, other, event.time if event.state in FINAL else view.time)
+    waits = f"It waits for {what} of `{dag_id}`, dated {day(wanted_date(event.ti))}"
+    time = event.time if event.state in FINAL else view.time
+    states = states_seen(event.ti, view.trace.world[dag_id], time)
     if states is None:
-        if (now := view.plan.calendar.now) and wanted_date(event.ti) > now:
-            return (
-                f"{text}. That run is not due yet, and runs that fall due later are not modelled."
-            )
-        there = listing([run.ds for run in other.runs]) or "nothing"
-        return f"{text}, but the runs of that DAG are dated {there}. Set `execution_delta`."
-    if not states:
-        return f"{text}, but that run has no such task."
+        yield _no_such_run(view, event.ti, waits, dag_id)
+    elif not states:
+        yield f"{waits}, but that run has no such task."
+    else:
+        yield _found(event, task, waits, states)
+
+
+def _no_such_run(view: Snapshot, ti: TaskInstance, waits: str, dag_id: str) -> str:
+    today = view.plan.calendar.now
+    if today and wanted_date(ti) > today:
+        return f"{waits}. That run is not due yet, and runs that fall due later are not modelled."
+    dates = listing([run.ds for run in view.trace.world[dag_id].runs]) or "nothing"
+    return f"{waits}, but the runs of that DAG are dated {dates}. Set `execution_delta`."
+
+
+def _found(event: Event, task: ExternalTaskSensor, waits: str, states: list[State]) -> str:
     found = ["with no state" if state is NONE else state for state in dict.fromkeys(states)]
-    text += f", and found it {listing(found)}."
+    text = f"{waits}, and found it {listing(found)}."
     if event.state is FAILED and any(state in task.failed_states for state in states):
         return f"{text} Its `failed_states` lists that, and so the sensor raised the error."
     named = {*task.allowed_states, *task.failed_states, *task.skipped_states}
     if any(state in FINAL and state not in named for state in states):
-        text += " It gives up early only on a state in `failed_states` or `skipped_states`."
+        return f"{text} It gives up early only on a state in `failed_states` or `skipped_states`."
     return text
 
 
@@ -87,23 +124,32 @@ def _not_softened(task: Sensor, event: Event, version: str) -> Iterator[str]:
         yield f"On Airflow {version}, `{flag}` does not cover the timeout of a {kind}sensor."
 
 
-def _ran_all_the_same(view: Snapshot, event: Event, start: Event) -> Iterator[str]:
-    """A task that ran although a failure or a skip might have been expected to stop it."""
-    ti, plan = event.ti, view.plan
-    for parent in view.dag_run.tis(plan.parents[ti.task_id]) if view.dag_run else ():
-        is_beside = ti.task.mapped_group and ti.task.mapped_group == parent.task.mapped_group
-        is_passed = ti.task_id in parent.skips and parent.at(start.time).state in FINAL
-        if is_passed and not is_beside and parent.task.is_mapped:
+def _skip_did_not_reach(view: Snapshot, ti: TaskInstance, start: Event) -> Iterator[str]:
+    """The task ran, although a parent had decided to skip it."""
+    for parent in ti.run.tis(view.plan.parents[ti.task_id]):
+        is_same_group = ti.task.mapped_group and ti.task.mapped_group == parent.task.mapped_group
+        had_decided = ti.task_id in parent.skips and parent.at(start.time).state in FINAL
+        if is_same_group or not had_decided:
+            continue
+        if parent.task.is_mapped:
             yield f"`{parent.task_id}` is mapped, so it skips only items that have its own index."
-            break
-        if is_passed and not is_beside and ti.map_index >= 0:
-            yield f"On Airflow {plan.version.name}, `{parent.name}` skips no mapped item."
-            break
-    if not plan.dag.fail_fast and event.state not in (*BAD, SKIPPED):
-        failed = (e for e in view.newest.values() if e.state is FAILED)
-        others = [e for e in failed if e.ti.task_id not in plan.parents[ti.task_id]]
-        if during := [e for e in others if start.time <= e.time <= event.time or event is start]:
+            return
+        if ti.map_index >= 0:
+            yield f"On Airflow {view.plan.version.name}, `{parent.name}` skips no mapped item."
+            return
+
+
+def _failure_did_not_stop(view: Snapshot, event: Event, start: Event) -> Iterator[str]:
+    """The task went on, although a task that is not its parent failed meanwhile."""
+    plan = view.plan
+    if plan.dag.fail_fast or event.state in (*BAD, SKIPPED):
+        return
+    for other in view.newest.values():
+        if other.state is not FAILED or other.ti.task_id in plan.parents[event.ti.task_id]:
+            continue
+        if event is start or start.time <= other.time <= event.time:
             yield (
-                f"`{during[0].ti.name}` failed at {time_of(during[0])}, which stops no task "
+                f"`{other.ti.name}` failed at {time_of(other)}, which stops no task "
                 f"beside it unless the DAG has `{plan.version.fail_fast_name}=True`."
             )
+            return

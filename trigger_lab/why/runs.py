@@ -4,7 +4,7 @@ import networkx as nx
 
 from ..dag.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.snapshot import Snapshot
-from ..engine.trace import Cause
+from ..engine.trace import Cause, Event, RunEvent
 from .explanation import Explanation, notes_on
 from .first_causes import first_causes
 from .real import unexplained_run
@@ -20,89 +20,118 @@ def explain_run(view: Snapshot) -> Explanation:
         return Explanation([no_run(view)], notes)
     if end.state is State.QUEUED:
         return Explanation([f"The run is queued. {run_slot(view)}"], notes)
-    if (missing := len(view.plan.dates) - len(view.trace.runs)) > 0:
+    missing = len(view.plan.dates) - len(view.trace.runs)
+    if missing > 0:
         notes.append(f"Later runs that are due but never created: {missing}. {run_slot(view)}")
-    events, more = list(view.newest.values()), [*_marked_since(view), *run_exists(view)]
-    unfinished = [event for event in events if event.state not in FINAL]
-    follow = None
-    if end.cause is Cause.DAGRUN_TIMEOUT:
-        limit = span(view.plan.dag.dagrun_timeout or 0)
-        lines = [f"The run failed: it was not finished within its `dagrun_timeout` of {limit}."]
-    elif end.cause is Cause.DEADLOCK:
-        when = time_in(view.dag_run, end.time)
-        lines = [f"The run failed at {when} as deadlocked: no task could ever start."]
-        overruled = [e for e in events if e.cause is Cause.FORCED_SKIP and e.try_number]
-        follow = next(iter(overruled + unfinished), None)
-    elif end.cause is Cause.UNEXPLAINED:
-        lines = [unexplained_run(view, end)]
-    elif end.cause is Cause.LEAVES:
-        lines = [_by_leaves(view)]
-        failed = [event for event in events if event.state is FAILED and event.time <= end.time]
-        if end.state is FAILED:
-            follow = most_telling(end.by)
-        elif failed:
-            lines[0] += f" That hides a failure: {told(failed)}."
-            if not view.real:
-                return _hidden_failure(view, lines, more, notes)
-    else:
-        stuck = view.stuck and view.time >= view.trace.moments()[-1]
-        how = "stuck: it stays running until someone steps in" if stuck else "running"
-        left = names([e.ti.name for e in unfinished]) or "no task"
-        lines = [f"The run is {how}. Unfinished: {left}."]
-        first = {name: index for index, name in enumerate(view.plan.order)}
-        follow = min(unfinished, key=lambda e: (e.state is NONE, first[e.ti.task_id]), default=None)
+    answer = _answer(view, end)
     if view.real:
-        return Explanation([*lines, *(line for _, line in first_causes(view))], notes)
-    if follow is None:
-        return Explanation([*lines, *more], notes)
-    below = explain_task(view, follow.ti.name)
-    return Explanation([*lines, *more, *below.lines], notes, below.edges)
+        return Explanation([answer, *(line for _, line in first_causes(view))], notes)
+    remarks = [*_marked_since(view, end), *run_exists(view)]
+    if _hidden_failures(view, end):
+        lines, edges = _where_it_stopped(view)
+        return Explanation([answer, *lines, *remarks], notes, edges)
+    event = _event_to_follow(view, end)
+    if event is None:
+        return Explanation([answer, *remarks], notes)
+    of_task = explain_task(view, event.ti.name)
+    return Explanation([answer, *remarks, *of_task.lines], notes, of_task.edges)
 
 
-def _marked_since(view: Snapshot) -> list[str]:
-    end = view.run_event
-    late = [
-        e for e in view.newest.values() if e.cause is Cause.MARKED and end and e.time > end.time
-    ]
-    if not late or view.state not in FINAL:
+def _answer(view: Snapshot, end: RunEvent) -> str:
+    """The first line. `end` is the newest change in the run's state."""
+    match end.cause:
+        case Cause.DAGRUN_TIMEOUT:
+            limit = span(view.plan.dag.dagrun_timeout or 0)
+            return f"The run failed: it was not finished within its `dagrun_timeout` of {limit}."
+        case Cause.DEADLOCK:
+            when = time_in(view.dag_run, end.time)
+            return f"The run failed at {when} as deadlocked: no task could ever start."
+        case Cause.UNEXPLAINED:
+            return unexplained_run(view, end)
+        case Cause.LEAVES:
+            return _by_leaves(view, end)
+    left = names([event.ti.name for event in _unfinished(view)]) or "no task"
+    if view.stuck and view.time >= view.trace.moments()[-1]:
+        return f"The run is stuck: it stays running until someone steps in. Unfinished: {left}."
+    return f"The run is running. Unfinished: {left}."
+
+
+def _event_to_follow(view: Snapshot, end: RunEvent) -> Event | None:
+    """The task that says most about the run's state, if one does."""
+    if end.cause is Cause.DAGRUN_TIMEOUT:
+        return None
+    if end.cause is Cause.LEAVES:
+        return most_telling(end.by) if end.state is FAILED else None
+    if end.cause is Cause.DEADLOCK:
+        skipped = (event for event in view.newest.values() if event.cause is Cause.FORCED_SKIP)
+        overruled = [event for event in skipped if event.try_number]
+        return next(iter(overruled + _unfinished(view)), None)
+    return min(
+        _unfinished(view),
+        key=lambda event: (event.state is NONE, view.plan.depth[event.ti.task_id]),
+        default=None,
+    )
+
+
+def _unfinished(view: Snapshot) -> list[Event]:
+    return [event for event in view.newest.values() if event.state not in FINAL]
+
+
+def _hidden_failures(view: Snapshot, end: RunEvent) -> list[Event]:
+    """The tasks that had failed when the run succeeded."""
+    if end.cause is not Cause.LEAVES or end.state is FAILED:
+        return []
+    failed = (event for event in view.newest.values() if event.state is FAILED)
+    return [event for event in failed if event.time <= end.time]
+
+
+def _marked_since(view: Snapshot, end: RunEvent) -> list[str]:
+    marked = (event for event in view.newest.values() if event.cause is Cause.MARKED)
+    late = [event.ti.name for event in marked if event.time > end.time]
+    if not late or end.state not in FINAL:
         return []
     return [
-        f"{names([e.ti.name for e in late])} was marked afterwards, but that cleared no task, so "
+        f"{names(late)} was marked afterwards, but that cleared no task, so "
         "Airflow did not look at the run again. Mark the run too, or clear a task."
     ]
 
 
-def _by_leaves(view: Snapshot) -> str:
-    assert view.run_event
-    leaves = told(view.run_event.by)
+def _by_leaves(view: Snapshot, end: RunEvent) -> str:
     aside = "" if all(task.counts_for_run for task in view.plan.dag.tasks) else ", teardowns aside"
-    return (
-        f"The run {'succeeded' if view.state is SUCCESS else 'failed'}: only its leaves count "
-        f"(tasks with no children{aside}), and {leaves or 'it has none'}."
+    text = (
+        f"The run {'succeeded' if end.state is SUCCESS else 'failed'}: only its leaves count "
+        f"(tasks with no children{aside}), and {told(end.by) or 'it has none'}."
     )
+    hidden = _hidden_failures(view, end)
+    return f"{text} That hides a failure: {told(hidden)}." if hidden else text
 
 
-def _hidden_failure(
-    view: Snapshot, lines: list[str], more: list[str], notes: list[str]
-) -> Explanation:
-    """Show the step at which the failure stopped spreading."""
-    plan, bad = view.plan, (event for event in view.newest.values() if event.state in BAD)
-    children = (child for event in bad for child in plan.children[event.ti.task_id])
-    below = (event for child in children for event in view.by_task.get(child, ()))
-    stops = [e for e in below if e.state not in BAD and e.ti.task.counts_for_run]
-    # A failure that also passes a stop by another path is hidden further down.
-    ids = {each.ti.task_id for each in stops}
-    lowest = (e for e in stops if ids.isdisjoint(nx.descendants(plan.graph, e.ti.task_id)))
-    stop = next(lowest, None)
+def _where_it_stopped(view: Snapshot) -> tuple[list[str], set[tuple[str, str]]]:
+    """Sentences on the step at which a hidden failure stopped spreading, and the edges to it."""
+    stop = _last_stop(view)
     if stop is None:
-        lines.append("A failed teardown counts only with `on_failure_fail_dagrun=True`.")
-        return Explanation([*lines, *more], notes)
-    lines.append(sentence(view, stop))
+        return ["A failed teardown counts only with `on_failure_fail_dagrun=True`."], set()
+    lines = [sentence(view, stop)]
     if stop.ti.task.is_teardown:
         lines.append("`on_failure_fail_dagrun=True` makes it the leaf, in place of the work.")
-    elif not plan.dag.fail_fast:
+    elif not view.plan.dag.fail_fast:
         lines.append(
             "To see failures in the run's state, add a task that always fails, with `one_failed`, "
             "below all others. Or make a clean-up task a teardown."
         )
-    return Explanation([*lines, *more], notes, causes(view, stop)[1])
+    _, edges = causes(view, stop)
+    return lines, edges
+
+
+def _last_stop(view: Snapshot) -> Event | None:
+    """A task that did not fail although a parent did, and has no such task downstream."""
+    plan = view.plan
+    failed = [event.ti.task_id for event in view.newest.values() if event.state in BAD]
+    children = dict.fromkeys(child for name in failed for child in plan.children[name])
+    events = (event for child in children for event in view.by_task.get(child, ()))
+    stops = [event for event in events if event.state not in BAD and event.ti.task.counts_for_run]
+    ids = {stop.ti.task_id for stop in stops}
+    for stop in stops:
+        if ids.isdisjoint(nx.descendants(plan.graph, stop.ti.task_id)):
+            return stop
+    return None

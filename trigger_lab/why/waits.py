@@ -1,53 +1,92 @@
 """Why a task has not started: what holds it, and what would free it."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from math import inf
-from typing import cast
+from typing import NamedTuple, cast
 
+from ..dag.dag import DAG
 from ..dag.states import BAD, FINAL, GOOD, State
-from ..dag.tasks import Sensor
+from ..dag.tasks import Sensor, Task
 from ..engine.gates import sees_all_items
 from ..engine.rules import TABLE
+from ..engine.slots import Limit
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, TaskInstance
 from .words import counted, day, listing, names, span, told
 
 
-def waiting(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
-    """The rest of a sentence that starts with the task's name, and the events that hold it."""
-    ti, plan = event.ti, view.plan
-    here = view if ti.run is view.dag_run else type(view)(view.trace, ti.run.index, view.time)
-    name = ti.task_id
-    if here.state is State.QUEUED:
-        return f"has no state: its run is queued. {run_slot(here)}", []
-    if here.run_event and here.run_event.cause is Cause.DAGRUN_TIMEOUT:
-        return "has no state and never will: the run hit its `dagrun_timeout` first.", []
+class Waiting(NamedTuple):
+    """`words` follow the task's name. `held_by` are the events of the tasks that it waits for."""
+
+    words: str
+    held_by: Sequence[Event] = ()
+
+
+def waiting(view: Snapshot, event: Event) -> Waiting:
+    """Why the task of this event has not started."""
+    if event.ti.run is not view.dag_run:
+        view = type(view)(view.trace, event.ti.run.index, view.time)
+    if view.state is State.QUEUED:
+        return Waiting(f"has no state: its run is queued. {run_slot(view)}")
+    if view.run_event and view.run_event.cause is Cause.DAGRUN_TIMEOUT:
+        return Waiting("has no state and never will: the run hit its `dagrun_timeout` first.")
     if event.state is State.SCHEDULED:
-        return _slot(here, event)
-    if event.cause is Cause.CREATED and _hold(here):
-        return f"has no state. {_hold(here)}", []
+        return Waiting(_for_slot(view, event.ti))
+    if event.cause is Cause.CREATED and _hold(view):
+        return Waiting(f"has no state. {_hold(view)}")
     if event.cause is Cause.POKE_SAID_NO:
-        task = cast(Sensor, ti.task)
-        how = "the triggerer watches" if task.deferrable else "it pokes again"
-        text = f"is {event.state} and holds no slot: {how} every {span(task.poke_interval)}"
-        return f"{text} until it is true, or its `timeout` of {span(task.timeout)} is up.", []
+        return Waiting(_between_pokes(event))
     if event.cause is Cause.WAITS_FOR_PAST:
-        return _past(here, event)
-    table, need = plan.parents, f"`{ti.task.trigger_rule}` {TABLE[plan.rule[name]].meaning}"
+        return _for_past(view, event)
+    return _for_upstream(view, event)
+
+
+def _between_pokes(event: Event) -> str:
+    sensor = cast(Sensor, event.ti.task)
+    how = "the triggerer watches" if sensor.deferrable else "it pokes again"
+    return (
+        f"is {event.state} and holds no slot: {how} every {span(sensor.poke_interval)} "
+        f"until it is true, or its `timeout` of {span(sensor.timeout)} is up."
+    )
+
+
+def _for_upstream(view: Snapshot, event: Event) -> Waiting:
+    need, upstream = _need(view, event)
+    unfinished = _unfinished(view, event.ti, upstream)
+    reason = f"{need}, and {told(unfinished)}" if unfinished else need
+    if view.state in FINAL:
+        words = f"has no state, as the run ended in a deadlock first: {reason}."
+    else:
+        words = f"has no state yet: {reason}."
+    absent = [name for name in upstream if name not in view.by_task]
+    if absent:
+        return Waiting(f"{words} {no_instance(view, absent[0])}", unfinished)
+    return Waiting(words, unfinished)
+
+
+def _need(view: Snapshot, event: Event) -> tuple[str, list[str]]:
+    """What the task needs, in words, and of which tasks."""
+    plan, name = view.plan, event.ti.task_id
     if event.cause is Cause.WAITS_FOR_SETUP:
-        table, need = plan.indirect_setups, "it needs its setup, whatever its rule"
-    elif event.cause is Cause.WAITS_FOR_SCOPE:
-        table, need = plan.teardown_scope, "a teardown waits for all work since its setup"
-    open_ = [e for n in table[name] for e in here.by_task.get(n, ()) if e.state not in FINAL]
-    if ti.map_index >= 0 and not sees_all_items(plan, ti):
-        apart = (e for e in open_ if e.ti.task.mapped_group == ti.task.mapped_group)
-        others = {id(e) for e in apart if e.ti.map_index not in (-1, ti.map_index)}
-        open_ = [e for e in open_ if id(e) not in others]
-    absent = [parent for parent in table[name] if parent not in here.by_task]
-    text = f"has no state yet: {need}"
-    if here.state in FINAL:
-        text = f"has no state, as the run ended in a deadlock first: {need}"
-    text += f", and {told(open_)}." if open_ else "."
-    return " ".join([text, *(no_instance(here, parent) for parent in absent[:1])]), open_
+        return "it needs its setup, whatever its rule", plan.indirect_setups[name]
+    if event.cause is Cause.WAITS_FOR_SCOPE:
+        return "a teardown waits for all work since its setup", plan.teardown_scope[name]
+    return f"`{event.ti.task.trigger_rule}` {TABLE[plan.rule[name]].meaning}", plan.parents[name]
+
+
+def _unfinished(view: Snapshot, ti: TaskInstance, upstream: list[str]) -> list[Event]:
+    events = [event for name in upstream for event in view.by_task.get(name, ())]
+    events = [event for event in events if event.state not in FINAL]
+    if ti.map_index < 0 or sees_all_items(view.plan, ti):
+        return events
+    return [event for event in events if not is_other_item(event.ti, ti)]
+
+
+def is_other_item(other: TaskInstance, ti: TaskInstance) -> bool:
+    """Whether `other` is in the mapped group of `ti`, but for another item of the list."""
+    is_same_group = other.task.mapped_group == ti.task.mapped_group
+    return is_same_group and other.map_index not in (-1, ti.map_index)
 
 
 def _hold(view: Snapshot) -> str:
@@ -55,7 +94,7 @@ def _hold(view: Snapshot) -> str:
     return view.real.hold if view.real and view.time == inf else ""
 
 
-def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
+def _for_past(view: Snapshot, event: Event) -> Waiting:
     before = type(view)(view.trace, event.ti.run.index - 1, view.time)
     held = [e for e in before.by_task[event.detail] if e.state not in GOOD]
     own = event.detail == event.ti.task_id
@@ -67,7 +106,7 @@ def _past(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
     )
     if any(e.state in BAD for e in held):
         text += " To free it, clear what failed there so that it runs again, or mark it successful."
-    return text, held
+    return Waiting(text, held)
 
 
 def holding(holders: list[Event], waiter: TaskInstance) -> str:
@@ -81,35 +120,46 @@ def holding(holders: list[Event], waiter: TaskInstance) -> str:
     return listing([who(holder.ti) for holder in holders])
 
 
-def _slot(view: Snapshot, event: Event) -> tuple[str, list[Event]]:
-    text, task = "is scheduled: its rule is met, but ", event.ti.task
+def _for_slot(view: Snapshot, ti: TaskInstance) -> str:
     if _hold(view):
-        return f"is scheduled. {_hold(view)}", []
-    if not (found := view.obstacle(event.ti)):
-        return "is scheduled, and waits for a slot.", []
-    limit, holders = found
-    pool = f"the pool `{limit.pool}`"
+        return f"is scheduled. {_hold(view)}"
+    obstacle = view.obstacle(ti)
+    if not obstacle:
+        return "is scheduled, and waits for a slot."
+    limit, holders = obstacle
+    return (
+        f"is scheduled: its rule is met, but {_never_fits(ti, limit) or _full(ti, limit, holders)}"
+    )
+
+
+def _never_fits(ti: TaskInstance, limit: Limit) -> str | None:
+    pool, slots = limit.pool, ti.task.pool_slots
     if limit.size is None:
-        return f"{text}{pool} does not exist. Create it, or name another.", []
-    if limit.pool and task.pool_slots > limit.size:
-        text += f"it needs {counted(task.pool_slots, 'slot')} and {pool} has {limit.size} in all."
-        lower = ", or lower `pool_slots`" if task.pool_slots > 1 else ""
-        return f"{text} Enlarge the pool{lower}.", []
-    who = holding(holders, event.ti)
-    verb = "holds" if len(holders) == 1 else "hold"
+        return f"the pool `{pool}` does not exist. Create it, or name another."
+    if not pool or slots <= limit.size:
+        return None
+    advice = "Enlarge the pool, or lower `pool_slots`." if slots > 1 else "Enlarge the pool."
+    return (
+        f"it needs {counted(slots, 'slot')} and the pool `{pool}` has {limit.size} in all. {advice}"
+    )
+
+
+def _full(ti: TaskInstance, limit: Limit, holders: list[Event]) -> str:
     if limit.pool:
-        taken = sum(holder.ti.task.pool_slots for holder in holders)
-        text += f"{pool} has {counted(limit.size, 'slot')}"
-        text += f", and {who} {verb} {taken}." if who else "."
+        size = f"the pool `{limit.pool}` has {counted(limit.size or 0, 'slot')}"
+        taken, what = str(sum(holder.ti.task.pool_slots for holder in holders)), "size"
     else:
-        text += f"`{limit.name}` is {limit.size}"
-        text += f", and {who} {verb} all of that." if who else "."
-    sensors = [e.ti.name for e in holders if isinstance(e.ti.task, Sensor)]
-    what = "size" if limit.pool else "limit"
-    text += f" It starts when enough is free, or if you raise the {what}."
+        size = f"`{limit.name}` is {limit.size}"
+        taken, what = "all of that", "limit"
+    hold = "holds" if len(holders) == 1 else "hold"
+    sentences = [
+        f"{size}, and {holding(holders, ti)} {hold} {taken}." if holders else f"{size}.",
+        f"It starts when enough is free, or if you raise the {what}.",
+    ]
+    sensors = [holder.ti.name for holder in holders if isinstance(holder.ti.task, Sensor)]
     if sensors:
-        text += f" With `mode='reschedule'`, {names(sensors)} would let go between pokes."
-    return text, []
+        sentences.append(f"With `mode='reschedule'`, {names(sensors)} would let go between pokes.")
+    return " ".join(sentences)
 
 
 def is_outside_its_dates(view: Snapshot, name: str) -> bool:
@@ -123,17 +173,22 @@ def no_instance(view: Snapshot, name: str) -> str:
         return f"`{name}` has no state. {no_run(view)}"
     if not is_outside_its_dates(view, name):
         return f"`{name}` has no instance in this run, which is unexplained. It may be newer."
-    task, date = view.plan.tasks[name], view.dag_run.logical_date
-    dag, label = view.plan.dag, view.dag_run.ds
-    starts = [(d, whose) for d, whose in ((task.start_date, "task"), (dag.start_date, "DAG")) if d]
-    ends = [(d, whose) for d, whose in ((task.end_date, "task"), (dag.end_date, "DAG")) if d]
-    early = any(date < start for start, _ in starts)
-    limit, whose = max(starts) if early else min(ends)
-    setting, side = ("start_date", "before") if early else ("end_date", "after")
+    reason = _outside_dates(view.plan.tasks[name], view.plan.dag, view.dag_run.logical_date)
     return (
-        f"`{name}` has no instance in this run: its date, {label}, is {side} the {whose}'s "
-        f"`{setting}` of {day(limit)}. Move that date to include the run."
+        f"`{name}` has no instance in this run: its date, {view.dag_run.ds}, is {reason}. "
+        "Move that date to include the run."
     )
+
+
+def _outside_dates(task: Task, dag: DAG, date: datetime) -> str:
+    """The date of the task or of its DAG that leaves this run out."""
+    owners: dict[str, Task | DAG] = {"task": task, "DAG": dag}
+    starts = [(owner.start_date, whose) for whose, owner in owners.items() if owner.start_date]
+    if starts and date < max(starts)[0]:
+        start, whose = max(starts)
+        return f"before the {whose}'s `start_date` of {day(start)}"
+    end, whose = min((owner.end_date, whose) for whose, owner in owners.items() if owner.end_date)
+    return f"after the {whose}'s `end_date` of {day(end)}"
 
 
 def no_run(view: Snapshot) -> str:

@@ -11,11 +11,15 @@ from ..dag.states import FAILED, NONE, SKIPPED, SUCCESS, State
 from ..dag.tasks import Branch, LatestOnly, ShortCircuit, Task
 from ..dag.trigger_rule import R, TriggerRule
 from ..engine.rules import RULES, TABLE, Clause, Verdict
-from ..engine.trace import DagRun, Event
+from ..engine.trace import Cause, DagRun, Event
 from ..engine.versions import Version
 
-PAST = {SUCCESS: "succeeded", FAILED: "failed", SKIPPED: "was skipped", NONE: "has not started"}
-PLURAL = {"was": "were ", "is": "are ", "has": "have "}
+PAST = {  # of one task, and of several
+    SUCCESS: ("succeeded", "succeeded"),
+    FAILED: ("failed", "failed"),
+    SKIPPED: ("was skipped", "were skipped"),
+    NONE: ("has not started", "have not started"),
+}
 DOES = {SUCCESS: "succeeds", FAILED: "fails", SKIPPED: "skips itself"}
 SYMBOLS = {
     SUCCESS: "✓",
@@ -91,6 +95,15 @@ def told(events: Iterable[Event]) -> str:
     return happened([(event.ti.name, event.state) for event in events])
 
 
+def told_with_time(events: Sequence[Event]) -> str:
+    """Like `told`, with the time if there is only one event, and it is a task's own end."""
+    if len(events) != 1 or events[0].state not in (SUCCESS, FAILED, SKIPPED):
+        return told(events)
+    if events[0].cause is Cause.UNEXPLAINED:  # a mark keeps the old time
+        return told(events)
+    return f"{told(events)} at {time_of(events[0])}"
+
+
 def happened(states: Sequence[tuple[str, State]]) -> str:
     """`a` and `b` succeeded, and `c` was skipped."""
     groups: dict[State, list[str]] = {}
@@ -98,9 +111,8 @@ def happened(states: Sequence[tuple[str, State]]) -> str:
         groups.setdefault(state, []).append(name)
     parts = []
     for state, members in groups.items():
-        verb = PAST.get(state, f"is {state}")
-        if len(members) > 1:
-            verb = re.sub("^(was|is|has) ", lambda m: PLURAL[m[1]], verb)
+        one, several = PAST.get(state, (f"is {state}", f"are {state}"))
+        verb = one if len(members) == 1 else several
         parts.append(f"{names(members)} {verb}")
     return listing(parts, most=9)
 
@@ -117,16 +129,17 @@ def ruling_in_words(
 ) -> str:
     """A rule, the `facts` about the parents that decided it, and those it did not wait for."""
     rule = version.rule(name)
-    text = f"`{name}` {meaning(rule, version)}"
+    needs = meaning(rule, version)
     if rule is R.ALWAYS:
-        return text
-    text += f", {'and' if clause.verdict is Verdict.RUN else 'but'} {facts}"
+        return f"`{name}` {needs}"
+    and_or_but = "and" if clause.verdict is Verdict.RUN else "but"
+    sentences = [f"`{name}` {needs}, {and_or_but} {facts}"]
     if clause.early and unfinished:
-        text += f". It did not wait for {names(unfinished)}"
-    is_odd = clause.verdict is Verdict.SKIPPED and version.rules[rule] != RULES[rule]
-    if is_odd or meaning(rule, version) != TABLE[rule].meaning:
-        text += f". That is how Airflow {version.name} did it"
-    return text
+        sentences.append(f"It did not wait for {names(unfinished)}")
+    is_old_skip = clause.verdict is Verdict.SKIPPED and version.rules[rule] != RULES[rule]
+    if is_old_skip or needs != TABLE[rule].meaning:
+        sentences.append(f"That is how Airflow {version.name} did it")
+    return ". ".join(sentences)
 
 
 def clause_in_words(clause: Clause) -> str:
@@ -140,29 +153,42 @@ def clause_in_words(clause: Clause) -> str:
 def outcome_in_words(script: Outcome | Wait | Each) -> str:
     """What a task does, to follow the word "it"."""
     if isinstance(script, Each):
-        parts = [outcome_in_words(part) for part in script]
-        if isinstance(script, PerItem):
-            return f"has {len(parts)} items" + (": " + ", ".join(parts[:6]) if parts else "")
-        unit = "run" if isinstance(script, PerRun) else "try"
-        return f"{', then '.join(parts)} ({unit} by {unit})"
+        return _each_in_words(script)
     if isinstance(script, Wait):
-        if isinstance(script.until, str):
-            return f"waits for {script.until}"
-        if script.until is not None:
-            return f"is true after {span(script.until)}"
-        then = outcome_in_words(script.then)  # type: ignore[arg-type]
-        return f"{then} at poke {script.pokes}" if script.pokes else "is never true"
-    text = DOES[State(script.ending)]
-    if script.worker_dies:
-        text = "loses its worker"
-    elif not script.retry:
-        text = "raises AirflowFailException"
-    elif script.ending is SUCCESS and isinstance(script.returns, tuple):
-        text = f"picks {listing(script.returns) or 'nothing'}"
-    elif script.ending is SUCCESS and script.returns is not None:
-        text = f"returns {script.returns}"
-    text += f" in {script.raised_in}" if script.raised_in != "execute" else ""
-    return text + ("" if script.duration is None else f" after {span(script.duration)}")
+        return _wait_in_words(script)
+    hook = "" if script.raised_in == "execute" else f" in {script.raised_in}"
+    duration = "" if script.duration is None else f" after {span(script.duration)}"
+    return f"{_ending_in_words(script)}{hook}{duration}"
+
+
+def _each_in_words(script: Each) -> str:
+    parts = [outcome_in_words(part) for part in script]
+    if isinstance(script, PerItem):
+        return f"has {len(parts)} items: {', '.join(parts[:6])}" if parts else "has 0 items"
+    unit = "run" if isinstance(script, PerRun) else "try"
+    return f"{', then '.join(parts)} ({unit} by {unit})"
+
+
+def _wait_in_words(wait: Wait) -> str:
+    if isinstance(wait.until, str):
+        return f"waits for {wait.until}"
+    if wait.until is not None:
+        return f"is true after {span(wait.until)}"
+    if wait.pokes:
+        return f"{outcome_in_words(to_script(wait.then))} at poke {wait.pokes}"
+    return "is never true"
+
+
+def _ending_in_words(outcome: Outcome) -> str:
+    if outcome.worker_dies:
+        return "loses its worker"
+    if not outcome.retry:
+        return "raises AirflowFailException"
+    if outcome.ending is not SUCCESS or outcome.returns is None:
+        return DOES[State(outcome.ending)]
+    if isinstance(outcome.returns, tuple):
+        return f"picks {listing(outcome.returns) or 'nothing'}"
+    return f"returns {outcome.returns}"
 
 
 def what_it_does(task: Task, script: Script) -> str:

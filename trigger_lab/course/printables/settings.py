@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ...engine.scenario import Kind, Scenario
 from ...engine.versions import get_version
 from ...panels import choices
+from ...why.settings import wording
 from ..repairs import Change
 
 
@@ -26,20 +26,5 @@ def sentences(task: Change, airflow: str) -> dict[str, Sentence]:
         if values is None and case.locate(key).argument == "trigger_rule":
             known = [now, *get_version(airflow).rule_names]
             endings = {words: rule for words, rule in endings.items() if words in known}
-        found[key] = Sentence(_start(case, key), endings, now)
+        found[key] = Sentence(wording(case.locate(key)).instruction, endings, now)
     return found
-
-
-def _start(case: Scenario, key: str) -> str:
-    kind, owner, argument = case.locate(key)
-    if kind is Kind.OUTCOME:
-        return f"If `{owner}` runs, it"
-    if kind is Kind.POOL:
-        return f"The pool `{owner}`"
-    if kind is Kind.DAG:
-        return f"Set `{argument}` of the DAG to"
-    if kind is Kind.TASK:
-        own = {"trigger_rule": f"Give `{owner}` the rule", "duration": f"`{owner}` takes"}
-        return own.get(argument, f"Set `{argument}` of `{owner}` to")
-    general = {"repairs": "In Airflow's UI, you", "airflow": "Use Airflow"}
-    return general.get(argument, f"Set `{argument}` to")

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...dag.dag import DAG
 from ...dag.errors import LabError
+from ...dag.parameters import check_types
 from ...dag.tasks import Branch, ExternalTaskSensor
 from ...engine.scenario import Scenario
 from ...progress_bar import Progress, ProgressBar
@@ -188,5 +189,6 @@ def traps(
     progress: called with (rows simulated, rows in all), in place of the progress bar.
     upgrade: also find what changes from Airflow 2.11 to 3.
     """
+    check_types(progress=progress, upgrade=upgrade)
     scenario = scenario_of(dag, outcomes, airflow, pools=pools)
     return Findings(scenario, progress or ProgressBar("Simulating"), upgrade)
