@@ -59,7 +59,7 @@ def both_readings(python, files, folder=None, same_version=True):
     def reading(which, file, airflow):
         try:
             report = readers.ask(which, job(file, folder, airflow=airflow))
-            return {} if report.get("dags") == [] else dags_of(report, file.name)
+            return dags_of(report, file.name) if report["dags"] or report["error"] else {}
         except LabError as error:
             return error
 

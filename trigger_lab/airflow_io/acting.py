@@ -18,6 +18,23 @@ def idiom(pattern: str, value: object = None) -> str:
     return pattern.replace("'", '"').format(literal(value))
 
 
+def _lengths(plan: Plan, runs: int) -> dict[str, list[int]]:
+    """For each task that returns a list, its length by run.
+
+    Several lists multiply, so all but a task's first have one item.
+    """
+    mapped = [task for task in plan.tasks.values() if task.expands_over]
+    found = {name: [1] for task in mapped for name in task.expands_over[1:]}
+    for task in mapped:
+        found[task.expands_over[0]] = [plan.length(task, run) for run in range(runs)]
+    return found
+
+
+def _has_times(plan: Plan) -> bool:
+    timed = (task.execution_timeout or "duration" in task.given() for task in plan.tasks.values())
+    return bool(plan.dag.dagrun_timeout) or any(timed)
+
+
 class Acting:
     """Writes the function of each task. Its imports go to `source`."""
 
@@ -28,20 +45,12 @@ class Acting:
         if len(set(self.days)) < len(self.days):
             self.days = [f"{date:%Y-%m-%dT%H:%M}" for date in plan.dates]
             self.day_test = "ts[:16] == {}"
-        tasks = plan.tasks.values()
         tries = [step for script in plan.scripts.values() for step in steps(script)]
         self.awaited = {step.until for step in tries if isinstance(step, Wait)}
-        # By run. Several lists multiply, so all but a task's first have one item.
-        self.lengths = {name: [1] for task in tasks for name in task.expands_over[1:]}
-        for task in (task for task in tasks if task.expands_over):
-            by_run = [plan.length(task, run) for run in range(len(self.days))]
-            self.lengths[task.expands_over[0]] = by_run
+        self.lengths = _lengths(plan, len(self.days))
         # Ten seconds a task would only make the reader wait, unless time is part of the case.
-        self.sleeps = (
-            plan.dag.dagrun_timeout
-            or any(task.execution_timeout or "duration" in task.given() for task in tasks)
-            or any(isinstance(step, Outcome) and step.duration is not None for step in tries)
-        )
+        has_durations = any(isinstance(s, Outcome) and s.duration is not None for s in tries)
+        self.sleeps = has_durations or _has_times(plan)
 
     def function(self, task: Task) -> tuple[list[str], list[str]]:
         """The parameters that Airflow fills in, and the body."""

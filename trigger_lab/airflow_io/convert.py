@@ -18,13 +18,23 @@ from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.versions import get_version, nearest
 from .outcomes import Code
 from .reader.describe import describe
+from .reader.report import (
+    DagReport,
+    Expansion,
+    GroupReport,
+    ListReport,
+    Names,
+    ScheduleReport,
+    TaskReport,
+)
 
-Spec = dict[str, Any]
+Arguments = dict[str, Any]
+Groups = dict[str, GroupReport]
 OURS = {"duration", "outcome", "may_skip"}
 # An operator's own arguments, which may be unknown without changing the graph.
 OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion", "do_xcom_push"]
 OTHER_TARGETS = ["execution_date_fn", "external_task_group_id", "external_task_ids"]
-NAMES = {
+NAMES: Names = {
     "dag": sorted({*DAG.CHECKS, "fail_stop", "schedule_interval", *NOT_MODELLED}),
     "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS, *OTHER_TARGETS}),
     "lenient": ["bash_command", "do_xcom_push"],
@@ -49,7 +59,7 @@ def from_airflow(dag: Any) -> DAG:
     return build(describe(dag, NAMES), __version__, [])
 
 
-def build(spec: Spec, release: str, caveats: list[str]) -> DAG:
+def build(spec: DagReport, release: str, caveats: list[str]) -> DAG:
     """The DAG that a description stands for. What a file cannot tell gets a usual value."""
     try:
         dag = _build(spec, release)
@@ -65,70 +75,89 @@ def build(spec: Spec, release: str, caveats: list[str]) -> DAG:
     return dag
 
 
-def _blame(spec: Spec, path: Any) -> str:
+def _blame(spec: DagReport, path: Any) -> str:
     """The user's lines: the one that made the last task on the path, and the last edge of it."""
     edges = set(pairwise(path))
-    wired = [place for *edge, place in spec["edges"] if tuple(edge) in edges][-1:]
+    wired = [place for parent, child, place in spec["edges"] if (parent, child) in edges][-1:]
     made = [task["place"] for task in spec["tasks"] if task["task_id"] == path[-1]]
     is_cycle = len(path) > 1 and path[0] == path[-1]
     places = list(dict.fromkeys(filter(None, (wired or made) if is_cycle else made + wired)))
     return " and ".join(places) + ": " if places else ""
 
 
-def _build(spec: Spec, release: str) -> DAG:
-    defaults, given = spec["default_args"], spec["arguments"]
-    ignored = {k: v for k, v in defaults.items() if k not in NAMES["task"]}
-    given = given | {"fail_fast": given.get("fail_fast") or given.get("fail_stop", False)}
-    dag = DAG(spec["dag_id"], default_args=ignored)
-    dag.airflow = nearest(release)
-    dates = {k: v for k, v in defaults.items() if k in ("start_date", "end_date") and v}
-    given = _calendar(dag, spec["schedule"], dates | given)
-    gaps = _set_all(dag, given) + dag.gaps(given)
-    dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
+def _build(spec: DagReport, release: str) -> DAG:
+    dag = _empty_dag(spec, release)
     codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
-    for task in spec["tasks"]:
-        faults = codes[task["task_id"]].faults
-        dag.caveats += tuple(f"{task['place']}: `{task['task_id']}` {each}" for each in faults)
     absent = _absent(spec["tasks"])
     for task in spec["tasks"]:
-        _add_task(dag, task, spec["groups"], task["task_id"] in absent)
-        dag.task_dict[task["task_id"]].place = task["place"]
-        dag.task_dict[task["task_id"]].origin = _origin(task, codes[task["task_id"]])
+        name, code = task["task_id"], codes[task["task_id"]]
+        _add_task(dag, task, spec["groups"], name in absent)
+        dag.task_dict[name].place, dag.task_dict[name].origin = task["place"], _origin(task, code)
+        dag.caveats += tuple(f"{task['place']}: `{name}` {fault}" for fault in code.faults)
     # Children in the order they were made, since a branch picks its first by default.
     dag.add_edges([(p, task["task_id"]) for task in spec["tasks"] for p in task["parents"]])
-    mapped = {task["task_id"]: task["expansion"] for task in spec["tasks"] if task["expansion"]}
-    for task in dag.tasks:
-        if task.mapped_group:
-            mapped[task.task_id] = spec["groups"][task.mapped_group]["expansion"]
-    for name in dag.validate():  # parents first, since a list's length comes from above
-        _set_outcome(dag.task_dict[name], codes, mapped.get(name))
-    shared = {k: v for k, v in defaults.items() if not k.endswith("_date")}
-    used = {k: v for k, v in shared.items() if any(t.given().get(k, inf) == v for t in dag.tasks)}
-    dag.default_args = used | ignored
+    _set_outcomes(dag, spec, codes)
+    dag.default_args = _defaults_in_use(dag, spec["default_args"]) | dag.default_args
     dag.pools = {t.pool: DEFAULT_POOL_SLOTS for t in dag.tasks if t.pool != tasks.Task.pool}
-    # A file does not tell durations, and our guess must not trip a timeout.
+    _fit_durations(dag, codes)
+    return dag
+
+
+def _empty_dag(spec: DagReport, release: str) -> DAG:
+    """Each task reports what default_args gave it, so this gets only the keys that none took."""
+    defaults, given = spec["default_args"], spec["arguments"]
+    ignored = {k: v for k, v in defaults.items() if k not in NAMES["task"]}
+    dag = DAG(spec["dag_id"], default_args=ignored)
+    dag.airflow = nearest(release)
+    _set_schedule(dag, spec["schedule"])
+    dates = {k: v for k, v in defaults.items() if k in ("start_date", "end_date") and v}
+    given = dates | given | {"fail_fast": given.get("fail_fast") or given.get("fail_stop", False)}
+    given.pop("schedule", None)
+    gaps = _set_all(dag, given) + dag.gaps(given)
+    dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
+    return dag
+
+
+def _set_outcomes(dag: DAG, spec: DagReport, codes: dict[str, Code]) -> None:
+    expansions = {task["task_id"]: task["expansion"] for task in spec["tasks"]}
+    for name in dag.validate():  # parents first, since a list's length comes from upstream
+        task = dag.task_dict[name]
+        group = spec["groups"].get(task.mapped_group)
+        expansion = group["expansion"] if group else expansions[name]
+        codes[name].apply(task, _expand(task, codes, expansion) if expansion else [])
+
+
+def _defaults_in_use(dag: DAG, defaults: Arguments) -> Arguments:
+    given = [task.given() for task in dag.tasks] if defaults else []
+    return {
+        name: value
+        for name, value in defaults.items()
+        if not name.endswith("_date") and any(each.get(name, inf) == value for each in given)
+    }
+
+
+def _fit_durations(dag: DAG, codes: dict[str, Code]) -> None:
+    """A file does not tell durations, and the usual one must not trip a timeout."""
     count = sum(task.map_length or 1 for task in dag.tasks)
     for task in dag.tasks:
         room = min(task.execution_timeout or inf, (dag.dagrun_timeout or inf) / count)
         if room <= task.duration and not codes[task.task_id].sleeps:
             task.duration = room / 2
-    return dag
 
 
-def _calendar(dag: DAG, schedule: Spec, given: Spec) -> Spec:
-    """Set the schedule and its time zone. Gives the other arguments."""
+def _set_schedule(dag: DAG, schedule: ScheduleReport) -> None:
     value = schedule["value"]
-    if isinstance(value, int | float):
-        value = timedelta(seconds=value)
-    dag.schedule = OtherSchedule(*value) if isinstance(value, list) else value
+    if schedule["other"]:
+        dag.schedule = OtherSchedule(schedule["other"])
+    else:
+        dag.schedule = timedelta(seconds=value) if isinstance(value, int | float) else value
     try:
         dag.timezone = UTC if schedule["zone"] == "UTC" else ZoneInfo(schedule["zone"])
     except (ValueError, OSError, ZoneInfoNotFoundError):
         dag.timezone = timezone(timedelta(seconds=schedule["offset"]))
-    return {name: value for name, value in given.items() if name != "schedule"}
 
 
-def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
+def _set_all(owner: DAG | tasks.Task, arguments: Arguments) -> list[str]:
     """Set the arguments that we model. Returns words for each value that we cannot take."""
     gaps = []
     for name, value in arguments.items():
@@ -145,7 +174,7 @@ def _set_all(owner: DAG | tasks.Task, arguments: Spec) -> list[str]:
     return gaps
 
 
-def _absent(specs: list[Spec]) -> set[str]:
+def _absent(specs: list[TaskReport]) -> set[str]:
     """The tasks whose dates are narrower than another task's."""
     starts = {spec["task_id"]: spec["arguments"].get("start_date", "") for spec in specs}
     ends = {spec["task_id"]: spec["arguments"].get("end_date", "never") for spec in specs}
@@ -155,7 +184,7 @@ def _absent(specs: list[Spec]) -> set[str]:
     }
 
 
-def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
+def _add_task(dag: DAG, spec: TaskReport, groups: Groups, is_absent: bool) -> None:
     """Make one task. What the simulator cannot follow goes into its `not_modelled`."""
     kind = next((kind for base, kind in KINDS.items() if base in spec["classes"]), tasks.Task)
     task, arguments = kind(spec["task_id"], dag=dag), spec["arguments"]
@@ -163,7 +192,7 @@ def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
         arguments = arguments | {"external_task_id": ids[0], "external_task_ids": []}
     if isinstance(task, tasks.Sensor) and spec["classes"][0].endswith("Async"):
         arguments = arguments | {"deferrable": True}
-    gaps = [*_set_all(task, arguments), *_gaps(task, spec | {"arguments": arguments}, groups)]
+    gaps = [*_set_all(task, arguments), *_gaps(task, {**spec, "arguments": arguments}, groups)]
     gaps += ["is absent from some runs by its start_date or end_date"] if is_absent else []
     for group_id in spec["groups"]:
         dag.groups.setdefault(group_id, []).append(task.task_id)
@@ -177,7 +206,7 @@ def _add_task(dag: DAG, spec: Spec, groups: Spec, is_absent: bool) -> None:
         raise Refused(f"{task.task_id}: {error}", [task.task_id]) from None
 
 
-def _origin(spec: Spec, code: Code) -> TaskOrigin:
+def _origin(spec: TaskReport, code: Code) -> TaskOrigin:
     return TaskOrigin(
         calls=tuple(Call(*call) for call in spec["calls"]),
         choices=code.choices,
@@ -187,7 +216,7 @@ def _origin(spec: Spec, code: Code) -> TaskOrigin:
     )
 
 
-def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
+def _gaps(task: tasks.Task, spec: TaskReport, groups: Groups) -> Iterator[str]:
     classes, arguments = spec["classes"], spec["arguments"]
     # This one's default differs between versions, so only a written value counts.
     written = "ignore_first_depends_on_past" in spec["written"]
@@ -202,6 +231,10 @@ def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
         yield "waits for the run of another DAG"
     if arguments.get("deferrable") and not isinstance(task, tasks.Sensor):
         yield "gives up its slot while it defers"
+    yield from _gaps_of_mapping(task, spec, groups)
+
+
+def _gaps_of_mapping(task: tasks.Task, spec: TaskReport, groups: Groups) -> Iterator[str]:
     if any(groups[name]["is_loop"] for name in spec["groups"]):
         yield "is in a loop"
     if sum(bool(groups[name]["expansion"]) for name in spec["groups"]) > 1:
@@ -211,40 +244,39 @@ def _gaps(task: tasks.Task, spec: Spec, groups: Spec) -> Iterator[str]:
             yield f"maps over its {name}"
 
 
-def _set_outcome(task: tasks.Task, codes: dict[str, Code], expansion: Spec | None) -> None:
-    code = codes[task.task_id]
+def _expand(task: tasks.Task, codes: dict[str, Code], expansion: Expansion) -> list[int]:
+    """Make it a mapped task. Gives its number of instances, run by run."""
 
     def length_of(source: str, run: int) -> int | None:
-        above = task.dag.task_dict[source]
-        return codes[source].length(run) if above.map_length is None else above.map_length
+        upstream = task.dag.task_dict[source]
+        return codes[source].length(run) if upstream.map_length is None else upstream.map_length
 
-    lengths: list[int] = []
-    if expansion:
-        task.expands_over = tuple(expansion["sources"])
-        for run in range(max([1, *(codes[source].runs for source in task.expands_over)])):
-            known = [_length(each, run, length_of) for each in expansion["lists"]]
-            lengths.append(prod(USUAL_MAP_LENGTH if n is None else n for n in known))
-            code.is_sure &= None not in known
-        gaps = [task.not_modelled]
-        if max(lengths) > MAX_MAP_LENGTH:
-            gaps.append(f"has more than {MAX_MAP_LENGTH:,} instances")
-        is_fixed = all("length" in each for each in expansion["lists"])
-        task.origin = replace(task.origin, has_fixed_length=is_fixed)
-        sources = map(task.dag.task_dict.__getitem__, task.expands_over)
-        if is_fixed and any(source.is_mapped for source in sources):
-            gaps.append("maps over a list that holds a mapped task's result")
-        task.not_modelled = " and ".join(filter(None, gaps))
-        lengths = [min(length, MAX_MAP_LENGTH) for length in lengths]
-        task.map_length = lengths[0]
-    code.apply(task, lengths)
+    task.expands_over, lengths = tuple(expansion["sources"]), []
+    for run in range(max([1, *(codes[source].runs for source in task.expands_over)])):
+        known = [_length(each, run, length_of) for each in expansion["lists"]]
+        lengths.append(prod(USUAL_MAP_LENGTH if n is None else n for n in known))
+        codes[task.task_id].is_sure &= None not in known
+    is_fixed = all("length" in each for each in expansion["lists"])
+    task.origin = replace(task.origin, has_fixed_length=is_fixed)
+    task.not_modelled = " and ".join(filter(None, [task.not_modelled, *_too_much(task, lengths)]))
+    task.map_length = min(lengths[0], MAX_MAP_LENGTH)
+    return [min(length, MAX_MAP_LENGTH) for length in lengths]
 
 
-def _length(spec: Spec, run: int, length_of: Callable[[str, int], int | None]) -> int | None:
+def _too_much(task: tasks.Task, lengths: list[int]) -> Iterator[str]:
+    if max(lengths) > MAX_MAP_LENGTH:
+        yield f"has more than {MAX_MAP_LENGTH:,} instances"
+    sources = (task.dag.task_dict[name] for name in task.expands_over)
+    if task.origin.has_fixed_length and any(source.is_mapped for source in sources):
+        yield "maps over a list that holds a mapped task's result"
+
+
+def _length(spec: ListReport, run: int, length_of: Callable[[str, int], int | None]) -> int | None:
     """The length of one list that is mapped over, if the file tells it."""
     if "task" in spec:
         return length_of(spec["task"], run)
-    for name, combine in (("sum", sum), ("min", min), ("max", max)):
-        if name in spec:
-            parts: list[Any] = [_length(part, run, length_of) for part in spec[name]]
-            return None if None in parts else int(combine(parts))
+    for parts, combine in ((spec.get("sum"), sum), (spec.get("min"), min), (spec.get("max"), max)):
+        if parts:
+            lengths: list[Any] = [_length(part, run, length_of) for part in parts]
+            return None if None in lengths else int(combine(lengths))
     return spec.get("length")

@@ -28,7 +28,7 @@ from ..why.words import plain
 from .acting import Acting, items
 from .header import calendar_arguments
 from .source import Code, Source, call, indented
-from .steps import in_blocks, wiring
+from .steps import Nesting, in_blocks, wiring
 
 DECORATORS = {
     Branch: "task.branch",
@@ -57,6 +57,13 @@ def export(plan: Plan, bodies: bool = True) -> str:
     return Exporter(plan, bodies).text()
 
 
+def _marks(task: Task) -> dict[str, dict[str, Any]]:
+    """@setup or @teardown, with its arguments."""
+    if task.is_teardown:
+        return {"teardown": {"on_failure_fail_dagrun": True} if task.on_failure_fail_dagrun else {}}
+    return {"setup": {}} if task.is_setup else {}
+
+
 class Exporter:
     """Writes the `with DAG(...)` block, and collects the notes that go above it."""
 
@@ -74,6 +81,7 @@ class Exporter:
         self.uses = Counter(name for line in lines for step in line for name in step)
         self.uses.update(name for task in plan.dag.tasks for name in task.expands_over)
         self.inline = self.called_where_wired()
+        self.nesting, self.made_groups = Nesting(plan.dag), set[str]()
         self.variable: dict[str, str] = {}  # what stands for each task in the wiring
 
     def called_where_wired(self) -> set[str]:
@@ -133,46 +141,39 @@ class Exporter:
 
     def tasks(self) -> list[str]:
         """The lines that make the tasks, each inside the `with` blocks of its groups."""
-        plan, lines, inside, made = self.plan, [], list[str](), set[str]()
-        lineage: dict[str, list[str]] = {name: [] for name in plan.tasks}
-        for group_id, members in self.dag.groups.items():
-            for name in members:
-                lineage[name].append(group_id)
-        pairs = [pair for name, groups in lineage.items() for pair in pairwise([*groups, name])]
-        bare = {group for group, child in pairs if not child.startswith(f"{group}.")}
-        own = {child: child[len(group) + 1 :] for group, child in pairs if group not in bare}
-        # As written, unless a task would come before the list that it maps over.
-        at = plan.position
-        late = any(at[s] > at[n] for n, task in plan.tasks.items() for s in task.expands_over)
-        order = plan.order if late else list(plan.tasks)
-        mapped = {task.mapped_group for task in plan.dag.tasks} - {""}
-        if mapped:  # a function makes all tasks of such a group in one go
-            order = in_blocks(plan)
-        for name, following in pairwise([*order, ""]):
-            for depth, group in enumerate(lineage[name], 1):
-                if inside[depth - 1 : depth] == [group]:
-                    continue
-                inside[depth - 1 :], indent = [group], "    " * depth
-                options = {"prefix_group_id": False} if group in bare else {}
-                if group in mapped:
-                    lines += self.group_function(
-                        group, own.get(group, group), options, name, indent
-                    )
-                    continue
-                kind = self.source.use(self.sdk or "airflow.utils.task_group", "TaskGroup")
-                new = call(
-                    f"{indent}with {kind}",
-                    {"": own.get(group, group)} | options,
-                    f" as {self.name[group]}:",
-                )
-                lines += ["", f"{indent}with {self.name[group]}:" if group in made else new]
-                made.add(group)
-            inside = list(lineage[name])
-            task = plan.tasks[name]
-            lines += self.task(task, own.get(name, name), len(inside) + 1)
-            if task.mapped_group and task.mapped_group not in lineage.get(following, ()):
-                lines += self.group_end(task, "    " * (inside.index(task.mapped_group) + 1))
+        lines: list[str] = []
+        inside: list[str] = []  # the groups whose blocks are open
+        for name, following in pairwise([*self.order(), ""]):
+            task, groups = self.plan.tasks[name], self.nesting.groups_of[name]
+            for depth, group in enumerate(groups, 1):
+                if inside[:depth] != groups[:depth]:
+                    lines += self.group_start(group, task, "    " * depth)
+            inside = groups
+            lines += self.task(task, self.nesting.label(name), len(groups) + 1)
+            if task.mapped_group and task.mapped_group not in self.nesting.groups_of[following]:
+                lines += self.group_end(task, "    " * (groups.index(task.mapped_group) + 1))
         return lines
+
+    def order(self) -> list[str]:
+        """As written, unless a task would come before the list that it maps over."""
+        plan = self.plan
+        if self.inner_steps:  # a function makes all tasks of a mapped group in one go
+            return in_blocks(plan)
+        for name, task in plan.tasks.items():
+            if any(plan.position[source] > plan.position[name] for source in task.expands_over):
+                return plan.order
+        return list(plan.tasks)
+
+    def group_start(self, group: str, first: Task, indent: str) -> list[str]:
+        label, variable = self.nesting.label(group), self.name[group]
+        options = {"prefix_group_id": False} if group in self.nesting.unprefixed else {}
+        if group in self.inner_steps:
+            return self.group_function(group, label, options, first.task_id, indent)
+        if group in self.made_groups:
+            return ["", f"{indent}with {variable}:"]
+        self.made_groups.add(group)
+        kind = self.source.use(self.sdk or "airflow.utils.task_group", "TaskGroup")
+        return ["", call(f"{indent}with {kind}", {"": label} | options, f" as {variable}:")]
 
     def group_function(
         self, group: str, group_id: str, options: dict[str, Any], first: str, indent: str
@@ -233,20 +234,21 @@ class Exporter:
         found = results or [items(self.plan.length(task, 0))]
         return {f"item_{n}" if n > 1 else "item": Code(each) for n, each in enumerate(found, 1)}
 
-    def decorated(self, task: Task, task_id: str, indent: str) -> list[str]:
-        function, module = self.name[task.task_id], self.sdk or "airflow.decorators"
-        arguments = ({} if function == task_id else {"task_id": task_id}) | self.arguments(task)
+    def decorators(self, task: Task, task_id: str, indent: str) -> list[str]:
+        own_id = {} if self.name[task.task_id] == task_id else {"task_id": task_id}
+        arguments = own_id | self.arguments(task)
         decorator = next(DECORATORS[kind] for kind in type(task).__mro__ if kind in DECORATORS)
-        marks: dict[str, dict[str, Any]] = {"setup": {}} if task.is_setup else {}
-        if task.is_teardown:
-            counts = task.on_failure_fail_dagrun
-            marks["teardown"] = {"on_failure_fail_dagrun": True} if counts else {}
+        marks = _marks(task)
         if arguments or decorator != "task" or not marks:
             marks[decorator] = arguments
-        lines = [""]
+        lines = []
         for mark, given in marks.items():
-            self.source.use(module, mark.partition(".")[0])
+            self.source.use(self.sdk or "airflow.decorators", mark.partition(".")[0])
             lines.append(call(f"{indent}@{mark}", given) if given else f"{indent}@{mark}")
+        return lines
+
+    def decorated(self, task: Task, task_id: str, indent: str) -> list[str]:
+        function, lines = self.name[task.task_id], ["", *self.decorators(task, task_id, indent)]
         lists = self.lists(task) if task.is_mapped and not task.mapped_group else {}
         filled, body = self.acting.function(task) if self.with_bodies else ([], [])
         head = f"{indent}def {function}({', '.join([*lists, *filled])}):"

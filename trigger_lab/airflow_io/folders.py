@@ -26,18 +26,23 @@ def root_of(folder: Path) -> Path:
     return next(named, None) or next(marked, folder)
 
 
-def surroundings(file: Path, given: Path | None = None) -> dict[str, list[str]]:
-    """Where a DAG file's "modules" are found, and the "data" that its relative paths may mean."""
+class Surroundings(NamedTuple):
+    modules: list[str]  # the folders in which a DAG file's imports are found
+    data: list[str]  # those that its relative paths may mean
+
+
+def surroundings(file: Path, given: Path | None = None) -> Surroundings:
     root = root_of(given or file.parent)
     above = [each for each in file.parents if each == root or root in each.parents]
     dags = [each for each in above if each.name == "dags"] or [given or file.parent]
     usual = [root / "plugins", root / "config", root, root / "include", root / "src"]
     if (root / "__init__.py").is_file() or (root.parent / "pyproject.toml").is_file():
         usual.append(root.parent)  # dags/ lies in a package
-    return {
-        "modules": [str(each) for each in dict.fromkeys([*dags, *usual, *above]) if each.is_dir()],
-        "data": [str(each) for each in dict.fromkeys([root, Path.cwd(), *dags])],
-    }
+    return Surroundings(_existing([*dags, *usual, *above]), _existing([root, Path.cwd(), *dags]))
+
+
+def _existing(folders: list[Path]) -> list[str]:
+    return [str(each) for each in dict.fromkeys(folders) if os.path.isdir(each)]
 
 
 def dag_folder(folder: Path) -> Path:

@@ -17,7 +17,8 @@ from ..why.words import counted, listing, plain
 from . import folders
 from .convert import build
 from .process import Reader, environment
-from .readers import LACKS, PathLike, Readers, Report, job
+from .reader.report import DagReport, ErrorReport, Report
+from .readers import LACKS, PathLike, Readers, job
 
 Found = dict[str, DAG] | LabError  # in one file
 CELL = "Cell"
@@ -110,7 +111,7 @@ def _read_files(
         found: Found
         try:
             report = answer.result()
-            if report.get("dags") == [] and not report["may_make_dags"]:
+            if not (report["dags"] or report["error"] or report["may_make_dags"]):
                 continue
             found = _new_among(dags_of(report, file.name), file, homes)
         except LabError as error:
@@ -138,40 +139,57 @@ def _new_among(
 
 def dags_of(report: Report, name: str) -> dict[str, DAG]:
     """The DAGs in a reader's report, or its error with a way out."""
-    lacking = " ".join(report["missing"][-3:])
-    if "error" in report:
-        ours = report["is_explained"]
-        error = report["error"] if ours else f"{report['type']}: {report['error']}"
-        hint = next((hint for sign, hint in HINTS.items() if sign in error and not ours), "")
-        if lacking and not hint and report["type"] in FROM_PLACEHOLDERS:
-            hint = f"This may be the cause: {plain(lacking)}"
-        quote = report["quote"] and f"    {report['quote']}"
-        raise LabError("\n".join(filter(None, [f"{report['where']}: {error}", quote, hint])))
+    lacking = plain(" ".join(report["missing"][-3:]))
+    if report["error"]:
+        raise LabError(_message(report["error"], lacking))
     if not report["dags"]:
         way_out = "Make one with `with DAG(...)`, or call its @dag function at the top level."
-        cause = plain(" ".join(report["caveats"][:3]) or lacking)
+        cause = plain(" ".join(report["caveats"][:3])) or lacking
         raise LabError(f"{name} makes no DAG when it is imported. {way_out} {cause}".strip())
-    # Airflow keeps any one of the DAGs that share an id, which is no matter if they are alike.
-    specs = {spec["dag_id"]: spec for spec in report["dags"]}
-    others = (spec for spec in report["dags"] if spec is not specs[spec["dag_id"]])
-    if twice := sorted({s["dag_id"] for s in others if _facts(s) != _facts(specs[s["dag_id"]])}):
-        raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
+    specs = _by_id(report["dags"], name)
     dags = {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
-    refused: dict[object, Report] = {}  # a loop makes the same mistake again and again
-    for each in report["upgrade"]:
-        refused.setdefault((each["where"], each["argument"] or each["error"]), each)
-    notes = {f"{each['where']}: {each['error']}": each["line"] for each in refused.values()}
-    places = {note: Call(*line) for note, line in notes.items() if line}
     for dag in dags.values():
-        dag.upgrade_notes, dag.own_imports = tuple(notes), tuple(report["own_imports"])
-        dag.origin = replace(dag.origin, places={**dag.origin.places, **places})
+        dag.own_imports = tuple(report["own_imports"])
+        _note_upgrade(dag, report["upgrade"])
     return dags
 
 
-def _facts(spec: Report) -> list[Any]:
+def _message(error: ErrorReport, lacking: str) -> str:
+    """`lacking` names the packages and Variables for which placeholders stood."""
+    text, hint = error["text"], ""
+    if not error["is_explained"]:
+        text = f"{error['type']}: {text}"
+        hint = next((hint for sign, hint in HINTS.items() if sign in text), "")
+    if lacking and not hint and error["type"] in FROM_PLACEHOLDERS:
+        hint = f"This may be the cause: {lacking}"
+    quote = error["quote"] and f"    {error['quote']}"
+    return "\n".join(filter(None, [f"{error['where']}: {text}", quote, hint]))
+
+
+def _by_id(specs: list[DagReport], name: str) -> dict[str, DagReport]:
+    """Airflow keeps any one of the DAGs that share an id, which is no matter if they are alike."""
+    kept = {spec["dag_id"]: spec for spec in specs}
+    others = (spec for spec in specs if spec is not kept[spec["dag_id"]])
+    twice = sorted({s["dag_id"] for s in others if _facts(s) != _facts(kept[s["dag_id"]])})
+    if twice:
+        raise LabError(f"{name} makes the DAG {listing(twice)} twice. Give each its own id.")
+    return kept
+
+
+def _note_upgrade(dag: DAG, errors: list[ErrorReport]) -> None:
+    distinct: dict[object, ErrorReport] = {}  # a loop makes the same mistake again and again
+    for error in errors:
+        distinct.setdefault((error["where"], error["argument"] or error["text"]), error)
+    notes = {f"{error['where']}: {error['text']}": error["line"] for error in distinct.values()}
+    places = {note: Call(*line) for note, line in notes.items() if line}
+    dag.upgrade_notes = tuple(notes)
+    dag.origin = replace(dag.origin, places={**dag.origin.places, **places})
+
+
+def _facts(spec: DagReport) -> list[Any]:
     """All that shapes its runs, but for dates, which may come from the clock."""
-    shape = [[t[key] for key in ("task_id", "classes", "parents", "code")] for t in spec["tasks"]]
-    arguments = (each["arguments"] for each in (spec, *spec["tasks"]))
+    shape = [(t["task_id"], t["classes"], t["parents"], t["code"]) for t in spec["tasks"]]
+    arguments = [spec["arguments"], *(task["arguments"] for task in spec["tasks"])]
     undated = [{k: v for k, v in given.items() if not k.endswith("_date")} for given in arguments]
     return [spec["schedule"], shape, undated]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, time, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..dag.arguments import LONGEST
 from ..dag.dag import DAG
@@ -13,26 +13,65 @@ from ..dag.origin import Choices
 from ..dag.outcomes import SUCCEEDS, Each, Outcome, PerItem, PerRun, PerTry, Script, Wait, steps
 from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
-from .reader.bodies import Steps
-from .stand_in.tables import OPERATORS, fill_in, version
+from .reader.report import UNKNOWN, Results, Step, Steps, TaskReport
+from .stand_in.tables import AIRFLOW_2, OPERATORS, fill_in, version
 
 RAISED = {
     "fail": Outcome(FAILED),
     "fail for good": Outcome(FAILED, retry=False),
     "skip": Outcome(SKIPPED),
 }
-UNKNOWN = ["unknown"]
+# The first of these that a task has decides its outcome.
+MAIN_FUNCTIONS = ("self.execute", "self.choose_branch", "self.poke", "python_callable")
 MOST_RUNS = 100  # an `if` about a later day is not followed
 # These run the function in another process, where any exception is only a failure.
 ELSEWHERE = re.compile("Virtualenv|ExternalPython|Docker|Kubernetes")
 LEAVES = re.compile(r"\b(exit|exec|trap)\b|#.*\Z")  # or the last line is a comment
 
 
-def every(block: Steps) -> Iterator[list[Any]]:
+class Moment(NamedTuple):
+    """What an `if` in a task's code may ask about. None is not known."""
+
+    day: str | None = None
+    item: int | None = None
+    try_number: int | None = None
+
+    def get(self, fact: str) -> object:
+        return {"day": self.day, "item": self.item, "try": self.try_number}[fact]
+
+
+class Path(NamedTuple):
+    """One way through a function."""
+
+    end: Step
+    slept: float | None  # seconds
+    is_plain: bool  # nothing before its end could fail
+
+
+def follow(block: Steps, moment: Moment) -> Path:
+    """An `if` about the number of pokes ends a path, with all that follows it as `otherwise`."""
+    todo, slept, is_plain = list(block[::-1]), None, True
+    while todo:
+        step = todo.pop()
+        if step.kind == "sleep":
+            slept = min((slept or 0) + step.value, LONGEST)
+        elif step.kind == "work":
+            is_plain = False
+        elif step.kind != "if":
+            return Path(step, slept, is_plain)
+        elif step.fact == "poke":
+            return Path(step._replace(otherwise=(*step.otherwise, *todo[::-1])), slept, is_plain)
+        elif moment.get(step.fact) is None:
+            return Path(UNKNOWN, slept, False)
+        else:
+            todo += (step.then if moment.get(step.fact) == step.value else step.otherwise)[::-1]
+    return Path(Step("return"), slept, is_plain)
+
+
+def every(block: Steps) -> Iterator[Step]:
     for step in block:
         yield step
-        if step[0] == "if":
-            yield from every(step[3] + step[4])
+        yield from every(step.then + step.otherwise)
 
 
 @cache
@@ -50,74 +89,54 @@ def picks(value: Any) -> list[str] | None:
 class Code:
     """The code of one loaded task. `is_sure` turns false where its outcome is a guess."""
 
-    def __init__(self, spec: dict[str, Any], dag: DAG) -> None:
+    def __init__(self, spec: TaskReport, dag: DAG) -> None:
+        code = spec["code"]
         self.classes, self.arguments = spec["classes"], spec["arguments"]
-        self.functions: dict[str, Steps] = spec["code"]["steps"]
-        self.may_skip, self.is_sure = spec["code"]["may_skip"], True
-        names = ("self.execute", "self.choose_branch", "self.poke", "python_callable")
-        self.source = next((name for name in names if name in self.functions), "")
-        self.body = self.functions.get(self.source, [UNKNOWN])
-        self.faults = [
-            f"raises {name}, which the file does not import. So it fails, and does not skip."
-            for name in spec["code"]["undefined"]
-        ]
-        # The class of a provider or of the user may fill in more parameters.
-        is_airflows = OPERATORS.get(self.classes[0], {}).get("core")
-        unfilled = spec["code"]["unfilled"] if is_airflows else []
-        for name in [name for name in unfilled if not _is_in_context(name, dag)][:1]:
-            self.body = [["raise", "fail"]]
-            self.faults.append(
-                f"fails when it runs: its function gets no `{name}`. {fill_in(name)}"
-            )
-        self.choices = self.choices_among(spec["results"].get(self.source))
+        self.functions = {name: Step.from_json(rows) for name, rows in code["steps"].items()}
+        self.may_skip, self.is_sure = code["may_skip"], True
+        self.source = next((name for name in MAIN_FUNCTIONS if name in self.functions), "")
+        self.choices = self.choices_among(code["results"].get(self.source))
         self.is_bash = "BashOperator" in self.classes and self.source in ("", "python_callable")
-        if self.is_bash and not self.source:
-            self.body = [["return", self.arguments.get("bash_command")]]
-        self.sleeps = any(step[0] == "sleep" for step in every(self.body))
-        self.days: list[str] = []
-        if dag.schedule == "@daily" and dag.start_date and dag.start_date.time() == time():
-            self.days = days_from(dag.start_date.date())
+        unfilled = _unfilled(spec, dag)
+        self.faults = list(_faults(code["undefined"], unfilled))
+        self.body = (Step("raise", "fail"),) if unfilled else self.main_steps()
+        self.sleeps = any(step.kind == "sleep" for step in every(self.body))
+        self.days = _days_of(dag)
         named = [self.days.index(day) for day in self.tested("day") if day in self.days]
         self.runs = max(named, default=-1) + 2  # enough to reach a day that is not named
 
-    def choices_among(self, results: dict[str, Any] | None) -> Choices:
+    def main_steps(self) -> Steps:
+        if self.is_bash and not self.source:
+            return (Step("return", self.arguments.get("bash_command")),)
+        return self.functions.get(self.source, (UNKNOWN,))
+
+    def choices_among(self, results: Results | None) -> Choices:
         """Each choice that a branch can make, once, as far as these results of its code tell."""
         if not results or self.source == "self.execute" or not self.returns_count:
             return Choices()
         found = [picks(value) for value in results["known"]]
         known = [ids for n, ids in enumerate(found) if ids is not None and ids not in found[:n]]
-        return Choices(known, results["all"] and None not in found, results["several"])
+        return Choices(known, results["are_all"] and None not in found, results["several"])
 
     def tested(self, fact: str) -> list[Any]:
-        return [step[2] for step in every(self.body) if step[:2] == ["if", fact]]
+        return [step.value for step in every(self.body) if step.fact == fact]
 
-    def follow(self, block: Steps, facts: dict[str, Any]) -> tuple[list[Any], float | None, bool]:
-        """The step that ends the block, the seconds slept, and whether all before it was plain."""
-        todo, slept, is_plain = block[::-1], None, True
-        while todo:
-            step = todo.pop()
-            if step[0] == "sleep":
-                slept = min((slept or 0) + step[1], LONGEST)
-            elif step[0] == "work":
-                is_plain = False
-            elif step[0] != "if" or step[1] == "poke":
-                return step if step[0] != "if" else [*step, todo[::-1]], slept, is_plain
-            elif facts.get(step[1]) is None:
-                return UNKNOWN, slept, False
-            else:
-                todo += step[3 if facts[step[1]] == step[2] else 4][::-1]
-        return ["return", None], slept, is_plain
+    def tries_that_differ(self) -> list[int]:
+        """The first, and each that follows one which the code asks about."""
+        return [1, *(n + 1 for n in self.tested("try") if isinstance(n, int))]
 
-    def facts(self, run: int, item: int = -1, try_number: int = 1) -> dict[str, Any]:
-        return {"day": self.days[run] if self.days[run:] else None, "item": item, "try": try_number}
+    def moment(self, run: int, item: int = -1, try_number: int = 1) -> Moment:
+        return Moment(self.days[run] if run < len(self.days) else None, item, try_number)
 
     def length(self, run: int) -> int | None:
         """The length of the list that it returns, if that is a literal."""
-        tries = [1, *(n + 1 for n in self.tested("try") if isinstance(n, int))]
-        ends = (self.follow(self.body, self.facts(run, try_number=n))[0] for n in tries)
-        lists = (end[1] for end in ends if end[0] == "return" and isinstance(end[1], list | dict))
-        is_pushed = self.returns_count and self.arguments.get("do_xcom_push") is not False
-        return next(map(len, lists), None) if is_pushed else None
+        if not self.returns_count or self.arguments.get("do_xcom_push") is False:
+            return None
+        for number in self.tries_that_differ():
+            end = follow(self.body, self.moment(run, try_number=number)).end
+            if end.kind == "return" and isinstance(end.value, list | dict):
+                return len(end.value)
+        return None
 
     @property
     def returns_count(self) -> bool:
@@ -129,76 +148,85 @@ class Code:
         """Give the task its outcome. `lengths` has its number of instances, run by run."""
         if isinstance(task, Empty | LatestOnly) and not self.functions:
             return
-        tries = max((n + 1 for n in self.tested("try") if isinstance(n, int)), default=1)
-        by_item = self.tested("item") or len(set(lengths)) > 1
-
-        def instance(run: int, item: int) -> Script:
-            numbers = range(1, min(max(tries, 1), task.retries + 2) + 1)
-            return _row(PerTry, [self.one_try(task, self.facts(run, item, n)) for n in numbers])
-
-        def one_run(run: int) -> Script:
-            if not (lengths and by_item):
-                return instance(run, -1)
-            count = lengths[min(run, len(lengths) - 1)]
-            return PerItem(*(instance(run, item) for item in range(count)))
-
-        script = _row(PerRun, [one_run(run) for run in range(max(self.runs, len(lengths)))])
+        runs = range(max(self.runs, len(lengths)))
+        script = _row(PerRun, [self.one_run(task, run, lengths) for run in runs])
         if isinstance(script, Outcome) and script.duration is not None:
             task.duration, script = script.duration, replace(script, duration=None)  # type: ignore[assignment]
         if isinstance(task, Empty):  # a subclass's code never runs
             return
-        can_pick_first = [*task.dag.children(task.task_id)][:1] in self.choices.known
-        is_told = isinstance(task, Branch) and self.choices.are_all
-        if script == SUCCEEDS and is_told and not can_pick_first:
-            script = Outcome(returns=next(iter(self.choices.known), None))
+        if script == SUCCEEDS and isinstance(task, Branch):
+            script = self.usual_pick(task)
         if script != SUCCEEDS:
             task.outcome = script
-        skips = any(getattr(getattr(s, "then", s), "ending", "") is SKIPPED for s in steps(script))
-        if self.may_skip and not skips:
+        if self.may_skip and not _skips(script):
             task.may_skip = True
         task.assumed = not self.is_sure
 
-    def one_try(self, task: Task, facts: dict[str, Any]) -> Outcome | Wait:
+    def usual_pick(self, branch: Branch) -> Outcome:
+        """Its first child, unless its code can return only others."""
+        first_child = list(branch.dag.children(branch.task_id))[:1]
+        if first_child in self.choices.known or not self.choices.are_all:
+            return SUCCEEDS
+        return Outcome(returns=next(iter(self.choices.known), None))
+
+    def one_run(self, task: Task, run: int, lengths: list[int]) -> Script:
+        items_differ = self.tested("item") or len(set(lengths)) > 1
+        if not (lengths and items_differ):
+            return self.one_instance(task, run, -1)
+        count = lengths[min(run, len(lengths) - 1)]
+        return PerItem(*(self.one_instance(task, run, item) for item in range(count)))
+
+    def one_instance(self, task: Task, run: int, item: int) -> Script:
+        last = min(max(self.tries_that_differ()), task.retries + 2)
+        moments = (self.moment(run, item, number) for number in range(1, last + 1))
+        return _row(PerTry, [self.one_try(task, moment) for moment in moments])
+
+    def one_try(self, task: Task, moment: Moment) -> Outcome | Wait:
         before, after = self.hook("pre_execute"), self.hook("post_execute")
         if before is not None:
             return before
-        found = self.ending(task, self.body, facts)
+        found = self.ending(task, self.body, moment)
         if after and isinstance(found, Outcome) and found.ending is SUCCESS:
             return replace(after, returns=found.returns, duration=found.duration)
         return found
 
     def hook(self, name: str) -> Outcome | None:
         """The outcome of a hook that always raises."""
-        block = self.functions.get(f"self.{name}", self.functions.get(name, []))
-        end, _, is_plain = self.follow(block, {})
-        if end[0] == "raise":
-            return replace(RAISED[end[1]], raised_in=name)
-        self.is_sure &= is_plain and end[0] == "return"
+        path = follow(self.functions.get(f"self.{name}", self.functions.get(name, ())), Moment())
+        if path.end.kind == "raise":
+            return replace(RAISED[path.end.value], raised_in=name)
+        self.is_sure &= path.is_plain and path.end.kind == "return"
         return None
 
-    def ending(self, task: Task, block: Steps, facts: dict[str, Any]) -> Outcome | Wait:
-        end, slept, is_plain = self.follow(block, facts)
-        found: Outcome | Wait | None = None
-        if end[0] == "raise":
-            elsewhere = self.source == "python_callable" and ELSEWHERE.search(
-                " ".join(self.classes)
-            )
-            found, is_plain = RAISED["fail" if elsewhere else end[1]], True
-        elif end[0] == "return":
-            found = self.command(end[1]) if self.is_bash else self.result(task, end[1], is_plain)
-        elif end[0] == "wait" and isinstance(task, Sensor):
-            exists = not isinstance(end[1], str) or end[1] in task.dag.task_dict
-            found = Wait(end[1]) if exists else None
-        elif end[0] == "if" and isinstance(task, Sensor):  # it counts its pokes
-            early, then = (
-                self.ending(task, end[3], facts),
-                self.ending(task, end[4] + end[5], facts),
-            )
-            if isinstance(early, Wait) and isinstance(then, Outcome) and isinstance(end[2], int):
-                found = Wait(early.until, pokes=max(end[2], 1), then=then)
-        self.is_sure &= is_plain and found is not None
+    def ending(self, task: Task, block: Steps, moment: Moment) -> Outcome | Wait:
+        path = follow(block, moment)
+        found = self.ending_of(task, path, moment)
+        self.is_sure &= found is not None and (path.is_plain or path.end.kind == "raise")
         found = found or SUCCEEDS
-        return replace(found, duration=slept) if isinstance(found, Outcome) else found
+        return replace(found, duration=path.slept) if isinstance(found, Outcome) else found
+
+    def ending_of(self, task: Task, path: Path, moment: Moment) -> Outcome | Wait | None:
+        """None if the code does not tell."""
+        end = path.end
+        if end.kind == "raise":
+            is_elsewhere = self.source == "python_callable" and ELSEWHERE.search(str(self.classes))
+            return RAISED["fail" if is_elsewhere else end.value]
+        if end.kind == "return" and self.is_bash:
+            return self.command(end.value)
+        if end.kind == "return":
+            return self.result(task, end.value, path.is_plain)
+        return self.waiting(task, end, moment) if isinstance(task, Sensor) else None
+
+    def waiting(self, sensor: Sensor, end: Step, moment: Moment) -> Wait | None:
+        if end.kind == "wait":
+            exists = not isinstance(end.value, str) or end.value in sensor.dag.task_dict
+            return Wait(end.value) if exists else None
+        if end.kind == "if" and isinstance(end.value, int):  # it counts its pokes
+            early = self.ending(sensor, end.then, moment)
+            later = self.ending(sensor, end.otherwise, moment)
+            if isinstance(early, Wait) and isinstance(later, Outcome):
+                return Wait(early.until, pokes=max(end.value, 1), then=later)
+        return None
 
     def result(self, task: Task, value: Any, is_plain: bool) -> Outcome | Wait | None:
         """What returning this literal means for this kind of task."""
@@ -233,9 +261,33 @@ class Code:
         return Outcome(ending) if is_sure else None
 
 
-def _is_in_context(name: str, dag: DAG) -> bool:
-    """`loop` is there too, for a task inside a loop."""
-    return name == "loop" or name in version(max(str(dag.airflow), "2.11")).context
+def _unfilled(spec: TaskReport, dag: DAG) -> list[str]:
+    """The parameters of its function that nothing fills in."""
+    # The class of a provider or of the user may fill in more.
+    if not (spec["code"]["unfilled"] and OPERATORS.get(spec["classes"][0], {}).get("core")):
+        return []
+    context = {"loop", *version(max(str(dag.airflow), AIRFLOW_2)).context}
+    return [name for name in spec["code"]["unfilled"] if name not in context]
+
+
+def _faults(undefined: list[str], unfilled: list[str]) -> Iterator[str]:
+    """Why a task fails that its author did not write to fail."""
+    for name in undefined:
+        yield f"raises {name}, which the file does not import. So it fails, and does not skip."
+    for name in unfilled[:1]:
+        yield f"fails when it runs: its function gets no `{name}`. {fill_in(name)}"
+
+
+def _days_of(dag: DAG) -> list[str]:
+    """The `ds` of each run, if there is one at each midnight."""
+    if dag.schedule == "@daily" and dag.start_date and dag.start_date.time() == time():
+        return days_from(dag.start_date.date())
+    return []
+
+
+def _skips(script: Script) -> bool:
+    endings = (step.then if isinstance(step, Wait) else step for step in steps(script))
+    return any(isinstance(each, Outcome) and each.ending is SKIPPED for each in endings)
 
 
 def _row(kind: type[Each], parts: list[Script]) -> Script:

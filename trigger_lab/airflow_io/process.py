@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
-from typing import Any
+from typing import Any, cast
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
 from ..dag.errors import LabError
+from .reader.report import Job, Report
 
 START = Path(__file__).with_name("start.py")
 SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's database and logs
@@ -85,13 +86,13 @@ class Reader:
         self.is_late = self.is_used_up = True
         self.kill()
 
-    def read(self, job: dict[str, Any], timeout: float) -> dict[str, Any]:
+    def read(self, job: Job, timeout: float) -> Report:
         """The report on one file. Afterwards, `is_used_up` tells whether it can read another."""
         name, timer = os.path.basename(job["path"]), Timer(timeout, self._time_out)
         timer.start()
         try:
             with suppress(OSError):  # if it has ended, there is no answer either
-                self.process.stdin.write(json.dumps(job | {"timeout": timeout}).encode() + b"\n")
+                self.process.stdin.write(json.dumps({**job, "timeout": timeout}).encode() + b"\n")
                 self.process.stdin.flush()
             self.version = self.version or self._answer().get("version", "")
             report = self._answer()
@@ -99,7 +100,7 @@ class Reader:
             timer.cancel()
         self.is_used_up |= not report or "is_last" in report
         if report and "exit_code" not in report:
-            return report
+            return cast(Report, report)
         if self.is_late:
             raise Stopped(
                 f"{name} was still importing after {timeout:g} s, and was stopped. Move slow "

@@ -4,20 +4,18 @@ import os
 import sys
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from ..dag.arguments import seconds
 from ..engine.versions import get_version, nearest
 from . import folders
 from .convert import NAMES
 from .process import NoAirflow, Reader
+from .reader.report import ErrorReport, Job, Report
 
 PathLike = str | os.PathLike[str]
-Job = dict[str, Any]
-Report = dict[str, Any]
 FILES_PER_READER = 20  # fewer do not repay the start of another reader
 MOST_READERS = min(os.cpu_count() or 1, 8)
 # What a real Airflow may lack, though our own reader can do without it.
@@ -77,13 +75,18 @@ class Readers:
             self.idle[python].append(reader)
 
     def _take(self, python: str | None) -> Reader:
-        with suppress(IndexError):
-            while (reader := self.idle[python].pop()).is_used_up:
-                self.started.remove(reader)
-                reader.close()
+        """A reader that no other thread is using."""
+        try:
+            reader = self.idle[python].pop()
+        except IndexError:
+            reader = Reader(python)
+            self.started.append(reader)
             return reader
-        self.started.append(reader := Reader(python))
-        return reader
+        if not reader.is_used_up:
+            return reader
+        self.started.remove(reader)
+        reader.close()
+        return self._take(python)
 
     def _ask_first(self, request: Job) -> Report:
         """Ask the real Airflow, if there is one. One that the user did not name may be broken."""
@@ -101,38 +104,39 @@ class Readers:
     def report(self, request: Job) -> Report:
         """What the real Airflow makes of the file, or our own reader if there is none."""
         report = self._ask_first(request)
-        if self.python and "error" in report:
-            report = self._second_opinion(request, report)
-        return report | {"version": self.airflow or report["version"]}
+        if self.python and report["error"]:
+            report = self._second_opinion(request, report["version"], report["error"]) or report
+        report["version"] = self.airflow or report["version"]
+        return report
 
-    def _second_opinion(self, request: Job, real: Report) -> Report:
+    def _second_opinion(self, request: Job, release: str, real: ErrorReport) -> Report | None:
         """Our reader can do without what a real Airflow lacks, and can say what to write."""
-        error = f"{real['type']}: {real['error']}".rstrip(".")
-        ours = self.ask(None, request | {"airflow": nearest(real["version"])})
-        if ours.get("dags") and any(sign in error for sign in LACKS):
-            note = f"{real['where']}: your Airflow stopped with {error}."
+        said = f"{real['type']}: {real['text']}".rstrip(".")
+        ours = self.ask(None, {**request, "airflow": nearest(release)})
+        if ours["dags"] and any(sign in said for sign in LACKS):
+            note = f"{real['where']}: your Airflow stopped with {said}."
             ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
             return ours
-        if ours.get("is_explained") and not real["is_explained"]:
-            return ours | {"error": f"{ours['error']} Your Airflow says: {error}."}
-        return real
+        if ours["error"] and ours["error"]["is_explained"] and not real["is_explained"]:
+            ours["error"]["text"] += f" Your Airflow says: {said}."
+            return ours
+        return None
 
 
 def job(
     file: Path, folder: Path | None = None, text: str | None = None, airflow: str | None = None
 ) -> Job:
     """What a reader needs to be told about one file."""
-    request = {"path": str(file), "text": text, "airflow": airflow, "names": NAMES}
-    return request | folders.surroundings(file, folder)
+    modules, data = folders.surroundings(file, folder)
+    return Job(path=str(file), text=text, airflow=airflow, names=NAMES, modules=modules, data=data)
 
 
 def _with_crons_checked(report: Report) -> Report:
-    crons: dict[str, Report] = report["crons"]
-    for cron, error in crons.items():
+    for cron, error in report["crons"].items():
         from croniter import croniter  # Airflow asks it too. Most files need none
 
-        if not (croniter.is_valid(cron) or "error" in report):
-            return report | error | {"dags": None}
+        if not (report["error"] or croniter.is_valid(cron)):
+            report["dags"], report["error"] = [], error
     return report
 
 

@@ -1,9 +1,31 @@
 """The order in which an exported file makes its tasks, and its lines of `>>`."""
 
+from collections import defaultdict
+from itertools import pairwise
+
 import networkx as nx
 
+from ..dag.dag import DAG
 from ..dag.tasks import Empty
 from ..engine.plan import Plan
+
+
+class Nesting:
+    """The groups around each task, and the ids that a file gives tasks and groups inside them."""
+
+    def __init__(self, dag: DAG) -> None:
+        self.groups_of: dict[str, list[str]] = defaultdict(list)  # the outermost comes first
+        for group, members in dag.groups.items():
+            for name in members:
+                self.groups_of[name].append(group)
+        paths = ([*groups, name] for name, groups in self.groups_of.items())
+        self.parent = {child: group for path in paths for group, child in pairwise(path)}
+        self.unprefixed = {g for child, g in self.parent.items() if not child.startswith(f"{g}.")}
+
+    def label(self, name: str) -> str:
+        """The id of a task or a group, without the prefix that its group adds."""
+        group = self.parent.get(name)
+        return name if group is None or group in self.unprefixed else name[len(group) + 1 :]
 
 
 def in_blocks(plan: Plan) -> list[str]:
@@ -25,6 +47,15 @@ def in_blocks(plan: Plan) -> list[str]:
     ]
 
 
+def _parents_to_wire(plan: Plan, name: str, group: str) -> frozenset[str]:
+    task, inner = plan.tasks[name], plan.inner_parents.get(name, [])
+    if group:
+        return frozenset(inner if task.mapped_group == group else ())
+    # Mapping over a result has made that edge, to a task or to the roots of a group.
+    has_no_edge = inner or (isinstance(task, Empty) and not task.mapped_group)
+    return frozenset(plan.parents[name]).difference(inner, () if has_no_edge else task.expands_over)
+
+
 def wiring(plan: Plan, group: str = "") -> list[list[list[str]]]:
     """Lines of steps. Tasks with the same parents share a step, and steps that follow on a line.
 
@@ -32,19 +63,8 @@ def wiring(plan: Plan, group: str = "") -> list[list[list[str]]]:
     """
     together: dict[frozenset[str], list[str]] = {}
     for name in plan.order:
-        task, inner = plan.tasks[name], plan.inner_parents.get(name, [])
-        # Mapping over a result has made that edge, to a task or to the roots of a group.
-        made = (
-            ()
-            if inner or (isinstance(task, Empty) and not task.mapped_group)
-            else task.expands_over
-        )
-        outer = frozenset(plan.parents[name]).difference(made, inner)
-        if (
-            parents := (frozenset(inner) if task.mapped_group == group else frozenset())
-            if group
-            else outer
-        ):
+        parents = _parents_to_wire(plan, name, group)
+        if parents:
             together.setdefault(parents, []).append(name)
     lines: list[list[list[str]]] = []
     ending_in: dict[frozenset[str], list[list[str]]] = {}

@@ -21,7 +21,7 @@ def importable(folder: Path) -> Path | None:
     if folder == NOTEBOOKS.resolve():
         return None
     own = (Path.home().resolve(), NOTEBOOKS.resolve().parent)  # no stranger's, if they lie above
-    for place in map(Path, surroundings(folder / "cell")["modules"]):
+    for place in map(Path, surroundings(folder / "cell").modules):
         is_above = place in folder.parents
         if place == folder or (place if is_above else place.parent) not in own:
             shelves = [folder / name for name in SHELVES]

@@ -13,8 +13,8 @@ from math import ceil
 from typing import IO, Any
 
 from .places import is_users
+from .report import Report
 
-Report = dict[str, Any]
 CAN_FORK = hasattr(os, "fork")  # Windows cannot, so there a reader serves one file
 # Files use these often, and importing them changes no DAG. So the next file gets them ready.
 SHARED = {"airflow", "pendulum", "yaml", "requests", "numpy", "pandas", "kubernetes"}
@@ -22,7 +22,7 @@ SHARED |= {"boto3", "sqlalchemy", "jinja2", *getattr(sys, "stdlib_module_names",
 SPARE_SECONDS = 10
 
 
-def in_a_copy(read: Callable[[], Report], timeout: float, pipes: list[IO[Any]]) -> Report:
+def in_a_copy(read: Callable[[], Report], timeout: float, pipes: list[IO[Any]]) -> dict[str, Any]:
     """Call `read` in a copy of this process. A copy that gives no report has an "exit_code"."""
     with open("report.json", "w+", encoding="utf-8") as answer:  # in the reader's own folder
         pid = os.fork()

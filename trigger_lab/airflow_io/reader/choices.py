@@ -7,26 +7,34 @@ from collections.abc import Iterator
 from typing import Any
 
 from .attributes import raw
-from .bodies import NOTHING, Body, literal
+from .functions import Function
+from .report import Results
+from .sources import NOTHING, literal
 
 SEVERAL = object()  # a list of ids that we cannot tell
 
 
-def results_of(body: Body, task: Any) -> dict[str, Any]:
-    """The "known" results, whether those are "all", and whether another may hold "several" ids."""
-    inner = (n for n in body.nodes if isinstance(n, (ast.FunctionDef, ast.AsyncFunctionDef)))
-    not_its = {node for function in inner for node in ast.walk(function)}
-    returns = [n for n in body.nodes if isinstance(n, ast.Return) and n not in not_its]
-    values = [value for node in returns for value in values_of(body, node.value, set())]
+def results_of(body: Function, task: Any) -> Results:
+    values = [value for line in _returns(body) for value in values_of(body, line.value, set())]
     known = [value for value in values if value is not NOTHING and value is not SEVERAL]
-    # The file's own arguments may rule a result out, or it may be only their default.
-    given = [raw(task, "op_args"), raw(task, "op_kwargs")]
-    parts = [p.values() if type(p) is dict else p for p in given if type(p) in (dict, list, tuple)]
-    if any(type(value) in (str, int, bool) for part in parts for value in part):
+    if _is_given_constants(task):  # they may rule a result out, or it may be only their default
         ids = {*task.dag.task_dict, *task.dag.task_group_dict}
         known = [value for value in known if type(value) is not str or value in ids]
-    is_all = len(known) == len(values) and always_ends(body.lines or [])
-    return {"known": known, "all": is_all, "several": SEVERAL in values}
+    are_all = len(known) == len(values) and always_ends(body.lines or [])
+    return Results(known=known, are_all=are_all, several=SEVERAL in values)
+
+
+def _returns(body: Function) -> list[ast.Return]:
+    inner = body.all(ast.FunctionDef, ast.AsyncFunctionDef)
+    of_inner = {node for function in inner for node in ast.walk(function)}
+    return [line for line in body.all(ast.Return) if line not in of_inner]
+
+
+def _is_given_constants(task: Any) -> bool:
+    positional, named = raw(task, "op_args"), raw(task, "op_kwargs")
+    values = list(positional) if type(positional) in (list, tuple) else []
+    values += named.values() if type(named) is dict else []
+    return any(type(value) in (str, int, bool) for value in values)
 
 
 def always_ends(block: list[ast.stmt]) -> bool:
@@ -39,7 +47,7 @@ def always_ends(block: list[ast.stmt]) -> bool:
     return isinstance(last, (ast.Return, ast.Raise))
 
 
-def values_of(body: Body, node: ast.expr | None, seen: set[str]) -> Iterator[Any]:
+def values_of(body: Function, node: ast.expr | None, seen: set[str]) -> Iterator[Any]:
     """What an expression can stand for. `seen` has the variables that led here."""
     if isinstance(node, ast.IfExp):
         yield from values_of(body, node.body, seen)
@@ -57,17 +65,15 @@ def values_of(body: Body, node: ast.expr | None, seen: set[str]) -> Iterator[Any
         yield SEVERAL if makes_list or is_list or is_built else NOTHING
 
 
-def _variable(body: Body, name: str, seen: set[str]) -> Iterator[Any]:
+def _variable(body: Function, name: str, seen: set[str]) -> Iterator[Any]:
     """Each value that the function gives it. A list may be added to later."""
-    plain: set[ast.AST] = set()
-    for line in body.nodes:
-        if isinstance(line, (ast.Assign, ast.AnnAssign)) and line.value:
-            target = line.targets[0] if isinstance(line, ast.Assign) else line.target
-            if isinstance(target, ast.Name) and target.id == name:
-                plain.add(target)
-                for value in values_of(body, line.value, seen):
-                    # A first None or "" only stands in until the choice is made.
-                    yield SEVERAL if isinstance(value, list) else value or NOTHING
-    uses = (n for n in body.nodes if isinstance(n, ast.Name) and n.id == name and n not in plain)
-    if name in body.parameters or any(isinstance(use.ctx, ast.Store) for use in uses):
+    stores = [store for store in body.stores if store.id == name]
+    for line in body.all(ast.Assign, ast.AnnAssign):
+        target = line.targets[0] if isinstance(line, ast.Assign) else line.target
+        if line.value and target in stores:
+            stores.remove(target)
+            for value in values_of(body, line.value, seen):
+                # A first None or "" only stands in until the choice is made.
+                yield SEVERAL if isinstance(value, list) else value or NOTHING
+    if stores or name in body.parameters:  # it is set in some other way too
         yield NOTHING

@@ -8,12 +8,11 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from io import StringIO
-from pathlib import Path
 from tokenize import COMMENT, NEWLINE, TokenInfo, generate_tokens
 from types import ModuleType
 
-from .bodies import SOURCES, text_of, tree_of
 from .places import CALLS, is_users
+from .sources import keys_in, source_of, text_of, tree_of
 
 TO_US = re.compile(r"#\s*trigger[-_]lab\s*:(.*)", re.IGNORECASE)
 
@@ -36,8 +35,7 @@ def key_places(files: list[str], keys: set[str]) -> dict[str, tuple[str, int]]:
 
 
 def _places_of(key: str, files: list[str]) -> list[tuple[str, int]]:
-    texts = {file: text for file in files if key in (text := _text(file))}
-    return [(f, line) for f, text in texts.items() for name, line in _keys_in(text) if name == key]
+    return [(file, line) for file in files if key in _text(file) for line in keys_in(file)[key]]
 
 
 @cache
@@ -49,14 +47,7 @@ def _users_modules() -> list[str]:
 
 @cache  # each file is read in a process of its own
 def _text(file: str) -> str:
-    return text_of(SOURCES.get(file) or (Path(file).read_bytes() if Path(file).is_file() else ""))
-
-
-@cache
-def _keys_in(text: str) -> list[tuple[str, int]]:
-    dicts = (node for node in ast.walk(tree_of(text)) if isinstance(node, ast.Dict))
-    keys = (key for node in dicts for key in node.keys if isinstance(key, ast.Constant))
-    return [(str(key.value), key.lineno) for key in keys]
+    return text_of(source_of(file))
 
 
 @cache

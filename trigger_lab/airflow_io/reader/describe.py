@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Any
 
 from .attributes import attribute, parameters, raw
-from .bodies import SOURCES, code_of
-from .choices import results_of
+from .code import describe_code
 from .comments import comments, key_places
-from .faults import unfilled_parameters
-from .places import CALLS, LOST_RULES, MADE_AT
+from .places import CALLS, LOST_RULES, MADE_AT, WIRED_AT
+from .report import DagReport, Expansion, GroupReport, ListReport, Names, ScheduleReport, TaskReport
+from .sources import SOURCES
 
 
 def plain(name: str, value: Any) -> Any:
@@ -40,7 +40,7 @@ def arguments(owner: Any, names: list[str]) -> dict[str, Any]:
     return {name: plain(name, value) for name, value in values if value is not None}
 
 
-def list_of(value: Any) -> dict[str, Any]:
+def list_of(value: Any) -> ListReport:
     """One list that is mapped over: its length, or the tasks that return it and how."""
     if isinstance(value, (list, tuple, Mapping)):
         return {"length": len(value)}
@@ -51,12 +51,12 @@ def list_of(value: Any) -> dict[str, Any]:
     if hasattr(value, "args") and type(value).__name__ == "ConcatXComArg":
         return {"sum": [list_of(part) for part in value.args]}
     if hasattr(value, "args"):  # .zip(), which a fill value makes as long as its longest list
-        unset = type(value.fillvalue).__name__ == "ArgNotSet"
-        return {"min" if unset else "max": [list_of(part) for part in value.args]}
+        parts = [list_of(part) for part in value.args]
+        return {"min": parts} if type(value.fillvalue).__name__ == "ArgNotSet" else {"max": parts}
     return {}
 
 
-def expansion(owner: Any, value: Any, are_arguments: bool) -> dict[str, Any]:
+def expansion(owner: Any, value: Any, are_arguments: bool) -> Expansion:
     """What a task or a group is mapped over, and which of the operator's arguments that sets."""
     by_name = isinstance(value, dict)
     rows = [value] if by_name else value if isinstance(value, (list, tuple)) else []
@@ -77,21 +77,20 @@ def groups_of(task: Any) -> list[Any]:
     return groups[::-1]
 
 
-def describe_group(group: Any) -> dict[str, Any]:
+def describe_group(group: Any) -> GroupReport:
     mapped = getattr(group, "_expand_input", None)
     return {
         "is_loop": hasattr(group, "max_iterations"),
-        "expansion": mapped and expansion(group, mapped.value, False),
+        "expansion": expansion(group, mapped.value, False) if mapped else None,
     }
 
 
-def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
+def describe_task(dag: Any, task: Any, names: list[str]) -> TaskReport:
     mapped = None
     if hasattr(task, "expand_input"):
         is_decorated = hasattr(task, "op_kwargs_expand_input")
         mapped = expansion(task, task._get_specified_expand_input().value, not is_decorated)
     classes = [base.__name__ for base in task.operator_class.__mro__]
-    code, bodies = code_of(task)
     may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
     written = [name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names]
     return {
@@ -102,8 +101,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> dict[str, Any]:
         "parents": sorted(task.upstream_task_ids),
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
-        "code": code | {"unfilled": unfilled_parameters(task)},
-        "results": {key: results_of(b, task) for key, b in bodies.items() if may_choose},
+        "code": describe_code(task, may_choose),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),
@@ -121,38 +119,44 @@ def is_taken(name: str, tasks: list[Any]) -> bool:
     )
 
 
-def schedule_of(dag: Any) -> dict[str, Any]:
-    """A cron or a preset as text, a timedelta as seconds, and anything else by its class."""
+def schedule_of(dag: Any) -> ScheduleReport:
     value = getattr(dag, "schedule_interval", None) or getattr(dag, "schedule", None)
     table = type(dag.timetable).__name__
     # Airflow 2 gives a timetable's summary as the interval, but makes only these from a schedule.
     is_usual = table.startswith(("None", "Null", "Once")) or table.endswith("DataIntervalTimetable")
     is_usual |= not hasattr(dag, "schedule_interval")
+    other = ""
     if isinstance(value, timedelta):
         value = value.total_seconds()
     elif not (is_usual and isinstance(value, (str, type(None)))):
-        value = [type(value).__name__ if is_usual else table]
+        value, other = None, type(value).__name__ if is_usual else table
     zone: Any = dag.timezone
     names = (getattr(zone, name, None) for name in ("key", "name", "zone"))
     offset = zone.utcoffset(datetime(2026, 1, 1)).total_seconds()
     return {
         "value": value,
+        "other": other,
         "zone": next(filter(None, names), "" if offset else "UTC"),
         "offset": offset,
     }
 
 
-def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
-    """What the simulator needs of a DAG. `names` has the arguments to read of it and its tasks."""
+def default_args_of(dag: Any, names: Names) -> dict[str, Any]:
+    """Those that the simulator needs, and those that no task takes."""
     tasks = dag.tasks
-    defaults = {
+    return {
         str(name): plain(str(name), value)
         for name, value in dag.default_args.items()
         if name in names["task"] or not is_taken(name, tasks)
     }
-    groups = {group.group_id: group for task in tasks for group in groups_of(task)}
-    files = {file for task in tasks for file, *_ in CALLS.get((dag.dag_id, task.task_id), ())}
-    files.update(SOURCES)
+
+
+def describe(dag: Any, names: Names) -> DagReport:
+    """What the simulator needs of a DAG."""
+    tasks = [describe_task(dag, task, names["task"]) for task in dag.tasks]
+    groups = {group.group_id: group for task in dag.tasks for group in groups_of(task)}
+    defaults = default_args_of(dag, names)
+    files = {*SOURCES, *(file for task in tasks for file, _, _ in task["calls"])}
     keys = key_places(sorted(files), defaults.keys() - names["task"])
     files.update(file for file, _ in keys.values())
     return {
@@ -160,11 +164,9 @@ def describe(dag: Any, names: dict[str, list[str]]) -> dict[str, Any]:
         "arguments": arguments(dag, names["dag"]),
         "schedule": schedule_of(dag),
         "default_args": defaults,
-        "tasks": [describe_task(dag, task, names["task"]) for task in tasks],
+        "tasks": tasks,
         "groups": {name: describe_group(group) for name, group in groups.items()},
-        "edges": [
-            [*key[1:], at] for key, at in MADE_AT.items() if key[0] == dag.dag_id and key[2:]
-        ],
+        "edges": [(*edge, at) for edge, at in WIRED_AT[dag.dag_id].items()],
         "comments": [comment for file in sorted(files) for comment in comments(file, dag.dag_id)],
         "keys": keys,
         "caveats": list(getattr(dag, "caveats", {}).values()),

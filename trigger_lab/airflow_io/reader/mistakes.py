@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from traceback import walk_tb
-from typing import Any
 
 from ...dag.errors import LabError
-from .bodies import source_of, text_of, tree_of
-from .places import Line, is_users, place, running_lines
+from .places import is_users, place, running_lines
+from .report import ErrorReport, Line
+from .sources import keys_in, nodes_in, source_of, text_of
 
 LONGEST_QUOTE = 200
 
@@ -27,7 +27,7 @@ class Mistake(LabError):
         self.written_at: list[Line] = []
 
 
-def describe_error(error: BaseException) -> dict[str, Any]:
+def describe_error(error: BaseException) -> ErrorReport:
     """The error, with the line of the user's own code to change and the text of that line."""
     text = " ".join(str(error).strip().splitlines()[:2])
     if len(text) > 400 and not isinstance(error, LabError):
@@ -43,16 +43,14 @@ def describe_error(error: BaseException) -> dict[str, Any]:
         "quote": _quote(*innermost) if innermost else "",
         "type": type(error).__name__,
         "is_explained": isinstance(error, LabError),
-        "error": text,
+        "text": text,
     }
 
 
 def _lines_of(error: BaseException) -> list[Line]:
     """The innermost comes first."""
     if isinstance(error, Mistake):
-        lines = [line for line in error.written_at + error.lines if is_users(line[0])]
-        argument = next(_lines_with(error.argument, lines), None)
-        return [argument] if argument else error.written_at[:1] or error.lines
+        return _lines_of_mistake(error)
     first = error.__cause__ if isinstance(error, LabError) and error.__cause__ else error
     lines = [(frame.f_code.co_filename, line) for frame, line in walk_tb(first.__traceback__)]
     if isinstance(error, SyntaxError) and is_users(error.filename or "<"):
@@ -60,40 +58,34 @@ def _lines_of(error: BaseException) -> list[Line]:
     return lines[::-1]
 
 
+def _lines_of_mistake(mistake: Mistake) -> list[Line]:
+    theirs = [line for line in mistake.written_at + mistake.lines if is_users(line[0])]
+    for line in _lines_with(mistake.argument, theirs):
+        return [line]
+    return mistake.written_at[:1] or mistake.lines
+
+
 def _lines_with(argument: str, lines: list[Line]) -> Iterator[Line]:
     """Where an argument can be written: in a call on these lines, or else in an earlier dict."""
     for file, number in lines:
-        keywords = _arguments_in(file).get(argument, [])
-        around = [(len(span), at) for span, at in keywords if number in span]
+        around = [(len(call), at) for call, at in _keywords_in(file)[argument] if number in call]
         if around:
             yield file, min(around)[1]
     for file, number in lines:
-        keys = [at for span, at in _arguments_in(file).get(argument, []) if not span]
-        if earlier := [at for at in keys if at <= number]:
+        earlier = [at for at in keys_in(file)[argument] if at <= number]
+        if earlier:
             yield file, max(earlier)
 
 
 @cache
-def _arguments_in(file: str) -> dict[str, list[tuple[range, int]]]:
-    """By name: the lines of each call that has this argument, and its own. A dict has no lines."""
-    found: dict[str, list[tuple[range, int]]] = {}
-    for node in _nodes_in(file):
-        if isinstance(node, ast.Call):
-            is_dict = isinstance(node.func, ast.Name) and node.func.id == "dict"
-            span = range(0) if is_dict else range(node.lineno, (node.end_lineno or 0) + 1)
-            for keyword in node.keywords:
-                found.setdefault(keyword.arg or "**", []).append((span, keyword.lineno))
-        elif isinstance(node, ast.Dict):
-            for key in node.keys:
-                if isinstance(key, ast.Constant) and isinstance(key.value, str):
-                    found.setdefault(key.value, []).append((range(0), key.lineno))
+def _keywords_in(file: str) -> dict[str | None, list[tuple[range, int]]]:
+    """By the name of an argument: the lines of each call that has it, and its own line."""
+    found = defaultdict(list)
+    for call in (node for node in nodes_in(file) if isinstance(node, ast.Call)):
+        lines = range(call.lineno, (call.end_lineno or call.lineno) + 1)
+        for keyword in call.keywords:
+            found[keyword.arg].append((lines, keyword.lineno))
     return found
-
-
-def _nodes_in(file: str) -> list[ast.AST]:
-    with suppress(SyntaxError):  # the name of code that exec() ran can be any file's
-        return list(ast.walk(tree_of(source_of(file))))
-    return []
 
 
 def _quote(file: str, number: int) -> str:
@@ -103,7 +95,7 @@ def _quote(file: str, number: int) -> str:
 
 @cache
 def _conditional_imports(file: str) -> set[int]:
-    blocks = (node for node in _nodes_in(file) if isinstance(node, (ast.Try, ast.If)))
+    blocks = (node for node in nodes_in(file) if isinstance(node, (ast.Try, ast.If)))
     inside = (node for block in blocks for node in ast.walk(block))
     return {node.lineno for node in inside if isinstance(node, (ast.Import, ast.ImportFrom))}
 

@@ -31,6 +31,11 @@ def bind_import(line: ast.Import | ast.ImportFrom, names: dict[str, Any], packag
                 names[alias.asname or alias.name] = _member(source, alias.name)
 
 
+def is_outline(names: dict[str, Any]) -> bool:
+    """Whether these are the global names of an outline, which lacks the module's variables."""
+    return names.get("__name__") in OUTLINES
+
+
 def _member(module: str, name: str) -> Any:
     try:
         return getattr(_module(module), name)
@@ -45,14 +50,18 @@ def _module(name: str) -> ModuleType:
         return import_module(name)
     parent, _, child = name.rpartition(".")
     path = _module(parent).__path__ if parent else None
-    spec = PathFinder.find_spec(child, path) or Repository.find_spec(child, path)
-    files = [spec.origin] if spec and spec.origin else spec and spec.submodule_search_locations
-    if not (spec and files and all(map(is_users, files))):
-        raise ImportError(name)
-    module = _outline(name, spec)
+    module = _outline(name, _users_module(child, path))
     if parent in OUTLINES:
         setattr(OUTLINES[parent], child, module)
     return module
+
+
+def _users_module(name: str, path: Any) -> ModuleSpec:
+    spec = PathFinder.find_spec(name, path) or Repository.find_spec(name, path)
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    if spec is None or not all(map(is_users, places)):
+        raise ImportError(name)
+    return spec
 
 
 def _outline(name: str, spec: ModuleSpec) -> ModuleType:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -11,13 +12,15 @@ from itertools import dropwhile, islice, takewhile
 from types import FrameType
 from typing import Any, ClassVar
 
-Line = tuple[str, int]  # a file, and the number of a line in it
+from .report import Line
+
 NOT_THEIRS = (os.path.dirname(os.__file__), os.path.abspath(f"{__file__}/../../.."), "<")
 DAG_FILES: set[str] = set()  # these count wherever they lie
-# By DAG id and a task's id, or the two ids of an edge. The oldest comes first.
-MADE_AT: dict[tuple[str, ...], str] = {}
+MADE_AT: dict[tuple[str, str], str] = {}  # by DAG id and task id
+# By DAG id, then by parent and child. The oldest edge comes first.
+WIRED_AT: dict[str, dict[tuple[str, str], str]] = defaultdict(dict)
 # By DAG id and task id: each call of the user's that led to the task, the innermost first.
-CALLS: dict[tuple[str, str], list[tuple[str, int | None, int]]] = {}
+CALLS: dict[tuple[str, str], list[tuple[str, int, int]]] = {}
 # By a task's id(): the task, and a rule that was set on its result, where Airflow never looks.
 LOST_RULES: dict[int, tuple[Any, str]] = {}
 

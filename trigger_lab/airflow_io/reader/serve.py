@@ -7,14 +7,16 @@ import os
 import sys
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from . import apart, places, workplace
-from .bodies import SOURCES
 from .describe import describe
 from .faults import check_delta
 from .mistakes import describe_error
+from .report import Job, Report, empty_report
+from .sources import SOURCES
 
 REGISTRY = ("airflow.models.dag", "airflow.sdk.definitions._internal.contextmanager")
 RESULTS = ("airflow.models.xcom_arg", "airflow.sdk.definitions.xcom_arg")
@@ -37,7 +39,7 @@ class RealAirflow:
         self.kind.add_task = add_and_note
         places.note_lost_rules(import_module(RESULTS[self.version >= "3"]).PlainXComArg)
 
-    def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[Any]:
+    def run(self, module: ModuleType, source: str | bytes, job: Job) -> list[Any]:
         """The file's DAGs. Airflow's registry also has those that no variable holds."""
         vars(import_module("airflow.settings"))["DAGS_FOLDER"] = job["modules"][0]
         self.registry.current_autoregister_module_name = module.__name__
@@ -52,15 +54,9 @@ class RealAirflow:
                     raise
         return dags
 
-    def facts(self) -> dict[str, Any]:
-        """What holds for the whole of the file that was last run."""
-        lists: dict[str, list[Any]] = {
-            "caveats": [],
-            "missing": [],
-            "upgrade": [],
-            "own_imports": [],
-        }
-        return {"version": self.version, "may_make_dags": False, "crons": {}, **lists}
+    def facts(self) -> Report:
+        """What holds for the whole of the file that was run."""
+        return empty_report(self.version)
 
 
 def serve(kind: Any) -> None:
@@ -85,7 +81,7 @@ def serve(kind: Any) -> None:
     os._exit(0)  # a thread that a file started must not keep the process alive
 
 
-def report(airflow: Any, job: dict[str, Any]) -> dict[str, Any]:
+def report(airflow: Any, job: Job) -> Report:
     """The DAGs of one file, or its error. After this, the process is good for no other file."""
     os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = job["modules"][0]
     places.Repository.folders = job["modules"]
@@ -95,16 +91,16 @@ def report(airflow: Any, job: dict[str, Any]) -> dict[str, Any]:
     places.DAG_FILES.add(path)
     try:
         workplace.move_in(job["data"])
-        if (source := job["text"]) is None:
-            with open(path, "rb") as file:
-                source = file.read()
-        SOURCES[path] = source
+        source = SOURCES[path] = Path(path).read_bytes() if job["text"] is None else job["text"]
         dags = sorted(airflow.run(module, source, job), key=lambda dag: dag.dag_id)
         for task in (task for dag in dags for task in dag.tasks):
             check_delta(task)
-        found: dict[str, Any] = {"dags": [describe(dag, job["names"]) for dag in dags]}
+        described = [describe(dag, job["names"]) for dag in dags]
+        found: Report = airflow.facts()
+        found["dags"] = described
     except BaseException as error:  # sys.exit() too
-        found = describe_error(error)
-        found["where"] = found["where"] or os.path.basename(path)
+        found = airflow.facts()
+        found["error"] = failure = describe_error(error)
+        failure["where"] = failure["where"] or os.path.basename(path)
     workplace.move_out()
-    return {**found, **airflow.facts()}
+    return found

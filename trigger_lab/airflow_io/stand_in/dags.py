@@ -14,7 +14,7 @@ from ...dag.arguments import INERT, NOT_MODELLED, key
 from ...dag.errors import LabError, unknown
 from ...dag.wiring import Graph, Node, nodes, put_below
 from ..reader.mistakes import Mistake
-from ..reader.places import MADE_AT, here, note_task
+from ..reader.places import WIRED_AT, here, note_task
 from .reading import FILE
 from .results import Wired
 from .schedules import wrong_schedule
@@ -223,7 +223,7 @@ class DAG(Graph):
         for parent, child in edges:
             self.task_dict[parent].downstream_task_ids.add(child)
             self.task_dict[child].upstream_task_ids.add(parent)
-            MADE_AT.setdefault((self.dag_id, parent, child), place)
+            WIRED_AT[self.dag_id].setdefault((parent, child), place)
 
     def add_task(self, task: Any) -> None:
         if self.task_dict.get(task.task_id) is not task:

@@ -73,18 +73,23 @@ def _in_repository(value: Any) -> Any:
 
 
 def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if function is open or _package(function) in FILE_SYSTEM:
+    takes_paths = _package(function) in FILE_SYSTEM
+    if takes_paths or function is open:
         args = tuple(map(_in_repository, args))
     for value in (*args, *kwargs.values()):
         if isinstance(value, Unknown):
             return value._then(function, *args, **kwargs)
-        is_path = isinstance(value, str) and _package(function) in FILE_SYSTEM
-        if is_path and (unknown := inside(value)) is not None:
-            return unknown
+        if takes_paths and isinstance(value, str) and inside(value) is not None:
+            return inside(value)
     count = len(FILE.printed)
     if getattr(function, "__qualname__", "") == "str.join" and len(args) == 1:
         args = (list(args[0]),)  # it would take their text without telling them
         FILE.printed += [part for part in args[0] if isinstance(part, Unknown)]
+    return guard_text(count, _result(function, args, kwargs))
+
+
+def _result(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """It is unknown if the made-up text of an unknown value decided it."""
     try:
         result = function(*args, **kwargs)
     except Exception as error:
@@ -95,9 +100,9 @@ def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             raise
         return unknown
     owner = getattr(function, "__self__", None)
-    if type(owner) is str and type(result) is not str and (unknown := inside(owner)) is not None:
-        return unknown  # made-up text says nothing of how the real one splits or starts
-    return guard_text(count, result)
+    if type(owner) is str and type(result) is not str and inside(owner) is not None:
+        return inside(owner)  # made-up text says nothing of how the real one splits or starts
+    return result
 
 
 class GuardItem:
@@ -161,7 +166,22 @@ def guard_check(count: int, test: Any) -> bool:
     return not FILE.take_back(count) and stops
 
 
+def guard_unpacking(value: Any, shape: tuple[Any, ...]) -> Any:
+    """For `a, (b, c) = value`, the shape is ((), ((), ()))."""
+    if shape and isinstance(value, Unknown):
+        value = value._unpacked(len(shape))
+    if any(shape) and isinstance(value, list | tuple) and len(value) == len(shape):
+        return tuple(map(guard_unpacking, value, shape))
+    return value
+
+
+def guard_loop(items: Any, shape: tuple[Any, ...]) -> Any:
+    return (guard_unpacking(item, shape) for item in items)
+
+
 GUARDS = {
+    "__unpack__": guard_unpacking,
+    "__unpack_each__": guard_loop,
     "__call_it__": guard_call,
     "__look_up__": GuardItem,
     "__test_it__": guard_identity,
@@ -196,10 +216,18 @@ def _has_parts(node: Any) -> bool:
     return isinstance(node, ast.AST) and bool(node._fields)
 
 
+def _shape(target: ast.expr) -> ast.expr:
+    parts = target.elts if isinstance(target, ast.Tuple | ast.List) else []
+    is_fixed = not any(isinstance(part, ast.Starred) for part in parts)
+    shapes = [_shape(part) for part in parts] if is_fixed else []
+    return ast.copy_location(ast.Tuple(shapes, ast.Load()), target)
+
+
 def _guarded(node: Any) -> Any:
     def guard(name: str, *parts: ast.expr) -> ast.Call:
-        function = ast.copy_location(ast.Name(name, ast.Load()), node)
-        return ast.copy_location(ast.Call(function, list(parts), []), node)
+        place = node.iter if isinstance(node, ast.comprehension) else node
+        function = ast.copy_location(ast.Name(name, ast.Load()), place)
+        return ast.copy_location(ast.Call(function, list(parts), []), place)
 
     match node:
         case ast.Call():
@@ -223,6 +251,10 @@ def _guarded(node: Any) -> Any:
             return guard("__or_else__", *node.values)
         case ast.If(body=[ast.Raise()] | [ast.Expr(), ast.Raise()], orelse=[]):
             node.test = guard("__check__", guard("__doubted__"), node.test)
+        case ast.Assign(targets=[ast.Tuple() | ast.List() as target]):
+            node.value = guard("__unpack__", node.value, _shape(target))
+        case ast.For(target=ast.Tuple()) | ast.comprehension(target=ast.Tuple(), is_async=0):
+            node.iter = guard("__unpack_each__", node.iter, _shape(node.target))
         case ast.Assert():
             fails = ast.copy_location(ast.UnaryOp(ast.Not(), node.test), node)
             stops = guard("__check__", guard("__doubted__"), fails)

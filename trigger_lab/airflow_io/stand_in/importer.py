@@ -2,6 +2,7 @@
 
 import builtins
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -12,6 +13,7 @@ from typing import Any
 from ...dag.errors import LabError
 from ..reader.mistakes import describe_error
 from ..reader.places import Repository, is_users, note_lost_rules
+from ..reader.report import Job, Report
 from .dags import DAG
 from .guards import GUARDS, compiled
 from .imports import check_import, check_spelling, import_line
@@ -42,12 +44,8 @@ class Builtins(dict[str, Any]):
     def bring(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
-        if name.partition(".")[0] == "trigger_lab":
-            raise LabError("This must be a real DAG file: import from airflow, not trigger_lab.")
-        if name.partition(".")[0] == "airflow" and not level:
-            check_spelling(name)
-            for each in fromlist or [""]:
-                check_import(name, each.strip("*"))
+        if not level:
+            _check(name, fromlist or ())
         # Python's search would test an unknown folder, and so raise a doubt at every import.
         sys.path[:] = [str.__str__(p) if isinstance(p, Unknown) else p for p in sys.path]
         try:
@@ -57,17 +55,28 @@ class Builtins(dict[str, Any]):
                 raise
             check_spelling(name)
             module = Missing(name if fromlist else name.partition(".")[0])
-        may_hide = name.partition(".")[0] in NO_TASKS or not getattr(module, "__file__", True)
-        if (
-            may_hide
-            and type(module) is ModuleType
-            and any(map(is_users, getattr(module, "__path__", ())))
-        ):
-            # A folder such as docker/ can have the name of a package that is missing.
+        if _may_hide_a_package(module, name):
             vars(module).setdefault("__getattr__", partial(_in_folder, module.__name__))
         if "*" in (fromlist or ()) and isinstance(module, Missing | Module):
             self.starred.append(module)
         return module
+
+
+def _check(module: str, names: Sequence[str]) -> None:
+    package = module.partition(".")[0]
+    if package == "trigger_lab":
+        raise LabError("This must be a real DAG file: import from airflow, not trigger_lab.")
+    if package == "airflow":
+        check_spelling(module)
+        for name in names or [""]:
+            check_import(module, name.strip("*"))
+
+
+def _may_hide_a_package(module: Any, name: str) -> bool:
+    """A folder of the user's, such as docker/, can have the name of a package that is missing."""
+    if type(module) is not ModuleType or not any(map(is_users, getattr(module, "__path__", ()))):
+        return False
+    return name.partition(".")[0] in NO_TASKS or not getattr(module, "__file__", True)
 
 
 def _in_folder(folder: str, name: str) -> Any:
@@ -109,7 +118,7 @@ class StandIn:
 
     def exec_module(self, module: Module) -> None: ...
 
-    def run(self, module: ModuleType, source: str | bytes, job: dict[str, Any]) -> list[DAG]:
+    def run(self, module: ModuleType, source: str | bytes, job: Job) -> list[DAG]:
         FILE.chosen, FILE.is_cell = job["airflow"], job["text"] is not None
         READ.update(job["names"]["task"])
         READ.difference_update(job["names"]["lenient"])
@@ -121,9 +130,11 @@ class StandIn:
             dag.default_args = {k: v for k, v in given if not isinstance(v, Unknown)}
         return dags
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Report:
         own_imports = (import_line(FILE.named, name) for name in FILE.newer_names if FILE.chosen)
         return {
+            "dags": [],
+            "error": None,
             "version": FILE.chosen or FILE.version.name,
             "may_make_dags": FILE.may_make_dags,
             "caveats": list(FILE.caveats.values()),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from functools import cache
+from types import FunctionType
 from typing import Any, Self
 
 from ...dag.groups import where
@@ -109,38 +110,42 @@ class Missing(Unknown, Node):
         return self._part(name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        values = [*args, *kwargs.values()]
         is_inert = self._path.partition(".")[0] in NO_TASKS and not MAKES_TASKS.search(self._path)
         if "task_id" in kwargs and not is_inert and (kwargs.get("dag") or where()[0]):
-            path, _, method = self._path.rpartition(".")
-            if method == "override":  # so it is a @task
-                return TaskFunction(guessed(path), print, kwargs)
-            return (
-                guessed(path).partial(**kwargs)
-                if method == "partial"
-                else guessed(self._path)(**kwargs)
-            )
-        given = [
-            value
-            for value in values
-            if isinstance(value, Graph | Node) and not isinstance(value, str)
-        ]
-        dag = next((value for value in given if isinstance(value, Graph)), None)
-        makes_dags = re.search("dag", self.__name__, re.IGNORECASE) or "dag_id" in kwargs
-        if dag or (not is_inert and (given or where()[0] or makes_dags)):
-            self._doubt("tasks may be made or wired by", dag)
-            FILE.may_make_dags |= bool(makes_dags)
+            return self._as_task(kwargs)
+        makes_dags = bool(re.search("dag", self.__name__, re.IGNORECASE)) or "dag_id" in kwargs
+        values = [*args, *kwargs.values()]
+        self._doubt_the_call(values, is_inert, makes_dags)
         result = Missing(self._path, guess_of(kwargs.get("fallback", NO_GUESS)))
-        result._label = kwargs["group_id"] if type(kwargs.get("group_id")) is str else ""
-        if len(values) == 1 and type(values[0]).__name__ == "function":  # as a decorator
+        result._label = self._label
+        if type(kwargs.get("group_id")) is str:
+            result._label = kwargs["group_id"]
+        if len(values) == 1 and isinstance(values[0], FunctionType):  # as a decorator
             result.__name__ = result._label = values[0].__name__
-        result._label = result._label or self._label
         if makes_dags and not is_inert:
-            dag_id = kwargs.get("dag_id", args[0] if args else None)
-            taken = kwargs.keys() & {*TAKES, "default_args"}
-            result._dag_arguments = {name: kwargs[name] for name in taken}
-            result._dag_arguments["dag_id"] = dag_id if isinstance(dag_id, str) else self.__name__
+            result._dag_arguments = self._of_a_dag(args, kwargs)
         return result
+
+    def _as_task(self, arguments: dict[str, Any]) -> Any:
+        path, _, method = self._path.rpartition(".")
+        if method == "override":  # so it is a @task
+            return TaskFunction(guessed(path), print, arguments)
+        if method == "partial":
+            return guessed(path).partial(**arguments)
+        return guessed(self._path)(**arguments)
+
+    def _doubt_the_call(self, values: list[Any], is_inert: bool, makes_dags: bool) -> None:
+        dag = next((value for value in values if isinstance(value, Graph)), None)
+        has_tasks = any(isinstance(value, Node) and not isinstance(value, str) for value in values)
+        if dag or (not is_inert and (has_tasks or where()[0] or makes_dags)):
+            self._doubt("tasks may be made or wired by", dag)
+            FILE.may_make_dags |= makes_dags
+
+    def _of_a_dag(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of the plain DAG that stands for what this call gives."""
+        dag_id = kwargs.get("dag_id", args[0] if args else None)
+        taken = {name: kwargs[name] for name in kwargs.keys() & {*TAKES, "default_args"}}
+        return taken | {"dag_id": dag_id if isinstance(dag_id, str) else self.__name__}
 
     def _as_dag(self) -> Any:
         """Once it is given tasks, a plain DAG stands for it."""
@@ -178,8 +183,26 @@ def _any_attribute(owner: Any, name: str) -> Any:
     return owner._missing._part(name)
 
 
+class IsAnOperator(BaseException):
+    """A missing base class got a task_id. An `except Exception` of the user's must not stop it."""
+
+
 class Lenient(OperatorType):
+    _missing: Missing
     __getattr__ = _any_attribute
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        """The first object of a class shows whether it is an operator. If so, we start again."""
+        if cls not in AS_OPERATORS:
+            try:
+                return super().__call__(*args, **kwargs)
+            except IsAnOperator:
+                members = {"__getattr__": BaseOperator.__getattr__, "_missing": cls._missing}
+                AS_OPERATORS[cls] = type(cls.__name__, (cls, guessed(cls._missing._path)), members)
+        return AS_OPERATORS[cls](*args, **kwargs)
+
+
+AS_OPERATORS: dict[type, type] = {}
 
 
 class MissingBase(metaclass=Lenient):
@@ -191,13 +214,10 @@ class MissingBase(metaclass=Lenient):
     def __init_subclass__(cls, **options: Any) -> None: ...
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        if "task_id" in kwargs and not isinstance(self, BaseOperator):  # so it is an operator
-            kind, own = guessed(self._missing._path), type(self)
-            members = {"__getattr__": BaseOperator.__getattr__, "_missing": self._missing}
-            self.__class__ = type(own.__name__, (own, kind), members)
-            kind.__init__(self, **kwargs)
-        elif "task_id" in kwargs:  # a mixin, before the operator among the bases
+        if "task_id" not in kwargs:
+            self._missing(*args, **kwargs)
+        elif isinstance(self, BaseOperator):
             self.is_strict = self.is_known = False
             super().__init__(**kwargs)
         else:
-            self._missing(*args, **{k: v for k, v in kwargs.items() if k != "task_id"})
+            raise IsAnOperator

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from abc import ABCMeta
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from functools import cache, partial, wraps
@@ -398,25 +398,11 @@ class Partial(Mappable):
 
     def _expand(self, lists: ExpandInput) -> Any:
         kind, arguments = self.kind, self.arguments
-        groups = placed(arguments.get("dag"), arguments.get("task_group"))[1]
-        while groups and not hasattr(groups, "_expand_input"):
-            groups = groups.parent_group
-        if groups:
-            raise LabError(f"Airflow cannot map {arguments['task_id']} inside a mapped group.")
         own = {k: v for base in kind.__mro__[::-1] for k, v in parameters(base).items()}
-        inherited = default_args(arguments) if kind.is_decorated and not FILE.is_3 else {}
-        if "task_concurrency" in inherited | arguments:
-            raise not_in_version(FILE.version, "task_concurrency", "a mapped task")
-        for name in lists.value if isinstance(lists.value, dict) and not kind.is_decorated else ():
-            if name in arguments:
-                raise Mistake(f"`{name}` is in both partial() and expand(). Remove one.", name)
-            if name not in own and kind.is_strict:
-                raise unknown_argument(name, f"expand() of {kind.__name__}", own)
-        # Airflow 3 takes a class's own default for one of BaseOperator's arguments.
-        usual = {k: v for k, v in own.items() if v is not None} if FILE.is_3 else {}
-        shared = {
-            k: v for k, v in (usual | default_args(arguments)).items() if k in BaseOperator.takes
-        }
+        self._check_task()
+        if isinstance(lists.value, dict) and not kind.is_decorated:
+            self._check_mapped_names(lists.value, own)
+        shared = self._defaults(own)
         written = {name: None for name, value in arguments.items() if value is None}
         task: Any = object.__new__(type(kind.__name__, (Mapped, kind), {"operator_class": kind}))
         with_scope, FILE.in_scope = FILE.in_scope, False  # Airflow leaves it out of a `with setup`
@@ -430,6 +416,30 @@ class Partial(Mappable):
             task.depends_on_past = (shared | arguments).get("depends_on_past")
         task._follow([lists.value, [arguments.get(field) for field in kind.template_fields]])
         return task
+
+    def _check_task(self) -> None:
+        group = placed(self.arguments.get("dag"), self.arguments.get("task_group"))[1]
+        while group and not hasattr(group, "_expand_input"):
+            group = group.parent_group
+        if group:
+            task_id = self.arguments["task_id"]
+            raise LabError(f"Airflow cannot map {task_id} inside a mapped group.")
+        inherited = default_args(self.arguments) if self.kind.is_decorated and not FILE.is_3 else {}
+        if "task_concurrency" in inherited | self.arguments:
+            raise not_in_version(FILE.version, "task_concurrency", "a mapped task")
+
+    def _check_mapped_names(self, names: Iterable[str], own: dict[str, Any]) -> None:
+        for name in names:
+            if name in self.arguments:
+                raise Mistake(f"`{name}` is in both partial() and expand(). Remove one.", name)
+            if name not in own and self.kind.is_strict:
+                raise unknown_argument(name, f"expand() of {self.kind.__name__}", own)
+
+    def _defaults(self, own: dict[str, Any]) -> dict[str, Any]:
+        """Airflow 3 also takes a class's own default for one of BaseOperator's arguments."""
+        usual = {k: v for k, v in own.items() if v is not None} if FILE.is_3 else {}
+        found = usual | default_args(self.arguments)
+        return {name: value for name, value in found.items() if name in BaseOperator.takes}
 
 
 MIXINS = {kind.__name__: kind for kind in (BaseOperator, SkipMixin, BranchMixIn)}

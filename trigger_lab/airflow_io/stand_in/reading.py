@@ -6,7 +6,8 @@ from typing import Any
 
 from ...dag.groups import where
 from ..reader.mistakes import Mistake, is_in_conditional_import
-from ..reader.places import Line, here
+from ..reader.places import here
+from ..reader.report import Line
 from .tables import AIRFLOW_2, NEWEST, Version, version
 
 FOR_AIRFLOW_3 = (

@@ -27,6 +27,14 @@ def _wire(parents: Tasks, children: Tasks) -> None:
         parent.set_downstream(children)
 
 
+def _first(work: Tasks) -> Tasks:
+    return [task for task in work if not task.upstream_task_ids] or work[:1]
+
+
+def _last(work: Tasks) -> Tasks:
+    return [task for task in work if not task.downstream_task_ids] or work[-1:]
+
+
 class Scope:
     """The `with` block of one or more setups, or teardowns."""
 
@@ -60,13 +68,11 @@ class Scope:
     def __exit__(self, *_: object) -> None:
         setups, teardowns = _top("setup"), _top("teardown")
         if work := self._work_of(setups):
-            _wire(setups, [task for task in work if not task.upstream_task_ids] or work[:1])
-            last = [task for task in work if not task.downstream_task_ids] or work[-1:]
-            _wire(teardowns or last, _top("its teardowns"))
+            _wire(setups, _first(work))
+            _wire(teardowns or _last(work), _top("its teardowns"))
         if work := self._work_of(teardowns):
-            _wire([task for task in work if not task.downstream_task_ids] or work[-1:], teardowns)
-            first = [task for task in work if not task.upstream_task_ids] or work[:1]
-            _wire(_top("its setups"), setups or first)
+            _wire(_last(work), teardowns)
+            _wire(_top("its setups"), setups or _first(work))
         # The block around this one comes before its setups and after its teardowns.
         for stack in ("setup", "teardown", "its teardowns", "its setups"):
             inner = FILE.scopes[stack].pop() if FILE.scopes.get(stack) else []

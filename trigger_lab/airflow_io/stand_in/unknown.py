@@ -6,7 +6,6 @@ import operator
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
-from opcode import opname
 from typing import Any, Self
 
 from ...dag.wiring import Graph, Node
@@ -87,14 +86,16 @@ class Unknown(str):
         return count < MOST_TESTS if self._guess is NO_GUESS else bool(self._guess)
 
     def __iter__(self) -> Iterator[Any]:
-        caller = sys._getframe(1)
-        operation, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
-        unpacks = opname[operation] == "UNPACK_SEQUENCE"  # as in `key, value = unknown`
-        if not unpacks:
-            self._doubt("this loops over")
+        self._doubt("this loops over")
         if self._guess is NO_GUESS or self._guess is None:
-            return iter([self] * (count if unpacks else 1))  # one item shows a loop's shape
-        return (Unknown(self._origin, self._way_out, i) if unpacks else i for i in self._guess)
+            return iter([self])  # one item shows a loop's shape
+        return (item for item in self._guess)
+
+    def _unpacked(self, count: int) -> list[Any]:
+        """Its parts in `key, value = unknown`, which shapes no graph."""
+        if self._guess is NO_GUESS or self._guess is None:
+            return [self] * count
+        return [Unknown(self._origin, self._way_out, part) for part in self._guess]
 
     def __contains__(self, item: object) -> bool:
         return bool(self._then(operator.contains, self, item))
