@@ -29,7 +29,7 @@ CASES = [
     Case("broken", "has an import error.*No module named 'no_such_package'", "^Fix the file", "/$"),
     Case("paused", "^The DAG is paused", "^Unpause it", "/dags/paused$"),
     Case("never_on", "^The DAG is paused", "^Unpause it", "/dags/never_on$"),
-    Case("gone", "^The DAG is stale", "^Deploy its file again", "/dags/gone$"),
+    Case("gone", "^The DAG is stale", "^Deploy its file again", "(/dags/gone|/)$"),
     Case("needs_both", "waits for the asset rates: .*only orders", "the DAG rates", "/dags/rates$"),
     Case("deadlock", *DEADLOCK),
     Case("deadlock", *DEADLOCK, run=0),

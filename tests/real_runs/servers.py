@@ -7,6 +7,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -142,7 +143,11 @@ class Airflow:
         return session
 
     def ask(self, method, path, **body):
-        reply = self.admin.request(method, self.api + path, json=body or None)
+        for _ in range(20):
+            reply = self.admin.request(method, self.api + path, json=body or None)
+            if reply.status_code < 500 and "database lock" not in reply.text:
+                break
+            time.sleep(1)  # SQLite takes one writer at a time
         assert reply.ok, (path, reply.text)
         return reply.json() if reply.content else None
 

@@ -34,10 +34,12 @@ def on_call(airflow):
     ends = [(dag_id, state) for state, dag_ids in ENDS.items() for dag_id in dag_ids]
     airflow.wait_for_dags("changed", "broken", "gone", "labels")
     airflow.ask("POST", "/pools", name="warehouse", slots=1, include_deferred=False)
+    if not airflow.is_2:
+        backfill(airflow)  # while the database is quiet
     airflow.unpause("needs_both", "target_fails", "by_hand", "partner_feed", "deadlock")
     airflow.unpause(*(dag_id for dag_id, _ in ends), "retrying", "sales_report")
     if not airflow.is_2:
-        only_on_3(airflow)
+        approvals_and_a_loop(airflow)
     airflow.wait_for_task("partner_feed", "wait_for_file", "running")
     airflow.unpause("stock_levels")
     for dag_id, state in [*ends, ("sales_report", "success")]:
@@ -68,11 +70,15 @@ def on_call(airflow):
     airflow.wait("a new rule", lambda: airflow.ask("GET", second)["trigger_rule"] == "all_done")
 
 
-def only_on_3(airflow):
-    airflow.unpause("backfilled", "asks", "rejected", "looping")
+def backfill(airflow):
+    airflow.unpause("backfilled")
     dates = [(datetime.now(UTC) - timedelta(days=days)).isoformat() for days in (8, 5)]
     limits = {"from_date": dates[0], "to_date": dates[1], "max_active_runs": 1}
     airflow.ask("POST", "/backfills", dag_id="backfilled", **limits)
+
+
+def approvals_and_a_loop(airflow):
+    airflow.unpause("asks", "rejected", "looping")
     for dag_id in ("asks", "rejected"):
         airflow.wait_for_task(dag_id, "approve", "awaiting_input")
     answer = airflow.task_path("rejected", "approve") + "/-1/hitlDetails"

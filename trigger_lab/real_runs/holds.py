@@ -27,7 +27,7 @@ def hold_on_everything(incident: Incident) -> Report | None:
         return _import_error(incident) or Report(
             "The DAG is stale: Airflow no longer finds it in a DAG file, so it starts nothing.",
             "Deploy its file again, or see whether the `dag_id` was changed.",
-            page_of(incident),
+            page(incident, f"/dags/{incident.dag_id}", "/home"),  # Airflow 2 has no page for it
         )
     if dag.is_paused:
         cause = "The DAG is paused, so the scheduler starts nothing in it."

@@ -34,6 +34,7 @@ class Origin:
 
     def notes_on(self, view: Snapshot) -> Iterator[str]:
         if not self.incident.runs:
+            yield "There is no real run to start from, so every outcome is assumed."
             return
         view = Snapshot(view.trace, view.index)  # at its end
         add_file = "" if self.has_file else " Add the DAG file (dag=)."
