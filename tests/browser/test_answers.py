@@ -169,7 +169,7 @@ def test_a_lost_first_line_is_named_now_and_after_reopening(desk):
 
 def test_undo_and_redo_in_a_panel_leave_the_cells_alone(server):
     page = server.new(IMPORTS + "exercise('00.the_night')", "join_class()", "# ")
-    line = page.locator(".cm-line").last
+    line = page.locator(".jp-CodeCell .cm-line").last
     line.click()
     page.keyboard.type("typed")
     name = panel(page, 1).get_by_label("Your name")

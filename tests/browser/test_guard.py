@@ -10,7 +10,7 @@ import anywidget
 import ipywidgets
 import pytest
 
-from tests.browser.jupyter import jupyter, write_notebook
+from tests.browser.jupyter import write_notebook
 
 VIEW = "application/vnd.jupyter.widget-view+json"
 
@@ -32,7 +32,7 @@ CELLS = {
 }
 
 
-def write(server, cells):
+def with_script(server, cells):
     path = server.folder / f"{secrets.token_hex(4)}.ipynb"
     write_notebook(path, [])
     notebook, widget = json.loads(path.read_bytes()), anywidget.AnyWidget()
@@ -51,46 +51,31 @@ def assert_nothing_runs(server, name):
     server.close(page)
 
 
-class TestWithBothExtensions:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def server(browser_path, tmp_path_factory):
-        with jupyter(tmp_path_factory.mktemp("guard")) as running:
-            yield running
-
-    def test_a_trusted_notebook_keeps_its_script(self, server):
-        path = write(server, CELLS["a widget"])
-        data = {"JUPYTER_DATA_DIR": str(server.folder / ".jupyter-home/data")}
-        trust = [sys.executable, "-m", "jupyter", "trust", path]
-        subprocess.run(trust, env=os.environ | data, check=True)
-        page = server.open(path.name, run=False)
-        page.wait_for_function("window.ran")
-        server.close(page)
-
-    @pytest.mark.parametrize("kind", CELLS)
-    def test_neither_a_strangers_notebook_nor_its_duplicate_runs_its_script(self, server, kind):
-        """The server signs a duplicate if it sees no rich output."""
-        name = write(server, CELLS[kind]).name
-        assert_nothing_runs(server, name)
-        with server.browser.new_context() as context:
-            url = f"{server.url}/api/contents?token={server.token}"
-            copy = context.request.post(url, data={"copy_from": name}).json()["name"]
-        assert_nothing_runs(server, copy)
-
-    def test_reloading_from_disk_does_not_bring_the_script_back(self, server):
-        path = write(server, [])
-        page = server.open(path.name, run=False)
-        page.evaluate("jupyterapp.shell.currentWidget.context.revert()")
-        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
-        assert "window.ran" not in path.read_text()
-        server.close(page)
+def test_a_trusted_notebook_keeps_its_script(server):
+    path = with_script(server, CELLS["a widget"])
+    data = {"JUPYTER_DATA_DIR": str(server.folder / ".jupyter-home/data")}
+    trust = [sys.executable, "-m", "jupyter", "trust", path]
+    subprocess.run(trust, env=os.environ | data, check=True)
+    page = server.open(path.name, run=False)
+    page.wait_for_function("window.ran")
+    server.close(page)
 
 
-def test_the_guard_needs_no_extension_in_the_server(browser_path, tmp_path):
-    (config := tmp_path / ".jupyter-home/config").mkdir(parents=True)
-    off = {"ServerApp": {"jpserver_extensions": {"trigger_lab.opening.server": False}}}
-    (config / "jupyter_server_config.json").write_text(json.dumps(off))
-    with jupyter(tmp_path) as server, server.browser.new_context() as context:
-        script = f"{server.url}/trigger-lab/static/opening.js?token={server.token}"
-        assert context.request.get(script).status == 404
-        assert_nothing_runs(server, write(server, []).name)
+@pytest.mark.parametrize("kind", CELLS)
+def test_neither_a_strangers_notebook_nor_its_duplicate_runs_its_script(server, kind):
+    """The server signs a duplicate if it sees no rich output."""
+    name = with_script(server, CELLS[kind]).name
+    assert_nothing_runs(server, name)
+    with server.browser.new_context() as context:
+        url = f"{server.url}/api/contents?token={server.token}"
+        copy = context.request.post(url, data={"copy_from": name}).json()["name"]
+    assert_nothing_runs(server, copy)
+
+
+def test_reloading_from_disk_does_not_bring_the_script_back(server):
+    path = with_script(server, [])
+    page = server.open(path.name, run=False)
+    page.evaluate("jupyterapp.shell.currentWidget.context.revert()")
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    assert "window.ran" not in path.read_text()
+    server.close(page)

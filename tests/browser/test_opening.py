@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.jupyter import command, jupyter, panel, run_all
+from tests.browser.test_guard import assert_nothing_runs, with_script
 from trigger_lab.cli import FIRST
 from trigger_lab.copying import copy_lessons
 from trigger_lab.course.progress import FILE
@@ -293,3 +294,13 @@ def test_the_real_lesson_beside_an_edited_one_is_live(browser_path, tmp_path):
         panel(page).wait_for()
         wait_for_the_last_cell(page)
         assert page.locator(".trigger-lab-note").count() == 0 and not is_dirty(page)
+
+
+def test_the_guard_needs_no_extension_in_the_server(browser_path, tmp_path):
+    (config := tmp_path / ".jupyter-home/config").mkdir(parents=True)
+    off = {"ServerApp": {"jpserver_extensions": {"trigger_lab.opening.server": False}}}
+    (config / "jupyter_server_config.json").write_text(json.dumps(off))
+    with jupyter(tmp_path) as server, server.browser.new_context() as context:
+        script = f"{server.url}/trigger-lab/static/opening.js?token={server.token}"
+        assert context.request.get(script).status == 404
+        assert_nothing_runs(server, with_script(server, []).name)
