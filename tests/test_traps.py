@@ -151,22 +151,6 @@ TRAPS = [
         lambda: with_alert(lambda: Task("a") >> Task("b", trigger_rule="always")),
         {("possible starts_at_once", "b")},
     ),
-    (
-        lambda: with_alert(
-            lambda: [a := Task("a"), a >> Task("b")] >> Task("c", trigger_rule="one_success")
-        ),
-        {("possible join_starts_early", "c")},
-    ),
-    (
-        lambda: with_alert(
-            lambda: chain(Task("a"), *(Task(n, trigger_rule="one_failed") for n in "bc"))
-        ),
-        {("possible handler_below_handler", "c")},
-    ),
-    (
-        lambda: Sensor("s", soft_fail=True) >> [Task("a"), Task("b", trigger_rule="one_failed")],
-        {("possible timeout_is_a_skip", "b")},
-    ),
 ]
 
 
@@ -294,10 +278,10 @@ def test_each_finding_replays_and_each_fix_cures(seed):
         run = simulate(dag, found.outcomes, airflow)
         if found.kind == "hidden_failure":
             assert run.state == "success" and run.any_in(found.task_id, "failed")
-        elif found.kind in ("pick_is_skipped", "forced_skip", "handler_below_handler"):
+        elif found.kind in ("pick_is_skipped", "forced_skip"):
             assert run.all_in(found.task_id, "skipped")
         else:
-            assert run.ran(found.task_id) != (found.kind in ("never_runs", "timeout_is_a_skip"))
+            assert run.ran(found.task_id) != (found.kind == "never_runs")
         if found.fix:
             again = [
                 each for each in traps(found.fixed, airflow=airflow) if each.kind == found.kind

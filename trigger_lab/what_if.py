@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from math import inf
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
@@ -125,7 +125,7 @@ class Difference:
         return bool(self.tasks) or (old.state, {*old.heard_by}) != (new.state, {*new.heard_by})
 
 
-class WhatIf(Sequence[Row]):
+class WhatIf(list[Row]):
     """The rows of a what-if table. A green run with a failed task comes first.
 
     tasks: the ids of the columns, upstream first.
@@ -160,17 +160,7 @@ class WhatIf(Sequence[Row]):
         self._add_timeout()
         if progress:
             progress(self._total, self._total)
-        self._rows = sorted(_merged(self.every_row), key=lambda row: not row.hides_failure)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, index: int) -> Row: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Row]: ...
-    def __getitem__(self, index: int | slice) -> Row | list[Row]:
-        return self._rows[index]
+        super().__init__(sorted(_merged(self.every_row), key=lambda row: not row.hides_failure))
 
     def __repr__(self) -> str:
         return plain("\n".join([*_as_text(self), *self.notes]))

@@ -110,25 +110,6 @@ FILES = {
         {"short_circuit": "short_circuit(ignore_downstream_trigger_rules=False)"},
         {"trigger_rule='none_failed'": "{fix}"},
     ),
-    "eager": (
-        "join_starts_early",
-        "a = job('a')\n    [a, a >> job('b')] >> job('c', trigger_rule='one_success')",
-        {},
-        {"trigger_rule='one_success'": "{fix}"},
-    ),
-    "second": (
-        "handler_below_handler",
-        "a = job('a')\n    a >> job('b', trigger_rule='one_failed') >> "
-        "job('c', trigger_rule='one_failed')" + WATCHED,
-        {},
-        {"'c', trigger_rule='one_failed'": "'c', trigger_rule='all_success'"},
-    ),
-    "soft": (
-        "timeout_is_a_skip",
-        "job('s', task.sensor, soft_fail=True) >> watcher()",
-        {},
-        {", soft_fail=True": ""},
-    ),
     "always": (
         "starts_at_once",
         "a = job('a')\n    a >> job('b', trigger_rule='always')" + WATCHED,

@@ -33,9 +33,6 @@ CHECKS: list[type[Check]] = [
     possible.ForcedSkip,
     possible.EarlyCleanup,
     possible.StartsAtOnce,
-    possible.JoinStartsEarly,
-    possible.HandlerBelowHandler,
-    possible.TimeoutIsASkip,
 ]
 UPGRADE_CHECKS: list[type[Check]] = [RefusedByAirflow3, VersionDiffers]
 KINDS = list(dict.fromkeys(check.kind for check in CHECKS + UPGRADE_CHECKS))

@@ -14,7 +14,7 @@ NOT_READ = "not_read"  # accepts a DAG that could be read only in part
 RETIRED = {
     *("not_a_branch", "rule_defies_comment", "one_item_skips_all", "blocked_cleanup"),
     *("outlives_cleanup", "unwatched_failure", "timing_decides", "sensors_fill_slots"),
-    "past_stall",
+    *("past_stall", "join_starts_early", "handler_below_handler", "timeout_is_a_skip"),
 }
 
 

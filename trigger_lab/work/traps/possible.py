@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import networkx as nx
 
-from ...dag.states import RUNNING, SKIPPED, SUCCESS
-from ...dag.tasks import Branch, Sensor
+from ...dag.states import RUNNING, SKIPPED
+from ...dag.tasks import Branch
 from ...dag.trigger_rule import R
 from ...engine.decide import decide
 from ...engine.rules import RUN, Clause
 from ...engine.trace import Cause, Event
 from ...goals import slowed
-from ...possibilities import Ending, is_handler
+from ...possibilities import Ending
 from ...what_if import Row, has_code
 from .check import Check, Trap
 from .sure import JOIN
@@ -151,57 +151,3 @@ class StartsAtOnce(Check):
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         return [R.ALL_DONE]
-
-
-class JoinStartsEarly(Check):
-    kind, lesson = "join_starts_early", "03_branching"
-    message = "{task} ({rule}) never waits for its parent `{late}`: `{early}` succeeds first."
-    advice = "Give it a rule that waits for all its parents."
-    unless = "it need not wait for that parent"
-    view = "timeline"
-
-    def find(self) -> Iterator[Trap]:
-        for name in (name for name in self.plan.order if self.plan.rule[name] is R.ONE_SUCCESS):
-            for row in (row for row in self.table.paths if name in row.ran):
-                good = [p for p in self.plan.parents[name] if row.states[p] == (SUCCESS,)]
-                for late in good:
-                    before = causes_of(start_of(row, late))
-                    for early in filter(before.__contains__, good):
-                        if early != late:
-                            yield Trap(name, name, row, {"late": late, "early": early})
-
-    def better_rules(self, task_id: str) -> Sequence[R]:
-        return [JOIN]
-
-
-class HandlerBelowHandler(Check):
-    kind, lesson = "handler_below_handler", "04_cleanup_and_alerts"
-    message = "If {event}, {task} ({rule}) is skipped: it sees only `{first}`, which succeeds."
-    advice = "To run after that handler, it needs `all_success`. Or give it the same parents."
-    unless = "it is only for a failure of that handler"
-
-    def find(self) -> Iterator[Trap]:
-        tasks = self.plan.tasks
-        for name in (name for name in self.table.idle if is_handler(tasks[name])):
-            parents = self.plan.parents[name]
-            for row in self.table.every_row if all(is_handler(tasks[p]) for p in parents) else ():
-                for first in (parent for parent in parents if row.states[parent] == (SUCCESS,)):
-                    yield Trap(name, name, row, {"event": row.words, "first": first})
-
-
-class TimeoutIsASkip(Check):
-    kind, lesson = "timeout_is_a_skip", "09_sensors"
-    message = "If {event}, {task} ({rule}) does not run: `soft_fail` makes that a skip."
-    advice = "Take `soft_fail` off the sensor."
-    unless = "it is only for an error in the sensor"
-
-    def find(self) -> Iterator[Trap]:
-        for row in self.table.paths:
-            if row.possibility and row.possibility.ending is Ending.GIVES_UP:
-                for name in self.plan.children[row.possibility.task.task_id]:
-                    if self.watches_only_sensors(name) and name not in row.ran:
-                        yield Trap(name, name, row, {"event": row.words})
-
-    def watches_only_sensors(self, name: str) -> bool:
-        parents = [self.plan.tasks[parent] for parent in self.plan.parents[name]]
-        return is_handler(self.plan.tasks[name]) and all(isinstance(p, Sensor) for p in parents)
