@@ -1,6 +1,7 @@
 """`trigger-lab what-if`: the table of each DAG, as text, Markdown or JSON."""
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from .traps import is_read
 
 def print_tables(given: Namespace) -> int:
     """Gives 2 if a DAG could not be read, or only in part."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # for the symbols
     reading, entries, are_read = Reading(given), [], True
     for file, dag in reading.dags(given.files):
         with reading.going_on(file, dag.dag_id):

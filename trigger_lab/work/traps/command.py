@@ -119,7 +119,7 @@ class Report:
         if self.dags:
             yield not_checked([*dict.fromkeys(each for dag in self.dags for each in dag["doubts"])])
         found = tally(self.count("findings"), self.count("possible"))
-        parts = [f"{found} in {counted(len(self.dags), 'DAG')}"]
+        parts = [f"{found} in {counted(len(self.dags), 'DAG')}" if self.dags else "no DAG checked"]
         aside = sum(len(dag["set_aside"]) for dag in self.dags)
         parts += [f"{aside} set aside"] if aside else []
         parts += [f"{len(partly)} read only in part"] if partly else []
