@@ -29,7 +29,7 @@ def gate():
 def made():
     BODY
 
-made()
+dag = made()
 """
 JOIN = "choose([]) >> [job('full'), job('delta')] >> job('join')"
 WATCHED = "\n    made_so_far = a.operator.dag.tasks\n    made_so_far >> watcher()"

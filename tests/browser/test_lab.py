@@ -330,7 +330,7 @@ def test_a_finding_is_replayed(page):
     expect(findings).to_contain_text("although a task failed")
     assert_fits(page, findings)
     press(findings, "← All findings")
-    expect(findings).to_contain_text("Case:")
+    expect(findings).to_contain_text("What to do:")
 
 
 def test_a_verdict_comes_into_view_from_below_the_window(page):
