@@ -59,6 +59,7 @@ class DAG(Arguments, Graph):
         "bridges",
         "timezone",
         "origin",
+        "real_run",
     )
     fail_fast: bool = argument(flag, False)
     catchup: bool | None = argument(flag)
@@ -75,6 +76,7 @@ class DAG(Arguments, Graph):
     origin = DagOrigin()
     upgrade_notes: tuple[str, ...] = ()  # what Airflow 3 would refuse in its file, with the lines
     own_imports: tuple[str, ...] = ()  # for its version, if its cell has those of a newer one
+    real_run: Any = None  # of a replayed DAG: its real run, which a simulation is compared with
 
     def __init__(
         self, dag_id: str, *, default_args: dict[str, Any] | None = None, **arguments: Any
