@@ -128,14 +128,13 @@ def _together(alone: list[Scenario], outcomes: Mapping[str, Any] | None) -> Scen
     for name, outcome in (outcomes or {}).items():
         dag_id, task_id = find_task(dags, name)
         own[dag_id][task_id] = outcome
-    first, *others = ((dag, own[dag_id]) for dag_id, dag in dags.items())
+    first, *rest = alone
     starts = [dag.start_date for dag in dags.values() if dag.start_date]
-    pools = {name: size for each in alone for name, size in each.pools.items()}
     return replace(
-        alone[0],
-        outcomes=first[1],
-        others=tuple(others),
-        pools=pools,
+        first,
+        outcomes=own[first.dag.dag_id],
+        others=tuple((each.dag, own[each.dag.dag_id]) for each in rest),
+        pools={name: size for each in alone for name, size in each.pools.items()},
         since=max(starts, default=None),
     )
 

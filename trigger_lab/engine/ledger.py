@@ -77,7 +77,8 @@ class Ledger:
             for counts in tables:
                 counts[state] = counts.get(state, 0) + sign
                 # A rule asks only which states occur, so most changes concern no child.
-                if counts[state] == (sign > 0):
+                is_first_or_last = counts[state] == (1 if sign > 0 else 0)
+                if is_first_or_last:
                     self.concerned[child] = None
 
     def set_state(

@@ -45,6 +45,7 @@ class Explanation(str):
 def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     """What the learner must know before trusting the answer for this task, or for the run."""
     timed = [name for name in view.timing if name in view.newest]
+    # The task that was asked about comes first.
     timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
     ends = listing([_other_ends(name, view.timing[name]) for name in timed], most=3)
     notes = [f"Timing decides: in another order of events, {ends}."] if ends else []

@@ -52,20 +52,23 @@ def most_telling(events: Iterable[Event]) -> Event:
 
 def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, str]]]:
     """The chain of events back to the first cause, and the edges along which they acted."""
-    chain, edges, met = [event], set[tuple[str, str]](), {id(event)}
+    chain, met = [event], {id(event)}
+    edges: set[tuple[str, str]] = set()
     while True:
-        start = scheduling(event)
-        by = start.by if start else grounds(view, event)
-        # A task that ran is its own cause, unless it is the one that was asked about.
-        if not by or (start and len(chain) > 1):
-            return chain, edges
+        scheduled = scheduling(event)
+        if scheduled and len(chain) > 1:
+            break  # a task that ran is its own cause, unless it is the one that was asked about
+        by = scheduled.by if scheduled else grounds(view, event)
+        if not by:
+            break
         if event.ti.run is view.dag_run:
             edges |= {(cause.ti.task_id, event.ti.task_id) for cause in by}
         event = most_telling(by)
-        if id(event) in met or (start and event.state is SUCCESS):
-            return chain, edges
+        if id(event) in met or (scheduled and event.state is SUCCESS):
+            break  # that a task ran after its parents succeeded needs no more words
         met.add(id(event))
         chain.append(event)
+    return chain, edges
 
 
 def grounds(view: Snapshot, event: Event) -> Sequence[Event]:

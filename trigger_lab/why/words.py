@@ -67,8 +67,8 @@ def day(date: datetime) -> str:
 
 def span(seconds: Any) -> str:
     """45 s, 5 min, 2 h or 7 days."""
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= size * (1 + (unit == "days")) and seconds % size == 0:
+    for unit, size, fewest in (("days", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
+        if seconds >= fewest * size and seconds % size == 0:
             return f"{seconds / size:g} {unit}"
     return f"{seconds:g} s"
 
