@@ -356,3 +356,12 @@ def test_lesson_12_finds_the_same_in_the_file(reader):
     assert (
         {each.label for each in traps(in_file)} == {each.label for each in traps(in_cell)} != set()
     )
+
+
+@pytest.mark.parametrize(("airflow", "kinds"), [("3.4", []), ("2.11", ["early_cleanup"])])
+def test_a_teardown_starts_early_only_before_airflow_3_4(airflow, kinds):
+    with DAG("d") as dag:
+        setup = Task("setup")
+        teardown = Task("teardown").as_teardown(setups=setup)
+        setup >> [Task("a"), Task("b")] >> Task("merge") >> teardown
+    assert [each.kind for each in traps(dag, airflow=airflow)] == kinds

@@ -65,7 +65,7 @@ def table_of(dag):
 
 
 def measure():
-    for size in (10, 50, 500):
+    for size in (10, 50, 200):
         for words, dag in (("default rules", mixed(size, 0)), ("mixed rules", mixed(size))):
             for name, work in (("what_if", table_of), ("traps", report_on)):
                 yield f"{name}, {words}, {size} tasks", f"{cpu_seconds(partial(work, dag)):.3f} s"

@@ -55,6 +55,10 @@ class Check:
         """The rules to try as a fix for a trap at this task."""
         return ()
 
+    def is_fixed(self, task_ids: list[str]) -> bool:
+        """Whether this table has no such trap at these tasks."""
+        return not any(trap.at in task_ids for trap in self.find())
+
     def calls(self, trap: Trap) -> tuple[Call, ...]:
         """The user's lines that lead to the trap, the innermost first."""
         return self.plan.tasks[trap.at].origin.calls

@@ -95,7 +95,7 @@ class Finding:
             with suppress(LabError):  # Airflow refuses that rule here
                 settings = {f"{name}.trigger_rule": rule.value for name in self.subjects}
                 after = WhatIf(self.check.table.scenario.changed(settings))
-                if not any(trap.at in self.subjects for trap in type(self.check)(after).find()):
+                if type(self.check)(after).is_fixed(self.subjects):
                     code = f'trigger_rule="{rule}"'
                     text = f"Give {names(self.subjects)} `{code}`. {self._rows_changed(after)}"
                     return Fix(text.strip(), code, after.scenario.dag)

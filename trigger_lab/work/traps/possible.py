@@ -89,30 +89,31 @@ class EarlyCleanup(Check):
     view = "timeline"
 
     def find(self) -> Iterator[Trap]:
-        for name, task in self.plan.tasks.items():
-            if has_code(task) and (self.plan.rule[name] is R.ALL_DONE or task.is_teardown):
-                yield from self.first_case(name)
+        tasks = [task for task in self.plan.dag.tasks if has_code(task)]
+        cleanups = [t.task_id for t in tasks if t.trigger_rule == R.ALL_DONE or t.is_teardown]
+        upstream = {name: nx.ancestors(self.plan.graph, name) for name in cleanups}
+        for row in (row for row in self.table.every_row if not row.times_out):
+            for name in [name for name in upstream if name in row.ran]:
+                trap = self.starts_early(row, name, upstream[name])
+                if trap:
+                    del upstream[name]
+                    yield trap
 
-    def first_case(self, name: str) -> Iterator[Trap]:
-        """Each upstream task that did not lead to its start is made slow, to see if it waits."""
-        upstream = nx.ancestors(self.plan.graph, name).difference(self.plan.parents[name])
-        if not upstream or self.is_a_chain(upstream):
-            return
-        for row in (row for row in self.table.every_row if name in row.ran and not row.times_out):
-            unawaited = row.ran.intersection(upstream) - causes_of(start_of(row, name))
-            for other in filter(unawaited.__contains__, self.plan.order):
-                script = slowed(row.run, other)
-                slow = script and self.table.row_for({**row.outcomes, other: script}, row.words)
-                if slow and name in slow.ran and is_running(slow, other, start_of(slow, name)):
-                    yield Trap(name, name, slow, {"event": row.words, "slow": other})
-                    return
-
-    def is_a_chain(self, upstream: set[str]) -> bool:
-        """Only a task with several parents, or with `always`, ends before one of its parents."""
-        children = {child for name in upstream for child in self.plan.children[name]}
-        return all(
-            len(self.plan.parents[c]) == 1 and self.plan.rule[c] is not R.ALWAYS for c in children
-        )
+    def starts_early(self, row: Row, name: str, upstream: set[str]) -> Trap | None:
+        """An upstream task that did not lead to its start is made slow, to see if it waits."""
+        ends = [
+            end for parent in self.plan.parents[name] for end in row.run.by_task.get(parent, ())
+        ]
+        unawaited = row.ran.intersection(upstream) - causes_of(ends)
+        unawaited = {each for each in unawaited if has_code(self.plan.tasks[each])}
+        other = min(unawaited, key=self.plan.depth.__getitem__, default=None)
+        script = slowed(row.run, other) if other else None
+        if not (other and script):
+            return None
+        slow = self.table.row_for({**row.outcomes, other: script}, row.words)
+        if name in slow.ran and is_running(slow, other, start_of(slow, name)):
+            return Trap(name, name, slow, {"event": row.words, "slow": other})
+        return None
 
 
 def start_of(row: Row, name: str) -> Event:
@@ -124,17 +125,16 @@ def is_running(row: Row, name: str, moment: Event) -> bool:
     return any(end.ti.at(moment.time).state is RUNNING for end in row.run.by_task[name])
 
 
-def causes_of(event: Event) -> set[str]:
-    """The tasks whose ends led to this event. Of those that a rule needs just one, the first."""
-    seen, todo = dict[int, Event](), [event]
+def causes_of(events: list[Event]) -> set[str]:
+    """The tasks of these events, and all that led to them: one parent, if a rule needs one."""
+    seen, todo = dict[int, Event](), list(events)
     while todo:
         event = todo.pop()
-        needs_one = isinstance(event.detail, Clause) and event.detail.early
-        for cause in event.by[:1] if needs_one else event.by:
-            if id(cause) not in seen:
-                seen[id(cause)] = cause
-                todo.append(cause)
-    return {cause.ti.task_id for cause in seen.values()}
+        if id(event) not in seen:
+            seen[id(event)] = event
+            needs_one = isinstance(event.detail, Clause) and event.detail.early
+            todo += event.by[:1] if needs_one else event.by
+    return {event.ti.task_id for event in seen.values()}
 
 
 class StartsAtOnce(Check):

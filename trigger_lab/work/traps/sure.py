@@ -18,6 +18,7 @@ from ...what_if import MOST_MIXES, PASS_A_FAILURE_ON, Row, has_code, in_words
 from .check import Check, Trap
 
 JOIN = R.NONE_FAILED_MIN_ONE_SUCCESS
+MOST_WORK, FEWEST_MIXES = 10_000, 8  # to show that tasks never run; work is tasks times mixes
 
 
 class HiddenFailure(Check):
@@ -76,16 +77,22 @@ class NeverRuns(Check):
     advice = "Give it a rule that its parents can meet, or change its edges."
 
     def find(self) -> Iterator[Trap]:
-        first_of: dict[str, Trap] = {}  # for each task that never runs, the trap at the cause
-        for name in self.table.idle:
-            causes = [first_of[parent] for parent in self.plan.parents[name] if parent in first_of]
-            trap = causes[0] if causes and self.plan.rule[name] is R.ALL_SUCCESS else self.at(name)
-            if trap:
-                first_of[name] = trap
-        for name, first in first_of.items():
-            yield replace(first, task_id=name)
+        idle, parents = self.table.idle, self.plan.parents
+        ran = self.plan.tasks.keys() - idle
+        firsts = [name for name in idle if ran.issuperset(parents[name])]
+        share = MOST_WORK // (len(self.plan.tasks) * len(firsts) or 1)
+        found = {name: self.at(name, min(max(share, FEWEST_MIXES), MOST_MIXES)) for name in firsts}
+        for name in idle:
+            if name not in found and self.plan.rule[name] is R.ALL_SUCCESS:  # it needs each parent
+                found[name] = next(filter(None, map(found.get, parents[name])), None)
+        for name, first in found.items():
+            if first:
+                yield replace(first, task_id=name)
 
-    def at(self, name: str) -> Trap | None:
+    def is_fixed(self, task_ids: list[str]) -> bool:
+        return set(self.table.idle).isdisjoint(task_ids)
+
+    def at(self, name: str, most_mixes: int) -> Trap | None:
         """No row runs the task, but several events together might. So each mix of them is tried."""
         graph, usual = self.plan.graph, self.table.usual
         family = [name, *nx.ancestors(graph, name)]
@@ -97,11 +104,11 @@ class NeverRuns(Check):
         tolerant = [each for each in family if rules[each] not in PASS_A_FAILURE_ON]
         may_fail = set[str]().union(*(nx.ancestors(graph, each) for each in tolerant))
         mixes = self.table.mixes_upstream(name, may_fail)
-        if any(may_run(row, name) for row in islice(mixes, MOST_MIXES)):
+        if any(may_run(row, name) for row in islice(mixes, most_mixes)):
             return None
         unless = ""
         if next(mixes, None):
-            unless = f"several events together start it: only {MOST_MIXES} mixes were tried"
+            unless = f"several events together start it: only {most_mixes} mixes were tried"
         elif R.ALL_SKIPPED in rules.values():
             unless = "a task upstream skips itself in code that could not be read"
         elif any(self.plan.tasks[each].may_end_otherwise for each in family):
