@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from functools import cache
+from importlib.resources import files
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ import matplotlib as mpl
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
 from matplotlib.transforms import Bbox
 
 from tests.conformance.mixed_scenarios import make_scenario
@@ -23,10 +25,12 @@ from trigger_lab import DAG, LabError, Task, TaskGroup, simulate
 from trigger_lab.course.lessons import lessons
 from trigger_lab.dag.states import State
 from trigger_lab.dag.trigger_rule import R
+from trigger_lab.pictures import backend, svg
+from trigger_lab.pictures.folding import around
 from trigger_lab.pictures.graph import Card, draw_graph
 from trigger_lab.pictures.grid import draw_grid
-from trigger_lab.pictures.marks import ON_WHITE, Box, Line, text_width
-from trigger_lab.pictures.of_run import DRAWINGS, around, graph_of
+from trigger_lab.pictures.marks import Box, Font, Line, Pen, Theme, text_width
+from trigger_lab.pictures.of_run import DRAWINGS, graph_of
 from trigger_lab.pictures.style import LOOKS, labelled
 from trigger_lab.pictures.timeline import draw_timeline
 from trigger_lab.why.tasks import causes, most_telling
@@ -132,6 +136,49 @@ def test_a_live_picture_ends_in_its_spots_and_only_it_follows_the_theme(draw):
     assert re.findall("font-size:(.*?);", picture.svg(live=True)) == ["12px"]
 
 
+@pytest.fixture
+def nothing_drawn_yet():
+    caches = (backend.piece_of, svg._placed)
+    for each in caches:
+        each.cache_clear()
+    yield
+    for each in caches:
+        each.cache_clear()
+
+
+def test_a_change_to_an_artist_shows_in_a_panel_and_in_a_plot(monkeypatch, nothing_drawn_yet):
+    def restyle(shape, **style):
+        def artist(*arguments, usual=shape.artist):
+            made = usual(*arguments)
+            made.set(**style)
+            return made
+
+        monkeypatch.setattr(shape, "artist", artist)
+
+    restyle(Pen, edgecolor="#123456")
+    restyle(Font, color="#654321")
+    run = simulate(chain_of(2))
+    live, ax = graph_of(run).svg(live=True), run.plot().axes[0]
+    assert set(re.findall("stroke:(.*?);", live)) == {"#123456"} and "fill:#654321" in live
+    assert {mpl.colors.to_hex(patch.get_edgecolor()) for patch in ax.patches} == {"#123456"}
+    assert {text.get_color() for text in ax.texts} == {"#654321"}
+
+
+def test_each_distinct_shape_is_drawn_once(monkeypatch, nothing_drawn_yet):
+    drawn, draw = [], PathPatch.draw
+    monkeypatch.setattr(PathPatch, "draw", lambda *call: drawn.append(draw(*call)))
+    for length in (10, 15):
+        graph_of(simulate(chain_of(length))).svg(live=True)
+        assert len(drawn) == 3  # a card, an edge, and its head
+
+
+def test_the_light_theme_of_a_panel_has_the_colours_of_a_plot():
+    css = (files("trigger_lab") / "panels/panel.css").read_text("utf-8")
+    for color, variable in backend.VARIABLES.items():
+        light, dark = re.findall(f"{variable}: (.*);", css)
+        assert light == color != dark
+
+
 def test_names_stay_text():
     name = '<b a="1">&$x$'
     picture = draw_graph({name: Card("success", tag=name, handles=(name,))}, ())
@@ -152,12 +199,13 @@ def test_a_change_of_states_leaves_all_other_elements_in_place():
 
 def test_every_state_is_readable_on_its_card():
     def light(color):
-        parts = mpl.colors.to_rgb(ON_WHITE.get(color, color))
+        parts = mpl.colors.to_rgb(color)
         r, g, b = (c / 12.92 if c < 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in parts)
         return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05
 
+    themed = set(Theme)
     for look in LOOKS.values():
-        assert (look.fill in ON_WHITE) == (look.ink in ON_WHITE)  # both follow the theme, or none
+        assert (look.fill in themed) == (look.ink in themed)  # both follow the theme, or none
         assert not 1 / 4.5 < light(look.fill) / light(look.ink) < 4.5
 
 
@@ -169,9 +217,10 @@ from trigger_lab import simulate
 from trigger_lab.pictures.of_run import graph_of
 if sys.argv[1:]:
     mpl.rcParams.update({"text.usetex": True, "font.size": 30, "font.family": "serif",
-                         "path.sketch": (1, 100, 2), "patch.linewidth": 9, "text.color": "y"})
+                         "path.sketch": (1, 100, 2), "patch.linewidth": 9, "text.color": "y",
+                         "lines.scale_dashes": False, "figure.dpi": 300})
 before = dict(dict.items(mpl.rcParams))
-print(ascii(graph_of(simulate(chain_of(2))).svg(live=True)))
+print(ascii(graph_of(simulate(chain_of(2), {"task_0": "failed"})).svg(live=True)))
 assert before == dict(dict.items(mpl.rcParams)) and "matplotlib.pyplot" not in sys.modules
 """
     plain, styled = (

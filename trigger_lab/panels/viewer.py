@@ -190,7 +190,7 @@ class Viewer(Model):
             only, folded = self.extent.drawn(run, subject and task_of(subject), causes)
             looks: dict[str, Any] = {"folded": folded, "guesses": self.guesses}
             looks |= {"warn": bool(why), "steady": self.steady}
-            return graph_of(run, subject, causes, self.hidden, only, **looks)
+            return graph_of(run, subject, causes, hidden=self.hidden, only=only, **looks)
         if view == "grid":
             return draw_grid(run, self.hidden, selected=subject)
         if view == "timeline":

@@ -1,6 +1,6 @@
 """The timeline's axis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from statistics import median_low
 
@@ -8,6 +8,7 @@ from ..why.words import clock
 from .marks import Font, Item, Line, Theme, text_width
 
 TICK, NOW = Font(Theme.FAINT), Font(bold=True)
+SHRUNK = "⋯"  # the label of a gap that is drawn shorter than it is
 
 
 class Axis:
@@ -27,21 +28,24 @@ class Axis:
     def draw(self, top: float, bottom: float) -> list[Item]:
         """A line and a label for the present, and for each other moment that has room."""
         upright = ((0, top), (0, bottom))
-        labels = [] if self.is_over else [(self.x[self.now], NOW, f"now {clock(self.now)}")]
-        labels += [(x, TICK, clock(time)) for time, x in self.x.items()]
-        for x, gap in zip(self.x.values(), self.gaps, strict=False):
-            if gap > self.longest:
-                labels.append((x + round(self.longest * self.scale / 2), TICK, "⋯"))
-        items, taken = [], list[tuple[float, float]]()
-        for x, font, text in labels:
-            half = text_width(text, font) / 2 + (1 if text == "⋯" else 4)
+        lines = {NOW: Line(upright, stroke=1.2, dashed=True), TICK: Line(upright, stroke=0.4)}
+        items = []
+        taken: list[tuple[float, float]] = []  # the middle of each label, and half of its width
+        for x, font, text in self._labels():
+            half = text_width(text, font) / 2 + (1 if text == SHRUNK else 4)
             if x >= half and all(abs(x - other) > half + room for other, room in taken):
                 taken.append((x, half))
                 items.append(Item(font, x, top - 6, text))
-                line = (
-                    Line(upright, stroke=1.2, dashed=True)
-                    if font is NOW
-                    else Line(upright, stroke=0.4)
-                )
-                items += [Item(line, x)] if text != "⋯" else []
+                if text != SHRUNK:
+                    items.append(Item(lines[font], x))
         return items
+
+    def _labels(self) -> Iterator[tuple[int, Font, str]]:
+        """Every label that the axis could have, the most important first."""
+        if not self.is_over:
+            yield self.x[self.now], NOW, f"now {clock(self.now)}"
+        for time, x in self.x.items():
+            yield x, TICK, clock(time)
+        for x, gap in zip(self.x.values(), self.gaps, strict=False):
+            if gap > self.longest:
+                yield x + round(self.longest * self.scale / 2), TICK, SHRUNK

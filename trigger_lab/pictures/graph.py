@@ -32,6 +32,15 @@ class Card(NamedTuple):
     is_group: bool = False
 
 
+class Sizes(NamedTuple):
+    """The room that the cards need, in pixels."""
+
+    widths: tuple[int, ...]  # of each column
+    height: int  # of a card
+    top: int  # above the first row
+    between: int  # between two rows
+
+
 class Frame(NamedTuple):
     """The geometry of a graph, which most changes of state leave as it is."""
 
@@ -49,7 +58,7 @@ def draw_graph(
     selected: Collection[str] = (),
 ) -> Picture:
     """The cards in layers. `strong` edges stand out, and `selected` cards get a ring."""
-    frame = _frame(tuple(cards), edges, *_sizes(cards, edges))
+    frame = _frame(tuple(cards), edges, _sizes(cards, edges))
     picture = Picture(frame.width, frame.height, "Graph of tasks", "; ", frame.all_arrows)
     deciding = sorted(edge for edge in strong if edge in frame.arrows.layout.routes)
     picture.add(*frame.arrows.draw(deciding, Theme.INK, 2.4))
@@ -62,10 +71,7 @@ def draw_graph(
     return picture
 
 
-def _sizes(
-    cards: Mapping[str, Card], edges: tuple[Edge, ...]
-) -> tuple[tuple[int, ...], int, int, int]:
-    """The width of each column, the height of a card, the room above all, and between rows."""
+def _sizes(cards: Mapping[str, Card], edges: tuple[Edge, ...]) -> Sizes:
     layout = lay_out(tuple(cards), edges)
     widths, height = [0] * layout.columns, 0
     tagged, warned = set(), set()
@@ -76,23 +82,14 @@ def _sizes(
             tagged.add(column)
         if card.warning:
             warned.add(column)
-    return (
-        tuple(widths),
-        height,
-        NOTE + 1 if tagged else MARGIN,
-        2 * NOTE + 2 if tagged & warned else NOTE + 5,
-    )
+    top = NOTE + 1 if tagged else MARGIN
+    between = 2 * NOTE + 2 if tagged & warned else NOTE + 5
+    return Sizes(tuple(widths), height, top, between)
 
 
 @lru_cache(maxsize=32)
-def _frame(
-    nodes: tuple[str, ...],
-    edges: tuple[Edge, ...],
-    widths: tuple[int, ...],
-    height: int,
-    top: int,
-    between: int,
-) -> Frame:
+def _frame(nodes: tuple[str, ...], edges: tuple[Edge, ...], sizes: Sizes) -> Frame:
+    widths, height, top, between = sizes
     layout = lay_out(nodes, edges)
     gap = 48 if len(widths) < 5 else 36
     lefts = list(accumulate((width + gap for width in widths), initial=MARGIN))

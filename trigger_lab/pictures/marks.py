@@ -1,18 +1,24 @@
-"""The shapes that pictures are made of. matplotlib gives their outlines, and measures the words."""
+"""The shapes that pictures are made of, and the matplotlib artist of each.
+
+An artist spells out its whole style, so that the learner's own matplotlib settings change nothing.
+"""
 
 import re
 import threading
 import unicodedata
 from enum import StrEnum
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import matplotlib as mpl
 from matplotlib import font_manager
-from matplotlib.patches import BoxStyle
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import BoxStyle, PathPatch
 from matplotlib.path import Path
+from matplotlib.text import Text
 
-INK, FAINT, PAPER = "#1c2430", "#566173", "#ffffff"
+# Ink on a coloured box. A theme must not change it, so it differs slightly from Theme's colours.
+DARK, LIGHT = "#1c2431", "#fefefe"
 FONT, FONT_SIZE = "DejaVu Sans", 12  # all text has this one size
 DASHES = (3, 1.6)  # in widths of the stroke
 # Widget callbacks can run on another thread than cells, and matplotlib is not thread-safe.
@@ -20,28 +26,40 @@ LOCK = threading.RLock()
 
 
 class Theme(StrEnum):
-    """Colours that lie directly on the paper. A live panel can set each, as a CSS variable."""
+    """Colours that lie directly on the paper. A panel in a dark theme replaces each of them."""
 
-    PAPER = "--tl-paper"
-    INK = "--tl-ink"
-    FAINT = "--tl-faint"
-    LINE = "--tl-line"
-    WARNING = "--tl-warning"
-    BORDER = "--tl-border"
-    ACCENT = "--tl-accent"
-    TINT = "--tl-tint"
+    PAPER = "#ffffff"
+    INK = "#1c2430"
+    FAINT = "#566173"
+    LINE = "#8a94a6"
+    WARNING = "#8a4b00"
+    BORDER = "#cfd7e4"
+    ACCENT = "#0b5fd0"
+    TINT = "#e0ecfd"
 
 
-ON_WHITE: dict[str, str] = {
-    Theme.PAPER: PAPER,
-    Theme.INK: INK,
-    Theme.FAINT: FAINT,
-    Theme.LINE: "#8a94a6",
-    Theme.WARNING: "#8a4b00",
-    Theme.BORDER: "#cfd7e4",
-    Theme.ACCENT: "#0b5fd0",
-    Theme.TINT: "#e0ecfd",
-}
+class Pen(NamedTuple):
+    """How an outline is filled and stroked."""
+
+    fill: str
+    edge: str
+    stroke: float
+    dashed: bool
+
+    def artist(self, path: Path, scale: float = 1) -> PathPatch:
+        width = self.stroke * scale
+        unit = 1 if mpl.rcParams["lines.scale_dashes"] else width
+        patch = PathPatch(
+            path,
+            facecolor=self.fill,
+            edgecolor=self.edge,
+            linewidth=width,
+            linestyle=(0, [length * unit for length in DASHES]) if self.dashed else "solid",
+            joinstyle="round",
+        )
+        patch.set_path_effects([])
+        patch.set_sketch_params(None)
+        return patch
 
 
 class Box(NamedTuple):
@@ -55,10 +73,13 @@ class Box(NamedTuple):
     dashed: bool = False
     radius: float = 0
 
+    @property
+    def pen(self) -> Pen:
+        return Pen(self.fill, self.edge, self.stroke, self.dashed)
+
     def path(self) -> Path:
-        if self.radius:
-            return BoxStyle.Round(pad=0, rounding_size=self.radius)(0, 0, *self[:2], 1)
-        return BoxStyle.Square(pad=0)(0, 0, *self[:2], 1)
+        style = BoxStyle.Round(0, self.radius) if self.radius else BoxStyle.Square(0)
+        return style(0, 0, self.width, self.height, 1)
 
 
 class Line(NamedTuple):
@@ -71,6 +92,10 @@ class Line(NamedTuple):
     dashed: bool = False
     fill: str = "none"
 
+    @property
+    def pen(self) -> Pen:
+        return Pen(self.fill, self.edge, self.stroke, self.dashed)
+
     def path(self) -> Path:
         return Path(self.points, self.codes)
 
@@ -79,9 +104,26 @@ class Font(NamedTuple):
     """A style of text, placed by its baseline."""
 
     color: str = Theme.INK
-    align: str = "center"
+    align: Literal["left", "center", "right"] = "center"
     bold: bool = False
     angle: float = 0  # in degrees, anticlockwise. It turns the whole part that it starts
+
+    def artist(self, text: str, scale: float = 1) -> Text:
+        weight = "bold" if self.bold else "normal"
+        font = FontProperties(family=[FONT], style="normal", weight=weight, size=FONT_SIZE * scale)
+        artist = Text(
+            text=text,
+            color=self.color,
+            fontproperties=font,
+            horizontalalignment=self.align,
+            rotation=self.angle,
+            rotation_mode="anchor",
+            usetex=False,
+            parse_math=False,
+        )
+        artist.set_path_effects([])
+        artist.set_sketch_params(None)
+        return artist
 
 
 class Item(NamedTuple):
@@ -91,6 +133,9 @@ class Item(NamedTuple):
     x: float = 0
     y: float = 0
     text: str = ""
+
+
+Part = tuple[Item, ...]  # items that belong together, such as a card or a row
 
 
 class Spot(NamedTuple):

@@ -7,11 +7,9 @@ from html import escape
 
 from matplotlib.axes import Axes
 
-from .artists import draw_on
-from .marks import FAINT, INK, PAPER, Item, Spot, Theme
-from .svg import ROOT_STYLE, button, drawing, paint
-
-__all__ = ["FAINT", "INK", "PAPER", "Picture", "Spot"]
+from .figures import draw_on
+from .marks import Item, Part, Spot
+from .svg import button, elements_of, root_style
 
 
 @dataclass
@@ -22,10 +20,10 @@ class Picture:
     height: float
     title: str
     joint: str = ". "  # between the lines, in `alt`
-    backdrop: tuple[Item, ...] = ()  # below all parts, and seldom changed
-    heading: Sequence[tuple[Item, ...]] = ()  # parts that stay in sight while a panel scrolls
+    backdrop: Part = ()  # below all parts, and seldom changed
+    heading: Sequence[Part] = ()  # parts that stay in sight while a panel scrolls
     lines: list[str] = field(default_factory=list)
-    parts: list[tuple[Item, ...]] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     spots: list[Spot] = field(default_factory=list)
 
     def add(self, *items: Item) -> None:
@@ -45,10 +43,10 @@ class Picture:
 
     def elements(self, live: bool = False) -> list[str]:
         """The SVG's children. A change of states leaves each at its index."""
-        drawn = drawing([self.backdrop], live) + drawing(self.parts, live)
+        drawn = elements_of([self.backdrop], live) + elements_of(self.parts, live)
         drawn += [button(spot) for spot in self.spots if live]
         if self.heading:
-            drawn.append(f'<g class="tl-heading">{"".join(drawing(self.heading, live))}</g>')
+            drawn.append(f'<g class="tl-heading">{"".join(elements_of(self.heading, live))}</g>')
         return drawn
 
     def root(self, style: str = "", live: bool = False) -> str:
@@ -57,7 +55,7 @@ class Picture:
             f'<svg xmlns="http://www.w3.org/2000/svg" role="{"group" if live else "img"}" '
             f'aria-label="{escape(self.alt)}" '
             f'viewBox="0 0 {self.width:g} {self.height:g}" width="{self.width:g}" '
-            f'style="background:{paint(Theme.PAPER, live)};{ROOT_STYLE};{style}">'
+            f'style="{root_style(live)};{style}">'
         )
 
     def svg(self, style: str = "", live: bool = False) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..dag.states import State
-from .marks import INK, PAPER, Box, Font, Item, Theme, text_width
+from .backend import as_css
+from .marks import DARK, LIGHT, Box, Font, Item, Theme, text_width
 from .shapes import Picture
-from .svg import paint
 
 
 class Look(NamedTuple):
@@ -15,19 +15,19 @@ class Look(NamedTuple):
     symbol: str
     edge: str
     fill: str
-    ink: str = INK
+    ink: str = DARK
     dashed: bool = False
 
     def box(self, width: float, height: float, radius: float = 0, stroke: float = 1) -> Box:
         return Box(width, height, self.fill, self.edge, stroke, self.dashed, radius)
 
 
-HIDDEN, ANY, LEFT_OUT = "?", "any state", "not drawn"
+HIDDEN, LEFT_OUT = "?", "not drawn"
 ABSENT = Look("∅", Theme.LINE, Theme.PAPER, Theme.FAINT, dashed=True)
-HELD = Look("", Theme.PAPER, "#4a5870", PAPER)  # a slot of a pool
+HELD = Look("", Theme.PAPER, "#4a5870", LIGHT)  # a slot of a pool
 LOOKS: dict[str, Look] = {
-    State.SUCCESS: Look("✓", "#007600", "#007600", PAPER),
-    State.FAILED: Look("✕", "#e7000b", "#e7000b", PAPER),
+    State.SUCCESS: Look("✓", "#007600", "#007600", LIGHT),
+    State.FAILED: Look("✕", "#e7000b", "#e7000b", LIGHT),
     State.UPSTREAM_FAILED: Look("↑", "#e17100", "#ffd9a8", dashed=True),
     State.SKIPPED: Look("»", "#e60076", "#fde3f0", dashed=True),
     State.RUNNING: Look("▸", "#0092b8", "#8fdcf0"),
@@ -37,7 +37,6 @@ LOOKS: dict[str, Look] = {
     State.UP_FOR_RESCHEDULE: Look("◔", "#0084d1", "#dbeeff"),
     State.DEFERRED: Look("☾", "#9810fa", "#eedcff"),
     State.NONE: Look("○", Theme.FAINT, Theme.PAPER, Theme.INK),
-    ANY: ABSENT._replace(symbol=""),
     LEFT_OUT: ABSENT._replace(symbol="⋯"),
     HIDDEN: Look("", Theme.INK, "#eef1f5"),
 }
@@ -67,7 +66,7 @@ def alarm(state: str) -> int:
 def badge(state: str, text: str = "") -> str:
     """The same look, for a state in a line of HTML."""
     style = look(state)
-    fill, ink, edge = (paint(color, live=True) for color in (style.fill, style.ink, style.edge))
+    fill, ink, edge = (as_css(color, live=True) for color in (style.fill, style.ink, style.edge))
     return (
         f"<span style='background:{fill};color:{ink};padding:0 6px;border-radius:4px;"
         f"white-space:nowrap;border:1px {'dashed' if style.dashed else 'solid'} {edge}'>"
@@ -84,7 +83,8 @@ def add_note(picture: Picture, text: str, aloud: bool = False) -> None:
     """Add a line below the picture and, if `aloud`, to its words."""
     picture.add(Item(SMALL, 8, picture.height + 13, text))
     picture.height += 20
-    picture.lines += [f"Shown: {text}"] if aloud else []
+    if aloud:
+        picture.lines.append(f"Shown: {text}")
 
 
 def add_legend(picture: Picture, states: Iterable[str]) -> None:

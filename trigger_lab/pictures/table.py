@@ -6,7 +6,7 @@ from math import ceil, sqrt
 
 from ..dag.states import SUCCESS
 from ..why.words import listing, plain
-from .marks import Box, Font, Item, Spot, Theme, text_width, wrap
+from .marks import Box, Font, Item, Part, Spot, Theme, text_width, wrap
 from .shapes import Picture
 from .style import BESIDE, SMALL, add_legend, add_note, alarm, labelled, look, ring
 from .tasks import NO_INSTANCE
@@ -61,20 +61,37 @@ class Columns:
         self.run_width = _room(RUN, [labelled(row.state) for row in rows]) + 10
         self.hears_width = _room(HEARS, [row.hears for row in rows])
 
-        start, verdict = EDGE + self.event_width + GAP, self.run_width + GAP + self.hears_width
-        self.run = start if self.is_wide else start + sum(self.widths) + GAP
+        start = EDGE + self.event_width + GAP
+        if self.is_wide:
+            self.run = start
+            first_task = start + self.run_width + GAP + self.hears_width + GAP
+        else:
+            self.run = start + sum(self.widths) + GAP
+            first_task = start
         self.hears = self.run + self.run_width + GAP
-        x = start + verdict + GAP if self.is_wide else start
-        self.middles = {}
+        self._place_tasks(first_task)
+
+    def _place_tasks(self, x: float) -> None:
+        """Their names also decide how wide the table is, and how tall its heading."""
+        self.middles: dict[str, float] = {}
+        right: float = 460
+        tallest = LINE + 3 if self.is_wide else 0
         for name, width in zip(self.tasks, self.widths, strict=True):
             self.middles[name] = x + width / 2
+            reach = 0 if self.is_level else _slant(name)
+            right, tallest = max(right, self.middles[name] + reach), max(tallest, reach)
             x += width
-        reach = {name: 0 if self.is_level else _slant(name) for name in self.tasks}
-        ends = [self.middles[name] + reach[name] for name in self.tasks]
-        self.width = max(460, x, self.hears + self.hears_width, *ends) + EDGE
-        self.top = ROW + max([*reach.values(), LINE + 3 if self.is_wide else 0])
+        self.width = max(right, x, self.hears + self.hears_width) + EDGE
+        self.top = ROW + tallest
 
-    def heading(self) -> list[tuple[Item, ...]]:
+    def guides(self, bottom: float) -> Part:
+        """In a wide table, lines lead the eye from a cell to its task."""
+        if not self.is_wide:
+            return ()
+        guide = Box(1, bottom - self.top, Theme.BORDER)
+        return tuple(Item(guide, x - 0.5, self.top) for x in self.middles.values())
+
+    def heading(self) -> list[Part]:
         y = self.top - 9
         titles = {EVENT: EDGE, RUN: self.run, HEARS: self.hears}
         items = [Item(Box(self.width, self.top - 3, Theme.PAPER))]
@@ -141,13 +158,27 @@ def _add_row(picture: Picture, row: TableRow, columns: Columns, is_selected: boo
     picture.backdrop += (band, rule) if row.before else (rule,)
     picture.add(*items, *([ring(6, top + 3, width - 12, height - 6, 3)] if is_selected else []))
 
-    said = [row.in_words(), f"DAG run {row.state}"]
-    said += [f"{row.hears} hears of it"] if row.hears else []
-    said += [text for font, text in remarks if font != SMALL]
-    picture.lines.append(f"If {row.event}: {'; '.join(said)}")
+    picture.lines.append(_spoken(row, remarks))
     name = row_name(len(picture.spots))
     picture.spots.append(Spot(name, 3, top, width - 6, height, picture.lines[-1]))
     picture.height += height
+
+
+def _spoken(row: TableRow, remarks: list[tuple[Font, str]]) -> str:
+    """The row for a screen reader. The small remarks would only repeat its states."""
+    said = [row.in_words(), f"DAG run {row.state}"]
+    if row.hears:
+        said.append(f"{row.hears} hears of it")
+    said += [text for font, text in remarks if font != SMALL]
+    return f"If {row.event}: {'; '.join(said)}"
+
+
+def _marked_states(rows: Sequence[TableRow], columns: Columns) -> list[str]:
+    cells = (row.states[name] or [NO_INSTANCE] for row in rows for name in columns.tasks)
+    used = dict.fromkeys(state for states in cells for state in states)
+    if columns.is_wide:
+        used.pop(SUCCESS, None)
+    return list(used)
 
 
 def row_name(index: int) -> str:
@@ -167,17 +198,9 @@ def draw_table(
     picture = Picture(columns.width, columns.top, TITLE, heading=columns.heading())
     for index, row in enumerate(rows):
         _add_row(picture, row, columns, index == selected)
-    if columns.is_wide:  # the lines lead the eye from a cell to its task
-        guide = Box(1, picture.height - columns.top, Theme.BORDER)
-        picture.backdrop += tuple(
-            Item(guide, x - 0.5, columns.top) for x in columns.middles.values()
-        )
+    picture.backdrop += columns.guides(picture.height)
     picture.height += 6
-    cells = (row.states[name] or [NO_INSTANCE] for row in rows for name in columns.tasks)
-    used = dict.fromkeys(state for states in cells for state in states)
-    if columns.is_wide:
-        used.pop(SUCCESS, None)
-    add_legend(picture, used)
+    add_legend(picture, _marked_states(rows, columns))
     for note in notes:
         picture.lines.append(plain(note).removesuffix("."))
         for line in wrap(plain(note), SMALL, min(picture.width, 760) - 2 * EDGE):

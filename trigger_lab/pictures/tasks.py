@@ -3,12 +3,43 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ..dag.tasks import Branch, Empty, ExternalTaskSensor, LatestOnly, Sensor, ShortCircuit, Task
 from ..engine.snapshot import Snapshot
 from .style import alarm
 
 NO_INSTANCE, NOT_CREATED = "no instance", "not created"
 MOST_ROWS = 50
 Row = TypeVar("Row")
+KINDS = {
+    Branch: "branch",
+    ShortCircuit: "short circuit",
+    LatestOnly: "latest only",
+    Sensor: "sensor",
+    ExternalTaskSensor: "sensor of another DAG",
+    Empty: "empty",
+}
+
+
+def tag(task: Task) -> str:
+    """The few words that set this task apart from a plain one."""
+    words = []
+    if type(task) in KINDS:
+        words.append(KINDS[type(task)])
+    if task.is_setup:
+        words.append("setup")
+    if task.is_teardown:
+        words.append("teardown")
+    if task.is_mapped:
+        words.append("in a mapped group" if task.mapped_group else "mapped")
+    if task.pool != Task.pool:
+        words.append(f"pool {task.pool[:24]}")
+    if task.wait_for_downstream:
+        words.append("wait_for_downstream")
+    elif task.depends_on_past:
+        words.append("depends_on_past")
+    if task.not_modelled:
+        words.append("not modelled")
+    return ", ".join(words)
 
 
 def task_of(name: str) -> str:

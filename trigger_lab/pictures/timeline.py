@@ -12,16 +12,16 @@ from ..engine.snapshot import Snapshot
 from ..engine.trace import DagRun, Event, TaskInstance
 from ..why.words import clock, counted
 from .axis import Axis
-from .marks import INK, Font, Item, Line, Spot, text_width
-from .pools import Hold, by_slot, holds
+from .marks import DARK, Font, Item, Line, Spot, text_width
+from .pools import MOST_SLOTS, Hold, Pool, pools_of
 from .shapes import Picture
 from .style import BESIDE, HELD, LABEL, SMALL, Look, add_legend, add_note, labelled, look, ring
 from .tasks import MOST_ROWS, first_rows
 
 WIDTH, LEAST_SPAN, TAIL = 840, 360, 140  # the tail, after the last moment, has room for any state
 ROW, BAR, TOP, MARK = 24, 18, 26, 18
-MOST_BARS, MOST_POKES, MOST_SLOTS, MOST_HOLDS = 24, 29, 16, 200
-POKING, POKE = (State.RUNNING, State.UP_FOR_RESCHEDULE), Line(((0, 14), (0, 20)), None, INK, 2)
+MOST_BARS, MOST_POKES, MOST_HOLDS = 24, 29, 200
+POKING, POKE = (State.RUNNING, State.UP_FOR_RESCHEDULE), Line(((0, 14), (0, 20)), None, DARK, 2)
 
 
 class Bar(NamedTuple):
@@ -33,12 +33,7 @@ class Bar(NamedTuple):
 
 def bars(ti: TaskInstance, until: float) -> list[Bar]:
     """The states that lasted a while. Of very many, the middle ones are left out."""
-    changes: list[Event] = []
-    for event in (event for event in ti.events if event.time <= until):
-        if changes and changes[-1].time == event.time:
-            changes.pop()
-        if not changes or changes[-1].state is not event.state or event.state is State.RUNNING:
-            changes.append(event)
+    changes = _changes(ti, until)
     ends = [event.time for event in changes[1:]]
     found = [Bar(e.time, end, e.state, e.try_number) for e, end in zip_longest(changes, ends)]
     if len(found) > MOST_BARS:
@@ -46,52 +41,102 @@ def bars(ti: TaskInstance, until: float) -> list[Bar]:
     return [bar for bar in found if bar.state is not NONE or bar.end is None]
 
 
+def _changes(ti: TaskInstance, until: float) -> list[Event]:
+    """The last event of each moment, if it changes the state or starts a try."""
+    changes: list[Event] = []
+    for event in ti.events:
+        if event.time > until:
+            continue
+        if changes and changes[-1].time == event.time:
+            changes.pop()
+        if not changes or changes[-1].state is not event.state or event.state is State.RUNNING:
+            changes.append(event)
+    return changes
+
+
 def draw_timeline(view: Snapshot, selected: str | None = None) -> Picture:
     """The `selected` task, or item, gets a ring in the run that `view` shows."""
-    runs, plan = view.trace.runs, view.plan
-    if len(runs) * len(plan.tasks) > MOST_ROWS:
-        runs = [view.dag_run] if view.dag_run else []
-    everyone = [ti for run in runs for ti in run.tis(plan.order)]
+    runs = _runs_to_draw(view)
+    everyone = [ti for run in runs for ti in run.tis(view.plan.order)]
     ringed = [ti for ti in everyone if ti.run is view.dag_run and selected in (ti.name, ti.task_id)]
     tis = first_rows(everyone, ringed)
-    moments = {event.time for ti in tis for event in ti.events}
-    pools = _pools(view, everyone, is_part=len(runs) < len(view.trace.runs))
-    moments |= {time for held in pools.values() for h in held for time in h[:2] if time < inf}
-    slots = {pool: by_slot(held, MOST_SLOTS) or [[]] for pool, held in pools.items()}
-    labels = [_dated(ti.name, ti.run) if len(runs) > 1 else ti.name for ti in tis]
-    labels += [_slot_label(view, pool, n) for pool in pools for n in range(len(slots[pool]))]
+    pools = pools_of(view, everyone, is_part=len(runs) < len(view.trace.runs))
+    labels = {ti: _dated(ti.name, ti.run) if len(runs) > 1 else ti.name for ti in tis}
+    picture = Timeline(view, labels, pools).draw(ringed)
+    if len(everyone) > len(tis):
+        add_note(picture, f"{len(tis)} of {len(everyone)} task instances", aloud=True)
+    return picture
 
-    left = 20 + ceil(max([30, *(text_width(label, LABEL) for label in labels)]))
-    span = max(WIDTH - left - TAIL, LEAST_SPAN)
-    axis, bottom = Axis(moments, view.time, left, span), TOP + ROW * len(labels)
-    picture = Picture(left + span + TAIL + 6, bottom + 4, "Timeline")
-    picture.backdrop = tuple(axis.draw(TOP - 4, bottom))
-    rows = [(label, TOP + ROW * index) for index, label in enumerate(labels)]
-    used, on_top = list[State](), list[Item]()
-    for ti, (label, y) in zip(tis, rows, strict=False):
-        shown = bars(ti, view.time)
-        items = [item for bar in shown for item in _state_bar(axis, y, ti, bar)]
-        picture.add(Item(LABEL, left - 8, y + 13, label), *items)
+
+def _runs_to_draw(view: Snapshot) -> list[DagRun]:
+    """Every run if they all fit, and otherwise the one that `view` shows."""
+    if len(view.trace.runs) * len(view.plan.tasks) <= MOST_ROWS:
+        return list(view.trace.runs)
+    return [view.dag_run] if view.dag_run else []
+
+
+class Timeline:
+    """A row for each task instance in `labels`, and then one for each slot of the `pools`."""
+
+    def __init__(self, view: Snapshot, labels: dict[TaskInstance, str], pools: list[Pool]) -> None:
+        self.view, self.labels, self.pools = view, labels, pools
+        every_label = [*labels.values(), *(label for pool in pools for label in pool.rows)]
+        widest = max([30, *(text_width(label, LABEL) for label in every_label)])
+        self.left = 20 + ceil(widest)
+        span = max(WIDTH - self.left - TAIL, LEAST_SPAN)
+        bottom = TOP + ROW * len(every_label)
+        self.axis = Axis(self._moments(), view.time, self.left, span)
+        self.picture = Picture(self.left + span + TAIL + 6, bottom + 4, "Timeline")
+        self.picture.backdrop = tuple(self.axis.draw(TOP - 4, bottom))
+        self.y = TOP  # of the next row
+        self.states: list[State] = []  # for the legend
+        self.on_top: list[Item] = []  # pokes and rings
+
+    def _moments(self) -> set[float]:
+        moments = {event.time for ti in self.labels for event in ti.events}
+        for pool in self.pools:
+            for hold in pool.holds:
+                moments.update((hold.start, hold.end))
+        return moments - {inf}
+
+    def draw(self, ringed: list[TaskInstance]) -> Picture:
+        for ti, label in self.labels.items():
+            self._add_task(ti, label, ti in ringed)
+        for pool in self.pools:
+            for label, held in pool.rows.items():
+                self._add_slot(label, held)
+        self.picture.add(*self.on_top)
+        add_legend(self.picture, self.states)
+        for pool in self.pools:
+            _describe_pool(self.picture, self.view, pool)
+        return self.picture
+
+    def _add_task(self, ti: TaskInstance, label: str, is_ringed: bool) -> None:
+        picture, y, shown = self.picture, self.y, bars(ti, self.view.time)
         story = ", ".join(f"{bar.state} from {clock(bar.start)}" for bar in shown)
         picture.lines.append(f"{label}: {story or 'not created yet'}")
         said = f"{label}: {shown[-1].state if shown else 'not created yet'}"
         picture.spots.append(Spot(ti.name, 2, y - 3, picture.width - 4, ROW, said, ti.run.index))
-        on_top += [Item(POKE, x, y) for bar in shown for x in _pokes(axis, ti, bar)]
-        on_top += [ring(5, y, picture.width - 10, BAR, radius=3)] if ti in ringed else []
-        used += [bar.state for bar in shown]
-    in_order = (slot for pool in pools for slot in slots[pool])
-    for slot, (label, y) in zip(in_order, rows[len(tis) :], strict=True):
-        items = list(_slot_bars(view, axis, y, _so_far(view, slot)))
-        picture.add(Item(LABEL, left - 8, y + 13, label), *items)
-        ends = (x + text_width(text, BESIDE) + 6 for font, x, _, text in items if font is BESIDE)
-        picture.width = ceil(max([picture.width, *ends]))
-    picture.add(*on_top)
-    add_legend(picture, used)
-    for pool, held in pools.items():
-        _describe_pool(picture, view, pool, held, slots[pool])
-    if len(everyone) > len(tis):
-        add_note(picture, f"{len(tis)} of {len(everyone)} task instances", aloud=True)
-    return picture
+        items = []
+        for bar in shown:
+            items += _state_bar(self.axis, y, ti, bar)
+            self.on_top += [Item(POKE, x, y) for x in _pokes(self.axis, ti, bar)]
+            self.states.append(bar.state)
+        if is_ringed:
+            self.on_top.append(ring(5, y, picture.width - 10, BAR, radius=3))
+        self._add_row(label, items)
+
+    def _add_slot(self, label: str, held: list[Hold]) -> None:
+        items = list(_slot_bars(self.view, self.axis, self.y, _so_far(self.view, held)))
+        for item in items:
+            if item.shape is BESIDE:  # the name of the last holder can reach past the right edge
+                end = item.x + text_width(item.text, BESIDE) + 6
+                self.picture.width = max(self.picture.width, ceil(end))
+        self._add_row(label, items)
+
+    def _add_row(self, label: str, items: list[Item]) -> None:
+        self.picture.add(Item(LABEL, self.left - 8, self.y + 13, label), *items)
+        self.y += ROW
 
 
 def _bar(
@@ -103,7 +148,8 @@ def _bar(
     free_until: float,
 ) -> list[Item]:
     """A bar with its first text, inside or else beside it. Failing that, with one that fits."""
-    x, end = axis.x[span[0]], span[1]
+    start, end = span
+    x = axis.x[start]
     width = max(axis.x[min(end, axis.now)] - x, 2)
     if end == inf:
         width = axis.x[axis.now] - x + TAIL if axis.is_over else max(width, MARK)
@@ -137,37 +183,19 @@ def _pokes(axis: Axis, ti: TaskInstance, bar: Bar) -> list[int]:
     """Where a sensor pokes within this bar, unless that is too often to draw."""
     if not (isinstance(ti.task, Sensor) and bar.state in POKING and bar.end and ti.pokes):
         return []
-    count, width = (
-        (bar.end - bar.start) / poke_interval(ti.task),
-        axis.x[bar.end] - axis.x[bar.start],
-    )
+    count = (bar.end - bar.start) / poke_interval(ti.task)
+    width = axis.x[bar.end] - axis.x[bar.start]
     pokes = range(1, ceil(count) if count <= MOST_POKES else 0)
     return [axis.x[bar.start] + round(width * poke / count) for poke in pokes]
-
-
-def _pools(view: Snapshot, tis: list[TaskInstance], is_part: bool) -> dict[str, list[Hold]]:
-    """The holds in each pool of these tasks. If they are a part of the runs: during that part."""
-    used = {ti.task.pool for ti in tis}
-    pools = {pool: holds(view.trace, pool) for pool in view.plan.scenario.pools if pool in used}
-    if not (is_part and pools):
-        return pools
-    first = min(ti.events[0].time for ti in tis)
-    last = inf if view.stuck else max(ti.events[-1].time for ti in tis)
-    return {p: [h for h in held if h.end > first and h.start < last] for p, held in pools.items()}
 
 
 def _so_far(view: Snapshot, held: list[Hold]) -> list[Hold]:
     """The holds as they stand at present. Of very many, the latest."""
     begun = (hold for hold in held if hold.start <= view.time)
     known = [hold if hold.end <= view.time else hold._replace(end=inf) for hold in begun]
-    return sorted(known, key=lambda hold: hold.end)[-MOST_HOLDS:] if known[MOST_HOLDS:] else known
-
-
-def _slot_label(view: Snapshot, pool: str, index: int) -> str:
-    size = view.plan.pools[pool]
-    if size == 0:
-        return f"pool {pool}, no slots"
-    return f"pool {pool}, slot {index + 1}" + (f" of {size}" if size > 0 else "")
+    if len(known) <= MOST_HOLDS:
+        return known
+    return sorted(known, key=lambda hold: hold.end)[-MOST_HOLDS:]
 
 
 def _holder(view: Snapshot, ti: TaskInstance) -> str:
@@ -190,19 +218,19 @@ def _slot_bars(view: Snapshot, axis: Axis, y: float, held: list[Hold]) -> Iterat
         texts = [_holder(view, hold.ti)]
         if following:
             texts += [name, *(f"{name[:n]}…" for n in range(len(name) - 2, 1, -1))]
-        yield from _bar(axis, y, hold[:2], HELD, texts, free_until)
+        yield from _bar(axis, y, (hold.start, hold.end), HELD, texts, free_until)
 
 
-def _describe_pool(
-    picture: Picture, view: Snapshot, pool: str, held: list[Hold], slots: list[list[Hold]]
-) -> None:
-    size, told = view.plan.pools[pool], _so_far(view, held)
+def _describe_pool(picture: Picture, view: Snapshot, pool: Pool) -> None:
+    told = _so_far(view, pool.holds)
     story = ", ".join(_hold_in_words(view, hold) for hold in told)
-    story = ("among others, " if len(told) == MOST_HOLDS else "") + story
-    room = counted(size, "slot") if size >= 0 else "no limit"
-    picture.lines.append(f"pool {pool} ({room}): {f'held by {story}' if told else 'no holder'}")
-    if sum(map(len, slots)) < sum(hold.ti.task.pool_slots for hold in held):
-        add_note(picture, f"Only {MOST_SLOTS} slots of pool {pool} are drawn")
+    if len(told) == MOST_HOLDS:
+        story = f"among others, {story}"
+    room = counted(pool.size, "slot") if pool.size >= 0 else "no limit"
+    holders = f"held by {story}" if told else "no holder"
+    picture.lines.append(f"pool {pool.name} ({room}): {holders}")
+    if not pool.is_whole:
+        add_note(picture, f"Only {MOST_SLOTS} slots of pool {pool.name} are drawn")
 
 
 def _hold_in_words(view: Snapshot, hold: Hold) -> str:
