@@ -8,8 +8,10 @@ dependencies:
   - croniter>=6
   - ipython>=8.12
   - ipywidgets>=8.1.5
+  - jinja2>=3.1
   - jupyterlab>=4.2,<5
   - lazy-loader>=0.6
+  - markupsafe>=2.1
   - matplotlib-base>=3.9
   - networkx>=3.3
   - pathspec>=0.12

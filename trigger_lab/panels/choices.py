@@ -109,11 +109,17 @@ def _usual(scenario: Scenario, key: Key) -> Sequence[Any]:
     if argument == "pool":
         return [Task.pool, *scenario.pools]
     if argument == "repairs":
-        named = [(name, run) for name in scenario.outcomes for run in range(min(scenario.runs, 5))]
-        fixes = [Repair("clear", *at, outcome="success") for at in named]
-        return [(), *((r,) for r in fixes + [Repair("mark_success", *at) for at in named])]
+        return _usual_repairs(scenario)
     if argument in USUAL:
         return USUAL[argument]
     if isinstance(scenario.get(key), bool):
         return [False, True]
     raise LabError(f"Say which values {key} should offer: controls={{{key!r}: [...]}}.")
+
+
+def _usual_repairs(scenario: Scenario) -> list[tuple[Repair, ...]]:
+    """None at all, then a clear of each task that has an outcome, then a mark of each."""
+    named = [(name, run) for name in scenario.outcomes for run in range(min(scenario.runs, 5))]
+    clears = [(Repair("clear", name, run, outcome="success"),) for name, run in named]
+    marks = [(Repair("mark_success", name, run),) for name, run in named]
+    return [(), *clears, *marks]

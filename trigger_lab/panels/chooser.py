@@ -62,33 +62,28 @@ def advice(wishes: Wishes, airflow: str) -> tuple[str, list[Answer]]:
     wrong = {answer: list(misses(wishes, airflow, answer)) for answer in rules}
     fewest = min(map(len, wrong.values()))
     answers = [answer for answer, cases in wrong.items() if len(cases) == fewest]
-    lines = ["<b>No single rule does this.</b> The nearest:" if fewest else "<b>This does it:</b>"]
-    for number, answer in enumerate(answers):
-        faults = [f"{DOES_WRONG[wishes[case]]} if {in_words(case)}" for case in wrong[answer]]
-        but = f" But it {listing(faults, 4, 'and it')}." if faults else ""
-        said = html(f"• `{answer.rule}` {TABLE[known_rule(answer.rule)].meaning}.{but} ")
-        lines.append(said + parts.button("Try it", "try", number))
-    if not fewest:
-        return "<br>".join(lines), answers
-    if clash := conflict(wishes):
-        lines.append(
-            f"<b>Two answers conflict.</b> A task that starts if {in_words(clash[0])} has already "
-            f"started if in the end {in_words(clash[1])}."
-        )
-    elif found := pattern(wishes, airflow):
-        steps = (
-            f"Give your task the rule `{found.rule}`. Remove every edge from the parents to it, "
-        )
-        lines.append(
-            "<b>This pattern does it,</b> as the simulator confirms. "
-            + html(steps + "and add these lines: ")
-            + parts.button("Try it", "try", len(answers))
-            + parts.code(code(found, airflow))
-        )
+    sentences = [_what_it_does(answer, wrong[answer], wishes) for answer in answers]
+    clash = found = None
+    if fewest:
+        clash = conflict(wishes)
+        found = None if clash else pattern(wishes, airflow)
+    if found:
         answers.append(found)
-    else:
-        lines.append("Nor do up to three empty tasks before it. Let a task's own code decide.")
-    return "<br>".join(lines), answers
+    text = parts.render(
+        "advice",
+        is_exact=not fewest,
+        sentences=sentences,
+        conflict=[in_words(case) for case in clash or ()],
+        pattern=found,
+        source=code(found, airflow) if found else "",
+    )
+    return text, answers
+
+
+def _what_it_does(answer: Answer, missed: list[Parents], wishes: Wishes) -> str:
+    meaning = f"`{answer.rule}` {TABLE[known_rule(answer.rule)].meaning}."
+    faults = [f"{DOES_WRONG[wishes[case]]} if {in_words(case)}" for case in missed]
+    return f"{meaning} But it {listing(faults, 4, 'and it')}." if faults else meaning
 
 
 def import_empty(version: Version) -> str:
@@ -162,7 +157,7 @@ class Chooser(Model):
 
     def page(self) -> Page:
         if not self.inner:
-            return Page(main=f"<div class='tl-finding'>{self.advice()[0]}</div>")
+            return Page(main=self.advice()[0])
         page = self.inner.page()
         above = html("`task` is your task. Let `before_a` fail, and `a` is upstream_failed.")
         return page._replace(

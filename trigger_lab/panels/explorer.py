@@ -13,7 +13,7 @@ from ..engine.versions import NEWEST, VERSIONS, get_version
 from ..pictures.graph import Card, draw_graph
 from ..pictures.shapes import Picture
 from ..pictures.style import HIDDEN, badge, labelled
-from ..why.words import VERDICT, happened, html, ruling_in_words
+from ..why.words import VERDICT, happened, ruling_in_words
 from . import parts
 from .model import Choice, Model, Page, choice
 from .panel import Panel
@@ -146,23 +146,23 @@ class Explorer(Parents):
 
     def page(self) -> Page:
         rule, parents, airflow = self.rule, self.parents, self.airflow
-        others = "".join(map(self._other, self.rules))
+        badges = {each: self._badge(each) for each in self.rules}
         return Page(
-            bar=f"<p class='tl-verdict'>{html(verdict_in_words(rule, parents, airflow))}</p>",
+            bar=parts.render("verdict", text=verdict_in_words(rule, parents, airflow)),
             main=parents_picture(parents, [rule], airflow),
-            why=f"<b>Each rule, with these parents</b><div class='tl-rules'>{others}</div>",
+            why=parts.render("every_rule", badges=badges, chosen=rule, airflow=airflow),
             menu=self.menu(),
             why_height=24 * len(self.rules) + 36,
         )
 
-    def _other(self, rule: str) -> str:
+    def _badge(self, rule: str) -> str:
+        """What this rule does with the parents. It is empty if the version lacks the rule."""
         try:
-            state = shown_as(found := decide(rule, self.parents, self.airflow).verdict)
-            words = labelled(state).replace(state, VERDICT[found].removeprefix("is "))
-            answer = badge(state, words)
+            verdict = decide(rule, self.parents, self.airflow).verdict
         except LabError:
-            answer = f"<span>not in Airflow {self.airflow}</span>"
-        return parts.button(f"<span>{rule}</span> {answer}", "rule", rule, "", rule == self.rule)
+            return ""
+        state = shown_as(verdict)
+        return badge(state, labelled(state).replace(state, VERDICT[verdict].removeprefix("is ")))
 
 
 def explore_rules(

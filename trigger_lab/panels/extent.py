@@ -55,10 +55,7 @@ class Extent:
         """The find box, and the switch between a part and the whole."""
         if len(self.tasks) <= FEW:
             return ""
-        controls = (
-            '<div class="tl-find"><input type="search" data-act="find" aria-label="Find a task" '
-            f'placeholder="Find a task"><span aria-live="polite">{self.found}</span></div>'
-        )
+        controls = parts.render("find", found=self.found)
         if not is_graph:
             return controls
         if self._cards() > MOST_DRAWN:

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 
 from ..dag.arguments import one_of, seconds
 from ..dag.dag import DAG
 from ..dag.trigger_rule import R
+from ..engine.plan import Plan
 from ..engine.scenario import Kind, Scenario
 from ..pictures.shapes import Picture
 from ..pictures.table import WIDE_FROM, is_row
@@ -32,6 +33,32 @@ SHOWS_ALL = 6  # tasks: up to this many, each has its dropdowns from the start
 def as_list(given: Any) -> list[Any]:
     """Names, where one alone is taken for a list of one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _hidden_tasks(hide: bool | Collection[str] | None, tasks: Collection[str]) -> set[str]:
+    if hide is True:
+        return set(tasks)
+    if hide is False or hide is None:
+        return set()
+    return set(as_list(hide))
+
+
+def _most_worth_explaining(plan: Plan) -> str:
+    """The last task with a rule of its own, or else the last leaf."""
+    ruled = [name for name, task in plan.tasks.items() if task.trigger_rule != R.ALL_SUCCESS]
+    return (ruled or plan.leaves or [THE_RUN])[-1]
+
+
+def _with_values(controls: Controls) -> dict[Any, Any]:
+    """Each control with the values that it offers, where None means the usual ones."""
+    return dict(controls) if isinstance(controls, Mapping) else dict.fromkeys(as_list(controls))
+
+
+class Offer(NamedTuple):
+    """A setting's values by their words, and the words of the one that holds now."""
+
+    values: dict[str, Any]
+    picked: str
 
 
 class LabModel(Viewer):
@@ -60,13 +87,11 @@ class LabModel(Viewer):
         self.start, tasks = first.plan, first.plan.tasks
         self.real, first = real, real or first
         one_of(*VIEWS)("view", view)
-        hide = hide if isinstance(hide, bool | None) else as_list(hide)
-        hidden = set(tasks if hide is True else hide or ())
+        hidden = _hidden_tasks(hide, tasks)
         for name in {*hidden, explain or THE_RUN} - {THE_RUN, "run", *first.states}:
-            start.dag.get_task(name)
+            start.dag.get_task(name)  # an unknown name raises
         if explain is None and not real:
-            ruled = [name for name, task in tasks.items() if task.trigger_rule != R.ALL_SUCCESS]
-            explain = (ruled or first.plan.leaves or [THE_RUN])[-1]
+            explain = _most_worth_explaining(first.plan)
         subject = explain if explain in {*tasks, *first.states} else None
         self.opens_at = inf if at is None else seconds("at", at)
         viewing.setdefault("views", tuple(VIEWS))
@@ -80,25 +105,29 @@ class LabModel(Viewer):
         self.before: Scenario | None = None
         # The task whose dropdowns stand below the picture, unless `controls` has them above it.
         self.clicked: str | None = None
-        is_given = controls is not None
-        if controls is None:
-            controls = choices.usual_controls(self.start, None)
-            if len(tasks) > SHOWS_ALL:
-                controls = choices.shared_controls(self.start)
-                self.clicked = task_of(subject or next(iter(tasks)))
-        given = controls if isinstance(controls, Mapping) else dict.fromkeys(as_list(controls))
-        self.controls = dict(given)
-        self.offers = {key: self._offer(key) for key in self.controls}
-        if is_given:  # room for the longest rule on every card would make most graphs too wide
+        if controls is not None:
+            self.controls = _with_values(controls)
+            # Room for the longest rule on every card would make most graphs too wide.
             self.steady = [name for name in tasks if f"{name}.trigger_rule" in self.controls]
+        else:
+            self._use_usual_controls()
+        self.offers = {key: self._offer(key) for key in self.controls}
 
-    def _offer(self, key: Any) -> tuple[dict[str, Any], str]:
-        """A setting's values by their words, and the words of the one that holds now."""
+    def _use_usual_controls(self) -> None:
+        """A small DAG has dropdowns for every task, and a larger one for one task at a time."""
+        if len(self.start.tasks) <= SHOWS_ALL:
+            self.controls = dict.fromkeys(choices.usual_controls(self.start, None))
+        else:
+            self.controls = dict.fromkeys(choices.shared_controls(self.start))
+            self.clicked = task_of(self.subject or next(iter(self.start.tasks)))
+
+    def _offer(self, key: Any) -> Offer:
         start = self.start.scenario
-        values, present = choices.options(start, key, self.controls.get(key))
+        offer = Offer(*choices.options(start, key, self.controls.get(key)))
         if key not in self.settings:
-            return values, present
-        return choices.options(start.changed({key: self.settings[key]}), key, values)
+            return offer
+        changed = start.changed({key: self.settings[key]})
+        return Offer(*choices.options(changed, key, offer.values))
 
     def load(self, settings: Mapping[Any, Any] | None = None) -> None:
         """Go back to the start, and apply these settings."""
@@ -110,8 +139,11 @@ class LabModel(Viewer):
 
     def _simulate(self) -> None:
         try:
-            real = None if self.real is None or self._changed() else self.real
-            self.trace, self.refusal = (real or play(self.start.changed(self.settings))).trace, None
+            if self.real and not self._changed():
+                self.trace = self.real.trace
+            else:
+                self.trace = play(self.start.changed(self.settings)).trace
+            self.refusal = None
         except Exception as error:  # the last trace must not pass for that of these settings
             self.refusal = error
         self.player.follow(self.trace)
@@ -187,9 +219,10 @@ class LabModel(Viewer):
         if key in (SUBJECT, WHICH_RUN):
             super().choose(key, value)
             return
-        self.settings[key], (values, _) = value, self.offers.get(key, ({}, ""))
+        self.settings[key] = value
+        values = self.offers[key].values if key in self.offers else {}
         words = next((words for words, each in values.items() if each is value), None)
-        self.offers[key] = (values, words) if words else self._offer(key)
+        self.offers[key] = Offer(values, words) if words else self._offer(key)
         self._simulate()
 
     def _clicked_keys(self) -> list[str]:
@@ -213,32 +246,47 @@ class LabModel(Viewer):
 
     def page(self) -> Page:
         page = Page(error=self.refusal) if self.refusal else super().page()
-        below = page.below
         if self.tab and self.open_view == "what_if" and not self.refusal:
-            page = page._replace(error=self.tab.error, focus=self.tab.ringed)
-            below += parts.note(self.tab.advice)
-            if not self.free and len(self.start.tasks) >= WIDE_FROM:  # the question needs room too
-                page = page._replace(why="")
-        elif self.hidden and self.free:
-            below += parts.button("Show the states", "states", look="primary")
-            below += parts.note("Predict the states behind the question marks first.")
-        elif self.free and not self.clicked and len(self.start.tasks) <= FEW:
-            below += parts.note("Click a task to see why, and to change it.")
+            page = self._with_table(page, self.tab)
+        else:
+            page = page._replace(below=page.below + self._what_to_do())
         if self.controls or self.clicked:
-            below += parts.button("Reset", "reset", look="quiet tl-last")
-        why = (parts.note(NOT_REAL) if self.real and not self.run.real else "") + page.why
-        return page._replace(why=page.why and why + self._out_of_sight(), below=below)
+            reset = parts.button("Reset", "reset", look="quiet tl-last")
+            page = page._replace(below=page.below + reset)
+        if page.why:
+            page = page._replace(why=self._not_real() + page.why + self._out_of_sight())
+        return page
+
+    def _with_table(self, page: Page, tab: WhatIfTab) -> Page:
+        if not self.free and len(self.start.tasks) >= WIDE_FROM:  # the question needs room too
+            page = page._replace(why="")
+        below = page.below + parts.note(tab.advice)
+        return page._replace(error=tab.error, focus=tab.ringed, below=below)
+
+    def _what_to_do(self) -> str:
+        if not self.free:
+            return ""
+        if self.hidden:
+            show = parts.button("Show the states", "states", look="primary")
+            return show + parts.note("Predict the states behind the question marks first.")
+        if not self.clicked and len(self.start.tasks) <= FEW:
+            return parts.note("Click a task to see why, and to change it.")
+        return ""
+
+    def _not_real(self) -> str:
+        return parts.note(NOT_REAL) if self.real and not self.run.real else ""
 
     def _changed(self) -> list[Any]:
         """The settings that differ from the start."""
         start = self.start.scenario
-        return [k for k in self.settings if self.offers[k][1] != choices.options(start, k, ())[1]]
+        at_start = {key: Offer(*choices.options(start, key, ())) for key in self.settings}
+        return [key for key in self.settings if self.offers[key].picked != at_start[key].picked]
 
     def _out_of_sight(self) -> str:
         """The changes whose dropdowns went away with a click on another task."""
         shown, start = {*self.controls, *self._clicked_keys()}, self.start.scenario
         changes = [
-            f"{choices.label(start, key)} `{self.offers[key][1]}`"
+            f"{choices.label(start, key)} `{self.offers[key].picked}`"
             for key in self._changed()
             if key not in shown
         ]

@@ -12,7 +12,7 @@ from traitlets import Dict, Unicode
 
 from ..pictures.shapes import Picture
 from .model import Choice, Model, Page
-from .parts import alert
+from .parts import alert, render
 from .stage import Stage
 
 M = TypeVar("M", bound=Model)
@@ -42,7 +42,7 @@ class Panel(widgets.VBox, Generic[M]):  # type: ignore[misc]
         self._bound: dict[widgets.Dropdown, tuple[Any, Choice]] = {}
         # The look is in panel.css, so one blank layout and style serve this panel's widgets.
         self._layout, self._style = widgets.Layout(), widgets.Dropdown.style.klass()
-        self._pools: list[list[widgets.Dropdown]] = [[], []]
+        self._made: list[list[widgets.Dropdown]] = [[], []]  # for each row, to use again
         super().__init__(rendered=self.stage.render(self.page))
         self.above = widgets.HTML(self.page.above, layout=self._layout)
         self.screen = Screen(panel_id=self.model_id, layout=self._layout)
@@ -100,11 +100,12 @@ class Panel(widgets.VBox, Generic[M]):  # type: ignore[misc]
         """The model's choices as dropdowns. Those that exist are used again, for any choice."""
         rows: list[list[widgets.Dropdown]] = [[], []]
         for key, choice in self.model.choices().items():
-            row, pool = rows[choice.under], self._pools[choice.under]
-            if len(row) == len(pool):
-                pool.append(self._new_dropdown(key, choice))
-            row.append(dropdown := pool[len(row)])
+            row, made = rows[choice.under], self._made[choice.under]
+            if len(row) == len(made):
+                made.append(self._new_dropdown(key, choice))
+            dropdown = made[len(row)]
             self._bind(dropdown, key, choice)
+            row.append(dropdown)
         return rows
 
     def _new_dropdown(self, key: Any, choice: Choice) -> widgets.Dropdown:
@@ -120,7 +121,8 @@ class Panel(widgets.VBox, Generic[M]):  # type: ignore[misc]
         return dropdown
 
     def _bind(self, dropdown: widgets.Dropdown, key: Any, choice: Choice) -> None:
-        (_, before), self._bound[dropdown] = self._bound[dropdown], (key, choice)
+        _, before = self._bound[dropdown]
+        self._bound[dropdown] = key, choice
         if choice == before and dropdown.label == choice.picked:
             return
         with dropdown.hold_sync():
@@ -128,7 +130,10 @@ class Panel(widgets.VBox, Generic[M]):  # type: ignore[misc]
                 dropdown.options = _options(choice)
             dropdown.index = list(choice.options).index(choice.picked)
             dropdown.description = choice.label
-            (dropdown.add_class if choice.marked else dropdown.remove_class)("tl-marked")
+            if choice.marked:
+                dropdown.add_class("tl-marked")
+            else:
+                dropdown.remove_class("tl-marked")
 
     def _chosen(self, change: Any) -> None:
         with self._lock:
@@ -142,8 +147,7 @@ class Panel(widgets.VBox, Generic[M]):  # type: ignore[misc]
         page = self.page
         main = page.main.img() if isinstance(page.main, Picture) else page.main
         shown = alert(page.error) if page.error else main + page.why
-        # Without the classes, a notebook would typeset a pair of dollar signs as maths.
-        return f"<div class='tex2jax_ignore mathjax_ignore'><div>{page.above}</div>{shown}</div>"
+        return render("without_kernel", above=page.above, shown=shown)
 
     def close(self) -> None:
         """Close the panel with all its widgets, which ipywidgets would keep alive."""

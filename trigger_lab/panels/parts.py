@@ -1,20 +1,37 @@
 """The pieces of HTML that only a live panel has. panel.css and panel.js give them life."""
 
 from collections.abc import Container, Mapping
-from html import escape
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 
 from ..dag.errors import LabError
 from ..why import Explanation
 from ..why.words import html
 
 
+def _load_macros() -> object:
+    environment = Environment(autoescape=True, undefined=StrictUndefined)
+    environment.filters["names"] = lambda text: Markup(html(text))
+    source = Path(__file__).with_name("templates.html").read_text("utf-8")
+    # White space between tags would keep a row from being `:empty` in panel.css.
+    return environment.from_string("".join(map(str.strip, source.splitlines()))).module
+
+
+MACROS = _load_macros()
+
+
+def render(macro: str, /, **values: object) -> str:
+    """The HTML of a macro in templates.html, as a plain string that can be joined to others."""
+    return str(getattr(MACROS, macro)(**values))
+
+
 def button(
     text: str, act: str, value: object = None, look: str = "", pressed: bool | None = None
 ) -> str:
     """It calls the model's `on_ACT`. `text` is HTML, and `look` is "primary", "quiet" or none."""
-    more = "" if value is None else f' data-value="{escape(str(value))}"'
-    more += "" if pressed is None else f' aria-pressed="{str(pressed).lower()}"'
-    return f'<button type="button" class="tl-button {look}" data-act="{act}"{more}>{text}</button>'
+    return render("button", text=text, act=act, value=value, look=look, pressed=pressed)
 
 
 def cell_button(text: str, act: str, cell: str, look: str = "") -> str:
@@ -22,14 +39,12 @@ def cell_button(text: str, act: str, cell: str, look: str = "") -> str:
 
     A front end without the kit's extension cannot do that, and there it calls `on_ACT()`.
     """
-    names = f'data-act="{act}" data-cell="{escape(cell)}"'
-    return f'<button type="button" class="tl-button {look}" {names}>{text}</button>'
+    return render("cell_button", text=text, act=act, cell=cell, look=look)
 
 
 def tabs(label: str, act: str, names: Mapping[str, str], chosen: str) -> str:
     """Joined buttons, one for each value in `names`, of which one is down."""
-    each = (button(text, act, name, "", name == chosen) for name, text in names.items())
-    return f'<div class="tl-tabs" role="group" aria-label="{label}">{"".join(each)}</div>'
+    return render("tabs", label=label, act=act, names=names, chosen=chosen)
 
 
 def menu(task: str, title: str, act: str, options: Mapping[str, str], chosen: str = "") -> str:
@@ -37,46 +52,33 @@ def menu(task: str, title: str, act: str, options: Mapping[str, str], chosen: st
 
     A choice calls `on_ACT(value)`. Escape, or leaving the menu, calls `on_dismiss()`.
     """
-    items = "".join(
-        f'<button type="button" role="menuitemradio" aria-checked="{str(value == chosen).lower()}" '
-        f'tabindex="-1" data-act="{act}" data-value="{escape(value)}">{text}</button>'
-        for value, text in options.items()
-    )
-    return (
-        f'<div class="tl-menu" role="menu" data-at="{escape(task)}" aria-label="{escape(title)}">'
-        f'<div aria-hidden="true">{escape(title)}</div>{items}</div>'
-    )
+    return render("menu", task=task, title=title, act=act, options=options, chosen=chosen)
 
 
 def code(text: str, file_name: str = "") -> str:
     """A block of code with Copy, and with Save if it has a file name."""
-    start = '<button type="button" class="tl-button"'
-    tools = f'{start} data-copy data-done="Copied">Copy</button>'
-    tools += f'{start} data-save="{escape(file_name)}">Save</button>' if file_name else ""
-    return f'<div class="tl-code"><div>{tools}</div><pre tabindex="0">{escape(text)}</pre></div>'
+    return render("code", text=text, file_name=file_name)
 
 
 def note(text: str) -> str:
     """Small print. `text` is plain, with names in backticks."""
-    return f'<p class="tl-note">{html(text)}</p>'
+    return render("note", text=text)
 
 
 def warning(text: str) -> str:
     """A line that stands out, if there is any text. It is plain, with names in backticks."""
-    return f'<p class="tl-warning">⚠ {html(text)}</p>' if text else ""
+    return render("warning", text=text) if text else ""
 
 
 def explanation(why: Explanation, tasks: Container[str]) -> str:
     """The answer and its steps. Each lights the first task that it names."""
-    lines = []
+    steps = []
     for line in why.lines:
-        task = next((name for name in line.split("`")[1::2] if name in tasks), None)
-        lights = f' tabindex="0" data-lights="{escape(task)}"' if task else ""
-        lines.append(f"<li{lights}>{html(line)}</li>")
-    notes = "".join(map(warning, why.notes))
-    return f'<ol class="tl-steps">{"".join(lines)}</ol>{notes}'
+        names = line.split("`")[1::2]
+        steps.append((line, next((name for name in names if name in tasks), None)))
+    return render("explanation", steps=steps, notes=why.notes)
 
 
 def alert(error: Exception) -> str:
     text = error if isinstance(error, LabError) else f"Trigger Lab went wrong: {error!r}"
-    return f'<div class="tl-alert" role="alert">⚠ {html(text)}</div>'
+    return render("alert", text=text)

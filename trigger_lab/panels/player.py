@@ -5,6 +5,7 @@ from math import inf
 
 from ..engine.trace import Trace
 from ..why.words import clock
+from .parts import render
 
 PAUSE = 700  # milliseconds for each moment
 
@@ -40,17 +41,11 @@ class Player:
             self.go(0)
 
     def html(self) -> str:
-        place, last = self.place, len(self.moments) - 1
-        time = clock(min(self.time, self.moments[-1]))
-        spoken = f"{time}, the end" if place == last else time
-        name = "Pause" if self.playing else "Play"
-        # A step names its place, so two tabs that both take it do not play twice as fast.
-        step = f'<i hidden data-act="step" data-value="{place + 1}" data-after="{PAUSE}"></i>'
-        return (
-            '<div class="tl-player">'
-            f'<button type="button" class="tl-button tl-{name.lower()}" data-act="play" '
-            f'aria-label="{name}" title="{name}"></button>'
-            f'<input type="range" data-act="time" min="0" max="{last}" value="{place}" '
-            f'aria-label="Time" aria-valuetext="{spoken}">'
-            f'<span aria-hidden="true">{time}</span>{step if self.playing else ""}</div>'
+        return render(
+            "player",
+            place=self.place,
+            last=len(self.moments) - 1,
+            time=clock(min(self.time, self.moments[-1])),
+            playing=self.playing,
+            pause=PAUSE,
         )

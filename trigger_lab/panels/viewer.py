@@ -9,7 +9,7 @@ from ..airflow_io.export import export
 from ..dag.errors import LabError
 from ..dag.states import FAILED, SUCCESS
 from ..pictures.grid import draw_grid
-from ..pictures.of_run import graph_of
+from ..pictures.run_graph import RunGraph
 from ..pictures.shapes import Picture
 from ..pictures.style import HIDDEN, badge
 from ..pictures.tasks import task_of
@@ -37,15 +37,20 @@ THE_RUN = "the DAG run"
 SUBJECT, WHICH_RUN = "(explain)", "(in run)"  # keys of dropdowns. No task can have such a name.
 
 
-def headline(run: Run) -> str:
-    """Which run this is, its state, and the moment."""
-    date = f" of {run.dag_run.ds}" if run.dag_run and len(run.plan.dates) > 1 else ""
-    when = f"at {clock(run.time)}" if run.time < inf else "stuck" if run.stuck else "at the end"
+def title_of(run: Run) -> str:
+    """Which run this is."""
+    title = "Real run" if run.real else "DAG run"
+    if run.dag_run and len(run.plan.dates) > 1:
+        return f"{title} of {run.dag_run.ds}"
+    return title
+
+
+def moment_of(run: Run) -> str:
+    if run.time < inf:
+        return f"at {time_in(run.dag_run, run.time) if run.real else clock(run.time)}"
     if run.real:
-        when = f"at {time_in(run.dag_run, run.time)}" if run.time < inf else "as it was read"
-    if run.state is SUCCESS and FAILED in run.states.values():
-        when += ", <b>although a task failed</b>"
-    return f"{'Real' if run.real else 'DAG'} run{date}: {badge(run.state)} {when}"
+        return "as it was read"
+    return "stuck" if run.stuck else "at the end"
 
 
 class Viewer(Model):
@@ -93,7 +98,8 @@ class Viewer(Model):
     def run(self) -> Run:
         """The run on screen, at the moment on screen."""
         index = self.index if self.index < len(self.trace.plan.dates) else -1
-        if (wanted := (self.trace, index, self.player.time)) != self._wanted:
+        wanted = self.trace, index, self.player.time
+        if wanted != self._wanted:
             self._wanted, self._run = wanted, Run(*wanted)  # a Run keeps what it has worked out
         return self._run
 
@@ -145,7 +151,8 @@ class Viewer(Model):
             names = {THE_RUN: None} | {name: name for name in run.plan.tasks}
             names |= {name: name for name in run.states}
             found[SUBJECT] = Choice("explain", names, self._subject_in(run) or THE_RUN, True)
-        if (count := len(run.plan.dates)) > 1 and not self.hidden:
+        count = len(run.plan.dates)
+        if count > 1 and not self.hidden:
             numbers = {str(index + 1): index for index in range(count)}
             found[WHICH_RUN] = choice("in run", numbers, max(run.index, 0), True)
         return found
@@ -160,45 +167,82 @@ class Viewer(Model):
         """An item that this run does not have gives way to its task."""
         if self.subject is None or self.subject in run.states:
             return self.subject
-        return task if (task := task_of(self.subject)) in run.plan.tasks else None
+        task = task_of(self.subject)
+        return task if task in run.plan.tasks else None
 
     def page(self) -> Page:
         run = self.run
         subject = self._subject_in(run)
-        views, view = self.offered_views, self.open_view
+        view = self.open_view
         why = run.why(subject) if self.tells_why else None
-        bar, text = f"DAG run: {badge(HIDDEN)}" if self.hidden else headline(run), ""
-        if why:
-            bar = parts.button(bar, "task", "", "quiet", subject is None)
-            text = parts.explanation(why, run.states.keys() | run.plan.tasks.keys())
-            text += "".join(map(parts.note, () if run.real else assumptions(run.plan)))
-        bar = f'<div class="tl-headline">{bar}</div>'
-        if len(views) > 1:
-            bar += parts.tabs("View", "view", {name: VIEWS[name] for name in views}, view)
-        main = self._main(run, view, subject, why)
-        below = ("" if self.hidden else self.player.html()) + self.extent.html(view == "graph")
-        text = "" if view == "code" else text
-        failed = (name for name, state in run.states.items() if state is FAILED)
-        focus = subject or ("" if self.hidden else next(failed, ""))
-        return Page(bar=bar, main=main, why=text, below=below, focus=focus)
+        player = "" if self.hidden else self.player.html()
+        return Page(
+            bar=self._headline(run, subject, why) + self._tabs(),
+            main=self._main(run, view, subject, why),
+            why=_explained(run, why) if why and view != "code" else "",
+            below=player + self.extent.html(view == "graph"),
+            focus=subject or self._first_failed(run),
+        )
+
+    def _headline(self, run: Run, subject: str | None, why: Explanation | None) -> str:
+        if self.hidden:
+            title, state, when = "DAG run", HIDDEN, ""
+        else:
+            title, state, when = title_of(run), run.state, moment_of(run)
+        return parts.render(
+            "headline",
+            title=title,
+            badge=badge(state),
+            when=when,
+            hides_failure=state is SUCCESS and FAILED in run.states.values(),
+            explains=bool(why),
+            pressed=subject is None,
+        )
+
+    def _tabs(self) -> str:
+        names = {view: VIEWS[view] for view in self.offered_views}
+        return parts.tabs("View", "view", names, self.open_view) if len(names) > 1 else ""
+
+    def _first_failed(self, run: Run) -> str:
+        if self.hidden:
+            return ""
+        return next((name for name, state in run.states.items() if state is FAILED), "")
 
     def _main(
         self, run: Run, view: str, subject: str | None, why: Explanation | None
     ) -> Picture | str:
         if view == "graph":
-            causes = why.edges if why else ()
-            only, folded = self.extent.drawn(run, subject and task_of(subject), causes)
-            looks: dict[str, Any] = {"folded": folded, "guesses": self.guesses}
-            looks |= {"warn": bool(why), "steady": self.steady}
-            return graph_of(run, subject, causes, hidden=self.hidden, only=only, **looks)
+            return self._graph(run, subject, why)
         if view == "grid":
             return draw_grid(run, self.hidden, selected=subject)
         if view == "timeline":
             return draw_timeline(run, selected=subject)
         if view == "text":
-            lines = "".join(f"<li>{escape(line)}</li>" for line in draw_timeline(run).lines)
-            return f'<ul class="tl-lines">{lines}</ul>'
+            return parts.render("lines", lines=draw_timeline(run).lines)
         try:
             return parts.code(export(run.plan), f"{run.plan.dag.dag_id}.py")
         except LabError as error:
             return escape(str(error))
+
+    def _graph(self, run: Run, subject: str | None, why: Explanation | None) -> Picture:
+        causes = why.edges if why else ()
+        only, folded = self.extent.drawn(run, subject and task_of(subject), causes)
+        return RunGraph(
+            run,
+            selected=subject,
+            causes=causes,
+            hidden=self.hidden,
+            guesses=self.guesses,
+            only=only,
+            folded=folded,
+            steady=self.steady,
+            warn=bool(why),
+        ).draw()
+
+
+def _explained(run: Run, why: Explanation) -> str:
+    """The explanation, and what a simulation had to assume."""
+    steps = parts.explanation(why, run.states.keys() | run.plan.tasks.keys())
+    if run.real:
+        return steps
+    return steps + "".join(map(parts.note, assumptions(run.plan)))

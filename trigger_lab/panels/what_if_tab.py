@@ -12,6 +12,7 @@ from ..progress_bar import AFTER, EVERY
 from ..run import Run
 from ..what_if import Difference, Row, WhatIf
 from ..why.words import listing, plain
+from .parts import render
 
 MOST_TASKS = 1000  # time and memory grow with the square of their number
 TOO_LARGE = (
@@ -51,8 +52,13 @@ class WhatIfTab:
             self.before = WhatIf(self.before, self._progress)
         self.doing = "Simulating each event"
         table = WhatIf(self.scenario, self._progress)
-        changed = table.changed_rows(self.before) if self.before else []
-        differences = table.differences(self.before) if self.before else []
+        self._add_rows(table, self.before)
+        self.table = table
+
+    def _add_rows(self, table: WhatIf, before: WhatIf | None) -> None:
+        """Each row as it is drawn, with how it ended before if that was different."""
+        changed = table.changed_rows(before) if before else []
+        differences = table.differences(before) if before else []
         events = {row.words for row in table.every_row}  # a row can stand for several
         self.doing = "Looking for states that timing decides"
         for row in table:
@@ -60,7 +66,6 @@ class WhatIfTab:
             alike = [each for each in differences if _alike(each.after, row)]
             own = [each for each in alike if row in changed or each.after.words in events]
             self.rows.append(replace(row.drawn(), before=_before(own[0]) if own else ""))
-        self.table = table
 
     def _progress(self, done: int, total: int) -> None:
         if not self.is_wanted:
@@ -91,10 +96,9 @@ class WhatIfTab:
         Until it is ready: a progress bar that asks for the next page.
         """
         if self.table is None:
-            return (
-                f'<label class="tl-row">{self.doing}: {self.done} of {self.total}'
-                f'<progress value="{self.done}" max="{self.total}"></progress></label>'
-                f'<i hidden data-act="wait" data-after="{EVERY * 1000:.0f}"></i>'
+            pause = round(EVERY * 1000)
+            return render(
+                "progress", doing=self.doing, done=self.done, total=self.total, pause=pause
             )
         ending = self.table.row_for(run.plan.scenario.outcomes, "")
         alike = (n for n, row in enumerate(self.table) if _alike(row, ending))
