@@ -55,7 +55,7 @@ class Extent:
         """The find box, and the switch between a part and the whole."""
         if len(self.tasks) <= FEW:
             return ""
-        controls = parts.render("find", found=self.found)
+        controls = parts.render_once("find", found=self.found)
         if not is_graph:
             return controls
         if self._cards() > MOST_DRAWN:

@@ -1,6 +1,7 @@
 """The pieces of HTML that only a live panel has. panel.css and panel.js give them life."""
 
 from collections.abc import Container, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
@@ -27,11 +28,16 @@ def render(macro: str, /, **values: object) -> str:
     return str(getattr(MACROS, macro)(**values))
 
 
+# Most pieces of a page are the same from one redraw to the next. This needs hashable values.
+render_once = lru_cache(maxsize=256, typed=True)(render)
+
+
 def button(
     text: str, act: str, value: object = None, look: str = "", pressed: bool | None = None
 ) -> str:
     """It calls the model's `on_ACT`. `text` is HTML, and `look` is "primary", "quiet" or none."""
-    return render("button", text=text, act=act, value=value, look=look, pressed=pressed)
+    value = None if value is None else str(value)
+    return render_once("button", text=text, act=act, value=value, look=look, pressed=pressed)
 
 
 def cell_button(text: str, act: str, cell: str, look: str = "") -> str:
@@ -44,7 +50,7 @@ def cell_button(text: str, act: str, cell: str, look: str = "") -> str:
 
 def tabs(label: str, act: str, names: Mapping[str, str], chosen: str) -> str:
     """Joined buttons, one for each value in `names`, of which one is down."""
-    return render("tabs", label=label, act=act, names=names, chosen=chosen)
+    return render_once("tabs", label=label, act=act, names=tuple(names.items()), chosen=chosen)
 
 
 def menu(task: str, title: str, act: str, options: Mapping[str, str], chosen: str = "") -> str:
@@ -62,7 +68,7 @@ def code(text: str, file_name: str = "") -> str:
 
 def note(text: str) -> str:
     """Small print. `text` is plain, with names in backticks."""
-    return render("note", text=text)
+    return render_once("note", text=text)
 
 
 def warning(text: str) -> str:

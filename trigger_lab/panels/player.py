@@ -5,7 +5,7 @@ from math import inf
 
 from ..engine.trace import Trace
 from ..why.words import clock
-from .parts import render
+from .parts import render_once
 
 PAUSE = 700  # milliseconds for each moment
 
@@ -41,7 +41,7 @@ class Player:
             self.go(0)
 
     def html(self) -> str:
-        return render(
+        return render_once(
             "player",
             place=self.place,
             last=len(self.moments) - 1,

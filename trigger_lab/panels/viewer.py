@@ -189,7 +189,7 @@ class Viewer(Model):
             title, state, when = "DAG run", HIDDEN, ""
         else:
             title, state, when = title_of(run), run.state, moment_of(run)
-        return parts.render(
+        return parts.render_once(
             "headline",
             title=title,
             badge=badge(state),

@@ -73,10 +73,11 @@ class RunGraph:
             if rule == Task.trigger_rule and (is_large or not self.plan.parents[name]):
                 rule = ""
             states, label = self._states_and_tag(task)
+            room_for = self._room_for(task)
             for shown, state in states.items():
                 warning = "↳ timing decides" if shown in self.timing_decides else ""
                 guess = self._guess(shown) if state == HIDDEN else ""
-                cards[shown] = Card(state, rule, label, warning, guess, self._room_for(task))
+                cards[shown] = Card(state, rule, label, warning, guess, room_for)
         return cards
 
     def _states_and_tag(self, task: Task) -> tuple[dict[str, str], str]:

@@ -1,6 +1,7 @@
 """The one table of how states look. The colours are those of Airflow 3's UI."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..dag.states import State
@@ -53,6 +54,7 @@ def look(state: str) -> Look:
     return LOOKS.get(state, ABSENT)
 
 
+@lru_cache(maxsize=64)
 def labelled(state: str) -> str:
     """The state as a symbol and a word, since colour alone fails many readers."""
     return f"{look(state).symbol} {state}".strip()
@@ -63,6 +65,7 @@ def alarm(state: str) -> int:
     return ALARMS.get(state, 2)
 
 
+@lru_cache(maxsize=64)
 def badge(state: str, text: str = "") -> str:
     """The same look, for a state in a line of HTML."""
     style = look(state)
