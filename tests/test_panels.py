@@ -12,6 +12,7 @@ from trigger_lab import DAG, LabError, PerItem, Task, TaskGroup, chain, explore_
 from trigger_lab.engine.scenario import Scenario
 from trigger_lab.engine.versions import VERSIONS
 from trigger_lab.panels import lab as lab_module
+from trigger_lab.panels import parts
 from trigger_lab.panels.explorer import verdict_in_words
 from trigger_lab.panels.panel import Panel
 from trigger_lab.panels.picker import Picker
@@ -110,14 +111,48 @@ def test_a_click_explains_a_task_and_offers_its_dropdowns():
     assert panel.dropdowns["task_1"].value == "failed"
 
 
+def lengths_offered(panel, name):
+    """The number of items that the task has, for each option of its dropdown."""
+    lengths, dropdown = set(), panel.dropdowns[name]
+    for label, _ in dropdown.options:
+        dropdown.label = label
+        assert panel.error is None
+        lengths.add(sum(each.startswith(f"{name}[") for each in panel.run.states))
+    return lengths
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 5])
+def test_a_map_over_a_literal_list_is_offered_only_its_own_length(length):
+    with DAG("d") as dag:
+        Task("next").expand(Task("load").expand(list(range(length))))
+    for name in ("load", "next"):
+        assert lengths_offered(lab(dag), name) == {length}
+
+
+def test_a_map_over_a_returned_list_is_offered_the_lengths_that_it_could_have():
+    with DAG("d") as dag:
+        Task("load").expand(source := Task("list"))
+        Task("pairs").expand(a=source, b=[1, 2])
+    assert lengths_offered(lab(dag), "load") == {0, 1, 3}
+    assert lengths_offered(lab(dag), "pairs") == {0, 6}
+
+
+def test_the_parts_escape_their_values_and_can_be_joined_to_plain_strings():
+    text = '"><x>'
+    made = [parts.button("<b>ok</b>", text, text), parts.note(text), parts.code(text, text)]
+    made += [parts.menu(text, text, "pick", {text: "ok"}), parts.cell_button("ok", "fill", text)]
+    assert all("<x>" not in each and "&lt;x&gt;" in each for each in made)
+    assert all(("<p>" + each).startswith("<p><") for each in made) and "<b>ok</b>" in made[0]
+
+
 def test_the_dropdowns_do_all_that_a_click_does():
     with DAG("d") as dag:
-        Task("list") >> Task("load").expand([1, 2])
+        Task("load").expand(Task("list"))
     clicked, picked = (lab(dag, {"load": PerItem("success", "failed")}, runs=2) for _ in "ab")
     clicked.act("task", "load[1]", "0")
     viewing(picked, SUBJECT).label, viewing(picked, WHICH_RUN).label = "load[1]", "1"
     assert sent(clicked) == sent(picked) and "load[1] ran and failed" in words(picked.page.why)
-    picked.dropdowns["load"].label = "has 1 items: succeeds"
+    picked.dropdowns["load"].label = "has 1 item: succeeds"
     assert viewing(picked, SUBJECT).label == "load" and picked.error is None
     clicked.act("task", "")
     assert words(clicked.page.why).startswith("The run failed")

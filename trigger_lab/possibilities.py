@@ -6,6 +6,7 @@ from enum import Enum, auto
 from itertools import combinations, product
 from typing import Any
 
+from .dag.mapping import USUAL_MAP_LENGTH
 from .dag.outcomes import PerItem, PerRun, PerTry, Script, Wait, steps, to_script
 from .dag.states import FAILED
 from .dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
@@ -84,8 +85,7 @@ def outcomes_to_try(task: Task, runs: int = 1) -> list[Any]:
         pairs = combinations(children, 2) if len(children) <= 3 else ()
         others = [*([child] for child in children), *map(list, pairs), children, [], *others]
     elif task.is_mapped:
-        others = [PerItem("success", ending, "success") for ending in others]
-        others += [PerItem(), PerItem("success")]
+        others = _outcomes_of_items(task)
     elif not isinstance(task, ShortCircuit):
         others += [Wait(150), Wait()] if isinstance(task, Sensor) else []
         others += [PerTry("failed", "success")] if task.retries else []
@@ -178,6 +178,23 @@ def _one_item_fails(task: Task) -> PerItem:
     return PerItem("failed", *["success"] * ((task.map_length or 1) - 1))
 
 
+def _outcomes_of_items(task: Task) -> list[PerItem]:
+    """Its second item fails or skips itself. Only a list that a task works out can be shorter."""
+    length = task.map_length or 0
+    found = []
+    if length > 1:
+        rest = ["success"] * (length - 2)
+        found += [PerItem("success", ending, *rest) for ending in ("failed", "skipped")]
+    elif length == 1:
+        found.append(PerItem("skipped"))
+    sources = [task.dag.task_dict[name] for name in task.expands_over]
+    if any(_decides_length(source, task) for source in sources):
+        found.append(PerItem())
+        if length == USUAL_MAP_LENGTH:  # no second list multiplies it
+            found.append(PerItem("success"))
+    return found
+
+
 def _picks(branch: Branch) -> list[list[str]]:
     """What its code can return. Where the code does not tell, also each child."""
     choices, dag = branch.origin.choices, branch.dag
@@ -195,7 +212,11 @@ def _picks(branch: Branch) -> list[list[str]]:
 
 def _maps_over(source: Task) -> list[str]:
     """The tasks that have no items if this one returns an empty list."""
-    if source.is_mapped or source.origin.returns_literal:
-        return []
     mapped = [task for task in source.dag.task_dict.values() if source.task_id in task.expands_over]
-    return [task.task_id for task in mapped if not task.origin.has_fixed_length]
+    return [task.task_id for task in mapped if _decides_length(source, task)]
+
+
+def _decides_length(source: Task, mapped: Task) -> bool:
+    """Whether the code of `source` could give the mapped task another number of items."""
+    is_fixed = source.is_mapped or source.origin.returns_literal or mapped.origin.has_fixed_length
+    return not is_fixed
