@@ -142,9 +142,8 @@ def outcome_in_words(script: Outcome | Wait | Each) -> str:
     if isinstance(script, Each):
         parts = [outcome_in_words(part) for part in script]
         if isinstance(script, PerItem):
-            return f"has {counted(len(parts), 'item')}" + (
-                ": " + ", ".join(parts[:6]) if parts else ""
-            )
+            has = f"has {counted(len(parts), 'item')}"
+            return f"{has}: {', '.join(parts[:6])}" if parts else has
         unit = "run" if isinstance(script, PerRun) else "try"
         return f"{', then '.join(parts)} ({unit} by {unit})"
     if isinstance(script, Wait):
