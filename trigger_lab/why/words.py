@@ -164,7 +164,8 @@ def outcome_in_words(script: Outcome | Wait | Each) -> str:
 def _each_in_words(script: Each) -> str:
     parts = [outcome_in_words(part) for part in script]
     if isinstance(script, PerItem):
-        return f"has {len(parts)} items: {', '.join(parts[:6])}" if parts else "has 0 items"
+        has = f"has {counted(len(parts), 'item')}"
+        return f"{has}: {', '.join(parts[:6])}" if parts else has
     unit = "run" if isinstance(script, PerRun) else "try"
     return f"{', then '.join(parts)} ({unit} by {unit})"
 
