@@ -105,8 +105,8 @@ class EarlyCleanup(Check):
             end for parent in self.plan.parents[name] for end in row.run.by_task.get(parent, ())
         ]
         unawaited = row.ran.intersection(upstream) - causes_of(ends)
-        unawaited = {each for each in unawaited if has_code(self.plan.tasks[each])}
-        other = min(unawaited, key=self.plan.depth.__getitem__, default=None)
+        with_code = [each for each in unawaited if has_code(self.plan.tasks[each])]
+        other = min(with_code, key=self.plan.depth.__getitem__, default=None)
         script = slowed(row.run, other) if other else None
         if not (other and script):
             return None
