@@ -266,8 +266,8 @@ def _unfilled(spec: TaskReport, dag: DAG) -> list[str]:
     # The class of a provider or of the user may fill in more.
     if not (spec["code"]["unfilled"] and OPERATORS.get(spec["classes"][0], {}).get("core")):
         return []
-    context = {"loop", *version(max(str(dag.airflow), AIRFLOW_2)).context}
-    return [name for name in spec["code"]["unfilled"] if name not in context]
+    airflow = version(max(str(dag.airflow), AIRFLOW_2))
+    return [name for name in spec["code"]["unfilled"] if not airflow.fills_in(name)]
 
 
 def _faults(undefined: list[str], unfilled: list[str]) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Parameters:
                 "each value. If a task must only wait for another, wire them with >>."
             )
         for name in self.required:
-            if name not in given and name not in airflow.context:
+            if name not in given and not airflow.fills_in(name):
                 return Mistake(f"This call of {self} has no value for `{name}`. {fill_in(name)}")
         return None
 

@@ -38,6 +38,10 @@ class Version:
     def __str__(self) -> str:
         return f"Airflow {self.name}"
 
+    def fills_in(self, parameter: str) -> bool:
+        """Whether a task's function may get this from the context. `loop` is there in a loop."""
+        return parameter in self.context or parameter == "loop"
+
     def has_module(self, module: str) -> bool:
         if module in self.modules:
             return True
