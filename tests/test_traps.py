@@ -204,6 +204,20 @@ def test_fail_fast_can_hide_a_failure():
     assert found.kind == "hidden_failure" and "`fail_fast` skips" in found.sentence
 
 
+@pytest.mark.parametrize(("code", "is_unread"), [("print(rows)", False), ("post(rows)", True)])
+def test_a_hidden_failure_says_what_it_assumes_of_code_that_was_not_read(tmp_path, code, is_unread):
+    (tmp_path / "orders.py").write_text(
+        "from airflow.sdk import DAG, task\n"
+        "@task\n"
+        "def extract(): return 1\n"
+        "@task(trigger_rule='all_done')\n"
+        f"def status(rows): {code}\n"
+        "with DAG('orders'): status(extract())\n"
+    )
+    (found,) = traps(load(tmp_path / "orders.py")["orders"])
+    assert ("unless a task that still runs fails too" in found.sentence) is is_unread
+
+
 def test_given_outcomes_stay_fixed():
     found = traps(made(cleanup_leaf), {"a": "success", "c": "success"})
     assert claims(found) == {("hidden_failure", "b")} and "those that you gave" in str(found)

@@ -22,7 +22,7 @@ JOIN = R.NONE_FAILED_MIN_ONE_SUCCESS
 
 class HiddenFailure(Check):
     kind, lesson = "hidden_failure", "04_cleanup_and_alerts"
-    message = "If {event}, the DAG run still succeeds, and {who}. {why}"
+    message = "If {event}, the DAG run still succeeds, and {who}. {why}{assumed}"
     advice = (
         "Add a leaf that fails when the work does: a watcher, or an empty task downstream of it."
     )
@@ -35,6 +35,7 @@ class HiddenFailure(Check):
                 is_own = row.possibility and row.possibility.is_failure
                 event = row.words if is_own else f"`{name}` fails"
                 details = {"event": event, "who": who, "why": self.why(row, stop)}
+                details["assumed"] = self.assumed(row, name)
                 unless = "that alert is enough" if row.heard_by else ""
                 yield Trap(name, stop, row, details, unless, others)
 
@@ -59,6 +60,13 @@ class HiddenFailure(Check):
             return f"`{self.plan.version.fail_fast_name}` skips the tasks that have not started."
         end = f"ends as {in_words(row.states[stop])}" if row.states[stop] else "is not in this run"
         return f"The failure stops at `{stop}` (`{self.plan.rule[stop]}`), which {end}."
+
+    def assumed(self, row: Row, name: str) -> str:
+        """Code that runs after a failure may need the failed task's result, or be the alert."""
+        later = row.ran.intersection(nx.descendants(self.plan.graph, name))
+        if not any(self.plan.tasks[each].assumed for each in later):
+            return ""
+        return " This holds unless a task that still runs fails too, or reports it in its own code."
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         """Another rule would stop a clean-up or an alert, so it suits only tasks with no code."""
