@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 import subprocess
 import sys
 from importlib.resources import files
@@ -18,7 +19,7 @@ from trigger_lab.work.traps import Finding, Findings
 PACKAGE = Path(trigger_lab.__file__).parent
 ROOMS = ["shipped", "dag", "files", "engine", "why", "pictures", "airflow_io", "run", "real_runs"]
 ROOMS += ["progress_bar", "possibilities", "what_if", "goals"]
-ROOMS += ["panels", "course", "work", "copying", "opening", "setup_check", "magic"]
+ROOMS += ["panels", "course", "teach", "work", "copying", "opening", "setup_check", "magic"]
 ROOMS += ["__init__", "cli", "__main__"]
 DRAW = ("pictures", "run", "what_if")
 
@@ -54,6 +55,8 @@ def imports(folder):
 
 def test_a_module_imports_only_its_own_room_and_those_below():
     def rank(module):
+        if module == "course.__init__":  # it offers some names of `teach`, which load on first use
+            return ROOMS.index("teach")
         return ROOMS.index(module.split(".")[0])
 
     edges = set(imports(PACKAGE))
@@ -100,6 +103,30 @@ simulate(dag).why(), str(traps(dag))
 print([name for name in ("matplotlib", "ipywidgets", "airflow") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_lesson_that_uses_no_tool_for_teaching_or_for_work_loads_none(tmp_path):
+    code = """
+import re, sys
+from tests.lessons import FOLDER, cells, run_cells
+
+def loaded():
+    return sorted({name.split(".")[1] for name in sys.modules if name.startswith("trigger_lab.")})
+
+for path in sorted(FOLDER.glob("*.ipynb")):
+    if not re.search(r"import .*(traps|replay|cheat_sheet)", "".join(cells(path, "code"))):
+        for panel in run_cells(cells(path, "code")):
+            if "trigger-lab-exercise" in getattr(panel, "_dom_classes", ()):
+                panel.act("check"), panel.act("solution")
+print(*loaded())
+from trigger_lab.course import board, cheat_sheet, poll
+print(*loaded())
+"""
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
+    in_lessons, later = (set(line.split()) for line in printed.decode().splitlines()[-2:])
+    assert "course" in in_lessons and in_lessons.isdisjoint(["teach", "work", "real_runs"])
+    assert later - in_lessons == {"teach"}
 
 
 PUBLIC = [getattr(m, name) for m in (trigger_lab, trigger_lab.course) for name in m.__all__]

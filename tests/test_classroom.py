@@ -14,9 +14,9 @@ from tests.course import check, text
 from tests.lessons import run_magic
 from trigger_lab import DAG, LabError, Task, cli
 from trigger_lab.course import board, exercise, join_class, poll, predict, progress, sharing
-from trigger_lab.course.classroom.files import LARGEST, Room
-from trigger_lab.course.classroom.results import place, results
 from trigger_lab.course.lessons import DEFINED, find
+from trigger_lab.teach.classroom.files import LARGEST, Room
+from trigger_lab.teach.classroom.results import place, results
 
 NIGHT = "00.the_night"
 

@@ -11,12 +11,12 @@ from trigger_lab import DAG, Task, cli
 from trigger_lab.course import cheat_sheet, mystery, predict, reach, repair, tell_apart, write
 from trigger_lab.course.exercises import Mystery
 from trigger_lab.course.lessons import DEFINED, lessons
-from trigger_lab.course.printables import worksheet, write_worksheet
-from trigger_lab.course.printables.answers import answer
-from trigger_lab.course.printables.questions import question
 from trigger_lab.course.progress import COURSE_VERSIONS
 from trigger_lab.dag.errors import LabError
 from trigger_lab.engine.versions import VERSIONS
+from trigger_lab.teach.printables import worksheet, write_worksheet
+from trigger_lab.teach.printables.answers import answer
+from trigger_lab.teach.printables.questions import question
 from trigger_lab.why.words import plain
 
 FILE = """from airflow.sdk import DAG, task

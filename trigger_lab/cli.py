@@ -63,8 +63,8 @@ def run_on_files(command: str, given: Namespace) -> int:
 
 
 def report_on_class(folders: list[Path], table: Path | None, names: bool) -> int:
-    from .course.classroom import files, report
     from .files import write_whole
+    from .teach.classroom import files, report
 
     room = files.Room(folders)
     print(report.as_text(room, names))
@@ -145,7 +145,7 @@ def run(words: list[str]) -> int:
     if first == "report":
         return report_on_class(given.folders, given.csv, not given.no_names)
     if first == "worksheet":
-        from .course.printables import write_worksheet
+        from .teach.printables import write_worksheet
 
         print(*write_worksheet(given.folder, given.lessons, given.airflow), sep="\n")
         return 0

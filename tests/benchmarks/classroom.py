@@ -17,8 +17,8 @@ import psutil
 
 from tests.hub.hub import AVAILABLE, MISSING, hub
 from trigger_lab.course import board
-from trigger_lab.course.classroom.results import results
 from trigger_lab.course.lessons import find
+from trigger_lab.teach.classroom.results import results
 
 LESSON, PAUSE, MOST_MB = "01_defaults.ipynb", 3, 350
 # The first task bears the learner's name, so a picture tells whose kernel drew it.

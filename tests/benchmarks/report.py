@@ -11,9 +11,9 @@ from pathlib import Path
 from tests.lessons import exercises_of
 from trigger_lab.course import progress
 from trigger_lab.course.attempt import Attempt
-from trigger_lab.course.classroom import files, report
 from trigger_lab.course.lessons import lessons
 from trigger_lab.course.repairs import FixCode
+from trigger_lab.teach.classroom import files, report
 
 
 def finished_course():

@@ -6,8 +6,8 @@ import pytest
 
 from tests.browser.jupyter import IDLE
 from trigger_lab.course import cheat_sheet
-from trigger_lab.course.printables import write_worksheet
 from trigger_lab.engine.versions import VERSIONS
+from trigger_lab.teach.printables import write_worksheet
 
 WIDTHS = {"A4": 718, "Letter": 740}  # pixels between the margins
 each_paper = pytest.mark.parametrize("paper", WIDTHS)

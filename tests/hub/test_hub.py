@@ -6,7 +6,7 @@ import pytest
 
 from tests.browser.jupyter import chromium, panel
 from tests.hub.hub import AVAILABLE, LESSONS, MISSING, Learner, hub
-from trigger_lab.course.classroom.files import Room
+from trigger_lab.teach.classroom.files import Room
 
 LESSON = "01_defaults.ipynb"
 

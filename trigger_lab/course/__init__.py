@@ -1,16 +1,26 @@
-"""The course: exercises and how to write them, progress, the drill and things to print."""
+"""The course: exercises and how to write them, progress and the drill.
+
+It also offers `board`, `poll` and `cheat_sheet`, which load from `teach` on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from .authoring import experiment, mystery, predict, reach, repair, tell_apart, write
 from .cases import waited
-from .classroom.board import board
-from .classroom.joining import join_class
-from .classroom.poll import poll
 from .drill import drill
+from .joining import join_class
 from .overview import course_map, pick_airflow
 from .panels import exercise
-from .printables import cheat_sheet
 from .progress import my_airflow
 from .repairs import Goal
+
+if TYPE_CHECKING:
+    from ..teach.classroom.board import board
+    from ..teach.classroom.poll import poll
+    from ..teach.printables import cheat_sheet
+
+_IN_TEACH = {"board": "classroom.board", "poll": "classroom.poll", "cheat_sheet": "printables"}
 
 __all__ = [
     "Goal",
@@ -32,3 +42,13 @@ __all__ = [
     "waited",
     "write",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _IN_TEACH:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"trigger_lab.teach.{_IN_TEACH[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -9,16 +9,16 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
+from ...course import progress
+from ...course.exercises import Exercise, Mystery, Predict
+from ...course.lessons import find, lessons
+from ...course.progress import SOLVED, Entry, Standing
+from ...course.repairs import Change
 from ...dag.errors import LabError
 from ...engine.scenario import general
 from ...engine.versions import NEWEST
 from ...panels import choices
 from ...why.words import plain
-from .. import progress
-from ..exercises import Exercise, Mystery, Predict
-from ..lessons import find, lessons
-from ..progress import SOLVED, Entry, Standing
-from ..repairs import Change
 from .files import Learner
 
 STUCK, GONE = timedelta(minutes=3), timedelta(hours=1)

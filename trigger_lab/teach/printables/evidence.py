@@ -4,6 +4,7 @@ from difflib import ndiff
 from html import escape
 from math import inf
 
+from ...course.markup import table
 from ...pictures.grid import draw_grid
 from ...pictures.of_run import graph_of, tag
 from ...pictures.shapes import Picture
@@ -12,7 +13,6 @@ from ...pictures.tasks import state_of
 from ...pictures.timeline import draw_timeline
 from ...run import Run
 from ...why.words import clock, html, names
-from ..markup import table
 
 LOOKS = {" ": "kept", "+": "new", "-": "gone"}  # by the signs of ndiff
 WIDEST = 718  # pixels between the margins of A4, which is narrower than Letter

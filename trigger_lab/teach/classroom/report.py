@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from .. import progress
+from ...course import progress
 from .files import Learner, Room
 from .results import Place, Result, answers, in_words, is_first_try, known, place, results
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
+from ...course.exercises import Exercise
+from ...course.lessons import SOURCES, Lesson, lessons
+from ...course.progress import COURSE_VERSIONS
+from ...course.sheets import states_for
 from ...dag.errors import LabError
 from ...engine.versions import NEWEST
 from ...why.words import listing
-from ..exercises import Exercise
-from ..lessons import SOURCES, Lesson, lessons
-from ..progress import COURSE_VERSIONS
-from ..sheets import states_for
 from .answers import answer
 from .page import Page
 from .questions import BLANK, question

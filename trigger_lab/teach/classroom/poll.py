@@ -6,6 +6,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from ...course import progress, sharing, statements
+from ...course.cases import DAG_RUN, subject
+from ...course.exercises import Predict
+from ...course.following import follow
+from ...course.lessons import find
+from ...course.markup import counter, table
+from ...course.sheets import explained, states_for
 from ...dag.errors import LabError
 from ...dag.states import FINAL, RUNNING
 from ...panels import parts
@@ -14,13 +21,6 @@ from ...panels.panel import Panel
 from ...panels.viewer import Viewer
 from ...pictures.style import badge
 from ...why.words import counted, html, listing
-from .. import progress, sharing, statements
-from ..cases import DAG_RUN, subject
-from ..exercises import Predict
-from ..following import follow
-from ..lessons import find
-from ..markup import counter, table
-from ..sheets import explained, states_for
 from .files import Room
 
 Votes = Counter[tuple[str, str]]  # by what is asked about, and the state

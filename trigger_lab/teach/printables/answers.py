@@ -4,12 +4,12 @@ from html import escape
 from itertools import product
 from string import ascii_uppercase
 
+from ...course.cases import DAG_RUN
+from ...course.exercises import Exercise, Mystery, TellApart
+from ...course.markup import table
+from ...course.repairs import Change, FixCode, Write
 from ...panels.explorer import verdict_in_words
 from ...why.words import html, listing
-from ..cases import DAG_RUN
-from ..exercises import Exercise, Mystery, TellApart
-from ..markup import table
-from ..repairs import Change, FixCode, Write
 from .evidence import code
 from .settings import Sentence, sentences
 

@@ -1,13 +1,13 @@
 """The cheat sheet."""
 
+from ...course import progress
+from ...course.markup import table
 from ...dag.trigger_rule import TriggerRule
 from ...engine.rules import TABLE, Clause
 from ...engine.versions import get_version
 from ...panels.explorer import shown_as
 from ...pictures.style import badge
 from ...why.words import clause_in_words, html, meaning
-from .. import progress
-from ..markup import table
 from .page import Page
 
 CHECKLIST = {

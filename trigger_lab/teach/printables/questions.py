@@ -3,12 +3,12 @@
 from html import escape
 from string import ascii_uppercase
 
+from ...course import statements
+from ...course.cases import subject
+from ...course.exercises import Exercise, Mystery, Predict, TellApart
+from ...course.repairs import Change, FixCode, Write
 from ...panels.explorer import MOST_PARENTS, PARENT_STATES
 from ...why.words import html, listing
-from .. import statements
-from ..cases import subject
-from ..exercises import Exercise, Mystery, Predict, TellApart
-from ..repairs import Change, FixCode, Write
 from .evidence import code, known_run, unknown_run
 from .settings import sentences
 

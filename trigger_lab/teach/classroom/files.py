@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ...course import progress
+from ...course.progress import FILE, Entry
 from ...dag.errors import LabError
-from .. import progress
-from ..progress import FILE, Entry
 
 LARGEST = 5_000_000  # bytes. Who finishes the course has written a twentieth of that.
 USUAL = {"trigger-lab-lessons", "notebooks"}  # such a folder's name says nothing about its owner

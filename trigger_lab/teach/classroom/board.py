@@ -5,13 +5,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from ...course import sharing
+from ...course.following import follow
+from ...course.markup import table
 from ...panels import parts
 from ...panels.model import Model, Page
 from ...panels.panel import Panel
 from ...why.words import counted
-from .. import sharing
-from ..following import follow
-from ..markup import table
 from . import report
 from .files import Room
 from .results import results

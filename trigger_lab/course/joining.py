@@ -5,12 +5,12 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from ...dag.errors import LabError
-from ...panels import parts
-from ...panels.model import Model, Page
-from ...panels.panel import Panel
-from .. import sharing
-from ..markup import field
+from ..dag.errors import LabError
+from ..panels import parts
+from ..panels.model import Model, Page
+from ..panels.panel import Panel
+from . import sharing
+from .markup import field
 
 
 class Joining(Model):

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ...course.repairs import Change
 from ...engine.scenario import Kind, Scenario
 from ...engine.versions import get_version
 from ...panels import choices
-from ..repairs import Change
 
 
 class Sentence(NamedTuple):

@@ -1,1 +1,0 @@
-"""A class: sharing progress through a folder, the board, the report and polls."""
