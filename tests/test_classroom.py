@@ -220,6 +220,14 @@ def test_answers_in_code_are_grouped_by_their_goal_and_repairs_are_put_in_words(
     assert "repairs: mark balance successful in run 2" in repaired.wrong_answer
 
 
+def test_a_missed_goal_is_found_in_lines_with_and_without_the_key_for_it(room):
+    told = "Think of “done”. This goal is missed when `a` fails: “`b` is “fine””. See `b`."
+    hand_in(room / "old.jsonl", {"exercise": "own.c", "told": told})
+    hand_in(room / "new.jsonl", {"exercise": "own.c", "told": "Other.", "goal": "`b` is “fine”"})
+    [row] = results(Room([room]).learners)
+    assert (row.wrong_answer, row.wrong) == ("misses “b is “fine””", 2)
+
+
 def test_a_poll_works_by_show_of_hands(room):
     panel = poll(NIGHT)
     (

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 import time
 from collections import Counter
 from datetime import datetime, timedelta
@@ -18,6 +19,7 @@ from trigger_lab.course import (
     drill,
     exercise,
     experiment,
+    following,
     my_airflow,
     pick_airflow,
     predict,
@@ -26,7 +28,7 @@ from trigger_lab.course import (
     write,
 )
 from trigger_lab.course.drill import question
-from trigger_lab.course.lessons import find
+from trigger_lab.course.lessons import find, lessons
 from trigger_lab.course.variants import EVERYDAY, variant
 from trigger_lab.course.waiting import waiting
 
@@ -443,3 +445,48 @@ def test_a_cell_with_an_error_keeps_its_goals_and_hints_and_costs_no_try():
     panel.act("check"), panel.act("hint")
     assert "Did you mean" in str(panel.error) and "nothing was picked" in text(panel)
     assert [entry.event for entry in progress.entries()] == ["hint"] and "Hint 1" in text(panel)
+
+
+def test_a_task_named_run_is_asked_about_apart_from_the_dag_run():
+    with DAG("own") as dag:
+        Task("first") >> Task("run") >> Task("tidy", trigger_rule="all_done")
+    panel = predict("own.run", dag, {"first": "failed"}, ask=["run", "the DAG run"]).panel()
+    assert [each.description for each in panel.dropdowns.values()] == ["run", "the DAG run"]
+    assert check(panel, {"run": "success", "the DAG run": "success"}) is False
+    assert "You said success for run." in text(panel) and "until you reach run" in text(panel)
+    panel.act("task", "run"), panel.act("pick", "upstream_failed"), panel.act("check")
+    assert "✓ Right" in text(panel) and "run is upstream_failed" in text(panel)
+
+
+def test_only_an_argument_lets_timing_decide_an_answer():
+    with DAG("own", fail_fast=True) as dag:
+        Task("load", duration=20), Task("slow", duration=60)
+    given = {"ask": ["slow"], "question": "Mind the timing."}
+    with pytest.raises(LabError, match="timing_is_given=True"):
+        predict("own.race", dag, {"load": "failed"}, **given).verify()
+    panel = predict("own.race", dag, {"load": "failed"}, **given, timing_is_given=True).panel()
+    assert check(panel, {"slow": "failed"})
+
+
+def test_the_tasks_that_an_answer_must_have_can_be_declared():
+    goals = {"it is tidied up": lambda run: run.ran("tidy")}
+    task = write("own.w", question="Not `load`.", goals=goals, solution=MENDED, tasks=["tidy"]).made
+    assert check(run_magic(task.cell(MENDED.replace("load", "fetch"))), {})
+    assert check(panel := run_magic(task.cell(MENDED.replace("tidy", "clean"))), {}) is False
+    assert "must have tidy" in text(panel)
+
+
+def test_the_course_map_reads_the_names_that_each_lesson_defines():
+    for lesson in lessons().values():
+        assert lesson.exercise_names == [each.name for each in lesson.exercises()]
+
+
+def test_live_panels_share_one_thread_which_ends_with_the_last_of_them(monkeypatch):
+    monkeypatch.setattr(following, "_followers", followers := [])
+    before = set(threading.enumerate())
+    panels = [course_map() for _ in range(5)]
+    [thread] = set(threading.enumerate()) - before
+    for panel in panels:
+        panel.close()
+    thread.join(30)
+    assert not thread.is_alive() and not followers

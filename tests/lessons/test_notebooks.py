@@ -12,10 +12,10 @@ from tests.lessons import FOLDER, cells, exercises_of, run_cells, run_magic
 from tests.lessons.build import NOTES_FILE, all_sources, notebook, notes, picture
 from tests.lessons.claims import opening_of
 from trigger_lab.course import exercise, progress
+from trigger_lab.course.cases import states_for
 from trigger_lab.course.exercises import Mystery, Predict
 from trigger_lab.course.lessons import lessons
 from trigger_lab.course.repairs import Change, FixCode
-from trigger_lab.course.sheets import states_for
 from trigger_lab.panels.lab import Lab
 from trigger_lab.panels.panel import Panel
 
@@ -95,15 +95,19 @@ def test_a_shown_solution_passes_as_it_says_but_solves_nothing(number):
 def test_answering_wrongly_and_copying_the_feedback_solves_nothing(number):
     for task in (task for task in exercises_of(number) if isinstance(task, Predict)):
         right, _ = task.solve(task.airflow or "3.4")
-        wrong = {n: next(s for s in states_for(n) if s != right[n]) for n in right}
+        states = {name: states_for(task.task_of(name)) for name in right}
+        wrong = {n: next(s for s in states[n] if s != right[n]) for n in right}
         panel = exercise(task.name)
-        check(panel, {n: next(s for s in states_for(n)[::-1] if s != right[n]) for n in right})
+        check(
+            panel,
+            {n: next(s for s in states[n][::-1] if s != right[n]) for n in right},
+        )
         for _ in range(4):
             if check(panel, wrong):
                 break
             told = unescape(re.sub("<[^>]*>", "", panel.page.status))
             for name in task.ask:
                 subject = "the DAG run" if name == "run" else re.escape(name)
-                if found := re.search(rf"\b{subject} is ({'|'.join(states_for(name))})\b", told):
+                if found := re.search(rf"\b{subject} is ({'|'.join(states[name])})\b", told):
                     wrong[name] = found[1]
         assert wrong == right and standing(task.name) == "seen", task.name

@@ -1,82 +1,219 @@
-"""A learner's work on one exercise: what Check, Hint and Solution do, and what counts."""
+"""A learner's work on one exercise, as a state machine. Each button is a method of `Attempt`.
 
+An exercise is asked in rounds. Round 0 asks its own question. A later round asks a variant, or,
+if there is none, the same question after a rest. The progress file gives the round's `Phase`:
+
+    phase    event                                          next phase
+    OPEN     Check, right                                   SOLVED
+    OPEN     Check, wrong, with a try left; Hint            OPEN
+    OPEN     Check, wrong, on the last try; Solution        SHOWN
+    OPEN     a wrong vote, unless a right one follows it    SHOWN
+    SHOWN    Check, right or wrong; Hint; Solution          SHOWN
+    SHOWN    Try a fresh variant; Start again               OPEN, in the next round
+    SOLVED   any                                            SOLVED
+
+The instructor's notices give the `Mode`, which changes what the buttons do:
+
+    mode     Check                                          Solution
+    FREE     gives a verdict                                shows the answer
+    HOLD     the same, but the last miss shows no answer    is refused
+    POLL     in round 0, is a vote and gives no verdict     is refused
+
+`Screen` is what the last button has put on screen. Each button makes a new one, and it is not
+stored. `progress.standing` sums all rounds up for the course map.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from enum import Enum, auto
 from math import ceil
 from typing import Any
 
 from ..why.words import counted
 from . import progress, sharing
 from .exercises import Answer, Exercise, Feedback, Mystery, Predict
-from .progress import SOLVED, Entry, Standing
+from .progress import SOLVED, Entry, Event, Standing
 from .repairs import Change
 from .variants import variant
 
 REST = 12  # hours from seeing an answer until the very same question counts again
+NO_VERDICT = Feedback(None, "")
+HELD = "Your instructor is holding Solution back for now."
+VOTED, NO_VOTE = "Your vote is in. You can change it.", "The vote is closed for now."
+CHECK_AGAIN = "Press Check again in a second vote, and once the room has seen the run."
+NOT_COUNTED = "It does not count as solved: you saw the answer, or used up the tries."
+STILL_RIGHT = "You have solved this one."
+ANOTHER_ANSWER = "You solved this earlier, but with another answer than this one."
+
+
+class Phase(Enum):
+    OPEN = auto()  # a right answer would solve the exercise
+    SHOWN = auto()  # the learner knows this round's answer, so it does not count
+    SOLVED = auto()  # in this round or in an earlier one
+
+
+class Mode(Enum):
+    FREE = auto()
+    HOLD = auto()  # Solution is held back, in all exercises
+    POLL = auto()  # this exercise is an open poll
+
+
+@dataclass(frozen=True)
+class Screen:
+    feedback: Feedback = NO_VERDICT
+    solution: str = ""  # the words of the right answer, while they are shown
+    shows_hints: bool = False
+    asks_if_sure: bool = False  # before a Solution that would cost a rest
+    is_recalled: bool = False  # a solved exercise has just been opened
 
 
 class Attempt:
-    """`asked` is the question of round `number`, and `feedback` the verdict on screen.
-
-    Round 0 asks the exercise. Once its answer was shown, a later round can still solve it: with a
-    variant at once, or else with the same question after a rest.
-    """
+    """`asked` is the question of the present `round`. `drill` is its place in a drill, if any."""
 
     def __init__(self, exercise: Exercise, drill: str = "") -> None:
         self.exercise, self.drill = exercise, drill
         self.airflow = exercise.airflow or progress.my_airflow()
+        self.history: list[Entry] = []
         self._read_history()
         self.trouble = "" if self.is_solved else progress.damage()  # or why it was not saved
         self._variants: dict[int, Predict | None] = {}
-        self._ask(max((entry.variant for entry in self.history if not entry.drill), default=0))
+        self._start_round(max((e.variant for e in self.history if not e.drill), default=0))
 
-    def _ask(self, number: int) -> None:
-        self.asked, self.number = self._variant(number) or self.exercise, number
-        self.feedback, self.solution, self.hints_shown = Feedback(None, ""), "", 0
-        self.is_recalled = False
+    # The buttons
+
+    def check(self, answer: Answer) -> None:
+        self._read_history()  # another panel may ask the same exercise
+        found = self.asked.judge(answer, self.airflow)
+        self.screen = Screen(found)
+        if found.right is None:
+            return
+        given = self._as_entry(answer, found.right)
+        if self.mode is Mode.POLL and self.round == 0:
+            self._vote(given)
+        elif found.right:
+            self._record_check(given)
+        else:
+            self._record_check(replace(given, told=found.text, goal=found.goal))
+            self._after_a_miss(found)
+
+    def hint(self) -> None:
+        if self.hints_shown < len(self.asked.hints):
+            self.hints_shown += 1
+            self.record(Event.HINT)
+        self.screen = Screen(shows_hints=True)
+
+    def ask_if_sure(self, asks: bool) -> None:
+        self.screen = replace(self.screen, asks_if_sure=asks)
+
+    def show_solution(self) -> None:
+        if self.mode is not Mode.FREE:
+            self.screen = Screen(Feedback(None, HELD))
+            return
+        answer, words = self.asked.solve(self.airflow)
+        self._record_shown()
+        if isinstance(self.asked, Change):  # its solution has no evidence to show
+            found = Feedback(None, self.asked.reason)
+        else:
+            found = self.asked.judge(answer, self.airflow)._replace(right=None)
+        self.screen = Screen(found, solution=words)
+
+    def next_round(self) -> None:
+        if self.has_next_round:
+            self._start_round(self._next_round)
+
+    def forget_verdict(self) -> None:
+        """The answer has changed, and a verdict on another one would mislead."""
+        self.screen = Screen(shows_hints=self.screen.shows_hints)
+
+    def recall(self, answer: Answer) -> None:
+        """On opening a solved exercise: say so only if what is on screen is still right."""
+        found = self.asked.judge(answer, self.airflow)
+        self.screen = Screen(found if found.right else NO_VERDICT, is_recalled=True)
+
+    # The steps of those buttons
+
+    def _start_round(self, number: int) -> None:
+        self.round, self.asked = number, self._variant(number) or self.exercise
+        self.screen, self.hints_shown = Screen(), 0
+
+    def _vote(self, given: Entry) -> None:
+        vote = sharing.my_notices().round
+        if vote:
+            self.record(Event.VOTE, replace(given, poll=vote))
+        self.screen = Screen(Feedback(None, f"{VOTED if vote else NO_VOTE} {CHECK_AGAIN}"))
+
+    def _after_a_miss(self, found: Feedback) -> None:
+        tries_left = self._tries_left()
+        if tries_left is None:
+            return
+        if tries_left <= 0:
+            self._record_shown()  # even if it is held back, since more guesses would find it
+            if not sharing.my_notices().hold:
+                self.screen = Screen(found, solution=self.asked.solve(self.airflow)[1])
+                return
+        text = f"{found.text} {self.asked.nudge(found.task_id)}"
+        if tries_left == 1:
+            text += " You have one more try."
+        self.screen = Screen(Feedback(False, text))
+
+    def _tries_left(self) -> int | None:
+        """None if this kind of exercise has no limit."""
+        if self.asked.MISSES is None:
+            return None
+        # A later round, like a drill's question, has one try: else it could be clicked through.
+        tries = 1 if self.round or self.drill else self.asked.MISSES
+        return tries - sum(not entry.right for entry in self._checks())
 
     def _variant(self, number: int) -> Predict | None:
-        task = self.exercise
-        if not number or not isinstance(task, Predict):
+        asked = self.exercise
+        if number == 0 or not isinstance(asked, Predict):
             return None
         if number not in self._variants:
-            self._variants[number] = variant(task, task.name, task.ask, number, self.airflow)
+            self._variants[number] = variant(asked, asked.name, asked.ask, number, self.airflow)
         return self._variants[number]
 
+    # The state
+
     @property
-    def standing(self) -> Standing:
-        return progress.standing(self.history)
+    def phase(self) -> Phase:
+        if self.is_solved:
+            return Phase.SOLVED
+        return Phase.SHOWN if progress.was_shown(self.history, self.round) else Phase.OPEN
+
+    @property
+    def mode(self) -> Mode:
+        notices = sharing.my_notices()
+        if notices.poll == self.exercise.name:
+            return Mode.POLL
+        return Mode.HOLD if notices.hold else Mode.FREE
+
+    @property
+    def feedback(self) -> Feedback:
+        return self.screen.feedback
 
     @property
     def is_solved(self) -> bool:
-        return self.standing in SOLVED
+        return progress.standing(self.history) in SOLVED
 
     @property
-    def entries(self) -> list[Entry]:
-        """What has happened to the question on screen."""
-        return [entry for entry in self.history if entry.variant == self.number]
+    def needs_next_round(self) -> bool:
+        """Whether to speak of a new round. After a wrong vote, the learner first sees the run."""
+        is_seen = progress.standing(self.history) is Standing.SEEN
+        return self.phase is Phase.SHOWN and is_seen and not self.drill
 
     @property
-    def was_shown(self) -> bool:
-        return progress.was_shown(self.history, self.number)
-
-    @property
-    def is_spoilt(self) -> bool:
-        """Whether only a new round can solve the exercise."""
-        return self.was_shown and self.standing is Standing.SEEN and not self.drill
-
-    @property
-    def next_number(self) -> int:
+    def _next_round(self) -> int:
         return 1 + max((entry.variant for entry in self.history), default=0)
 
     @property
     def has_variant(self) -> bool:
-        return self._variant(self.next_number) is not None
+        return self._variant(self._next_round) is not None
 
     @property
     def hours_to_wait(self) -> int:
         """Until the same question may be asked again."""
         now = datetime.now(UTC)
-        ages = [entry.age(now) for entry in self.history if entry.event in ("solution", "vote")]
+        ages = [e.age(now) for e in self.history if e.event in (Event.SOLUTION, Event.VOTE)]
         return max(0, ceil(REST - min(ages, default=timedelta.max) / timedelta(hours=1)))
 
     @property
@@ -86,52 +223,27 @@ class Attempt:
     @property
     def solution_costs(self) -> bool:
         """Whether Solution would keep the learner from solving the exercise today."""
-        is_free = self.is_solved or self.was_shown or self.drill or self.is_held
-        return not (is_free or self.has_variant)
-
-    @property
-    def is_held(self) -> bool:
-        notices = sharing.notices()
-        return bool(notices.get("hold") or notices.get("poll") == self.exercise.name)
+        ends_the_round = self.phase is Phase.OPEN and self.mode is Mode.FREE
+        return ends_the_round and not self.drill and not self.has_variant
 
     @property
     def follow_up(self) -> Exercise | None:
         """A mystery's repair, once its cause is known."""
-        is_known = self.is_solved or self.was_shown
-        return self.exercise.then if isinstance(self.exercise, Mystery) and is_known else None
-
-    def last_answer(self) -> Entry | None:
-        """The last right answer, or else the last one tried."""
-        checks = [entry for entry in self.entries if entry.event == "check"]
-        return max(reversed(checks), key=lambda entry: entry.right, default=None)
-
-    def saved_code(self, cell: str) -> str:
-        """The last answer as a cell's text, if this `cell` is reset or has lost a right answer."""
-        entry, task = self.last_answer(), self.exercise
-        if not entry or not isinstance(task, Change) or entry.code.strip() == cell.strip():
-            return ""
-        is_reset = cell.strip() in ("", str(task.dag).strip())
-        return task.cell(entry.code) if entry.code and (entry.right or is_reset) else ""
-
-    def recall(self, answer: Answer) -> None:
-        """On opening a solved exercise: say so only if what is on screen is still right."""
-        found = self.asked.judge(answer, self.airflow)
-        self.feedback, self.is_recalled = found if found.right else Feedback(None, ""), True
+        if isinstance(self.exercise, Mystery) and self.phase is not Phase.OPEN:
+            return self.exercise.then
+        return None
 
     def remark(self) -> str:
         """What the verdict on screen means for the course map."""
         if self.feedback.right and not self.is_solved:
-            why = "It does not count as solved: you saw the answer, or used up the tries."
-            return f"{why} {self._way_back()}" if self.is_spoilt else why
-        if self.is_spoilt:
-            return self._way_back()
-        if not self.is_recalled:
-            return ""
-        if self.feedback.right:
-            return "You have solved this one."
-        return "You solved this earlier, but with another answer than this one."
+            return f"{NOT_COUNTED} {self._how_to_solve()}".strip()
+        if self.screen.is_recalled:
+            return STILL_RIGHT if self.feedback.right else ANOTHER_ANSWER
+        return self._how_to_solve()
 
-    def _way_back(self) -> str:
+    def _how_to_solve(self) -> str:
+        if not self.needs_next_round:
+            return ""
         if self.has_variant:
             return "To solve this exercise, try a fresh variant."
         if not self.hours_to_wait:
@@ -139,83 +251,55 @@ class Attempt:
         wait = counted(self.hours_to_wait, "hour")
         return f"To solve this exercise, come back in {wait} and press Start again."
 
-    def check(self, answer: Answer) -> None:
-        self._read_history()  # another panel may ask the same exercise
-        found, notices = self.asked.judge(answer, self.airflow), sharing.notices()
-        self.feedback, self.solution, self.is_recalled = found, "", False
-        if found.right is None:
-            return
-        kept: dict[str, Any] = {"right": found.right, "code": answer.get("code")}
-        kept["answer"] = {k: self.asked.kept(answer[k]) for k in answer if k not in ("dag", "code")}
-        if notices.get("poll") == self.exercise.name and not self.number:
-            self._vote(kept, str(notices.get("round") or ""))
-            return
-        if not self._repeats(kept):
-            self.record("check", **kept, told="" if found.right else found.text)
-        if found.right or not self.asked.MISSES:
-            return
-        misses = sum(entry.event == "check" and not entry.right for entry in self.entries)
-        # A later round, like a drill's question, has one try: else it could be clicked through.
-        allowed = 1 if self.number or self.drill else self.asked.MISSES
-        if misses >= allowed and not notices.get("hold"):
-            self._show()
-            return
-        if misses >= allowed and not self.was_shown:
-            self.record("solution")  # it is held back, but more guesses would find it
-        left = " You have one more try." if misses == allowed - 1 else ""
-        self.feedback = Feedback(False, f"{found.text} {self.asked.nudge(found.explain)}{left}")
+    # The progress file
 
-    def _repeats(self, kept: dict[str, Any]) -> bool:
-        """The same answer twice is one try."""
-        checks = [entry for entry in self.entries if entry.event == "check"]
-        if not checks or (checks[-1].airflow, checks[-1].drill) != (self.airflow, self.drill):
-            return False
-        last = {"right": checks[-1].right, "answer": checks[-1].answer}
-        return kept == last | {"code": checks[-1].code or None}
+    def last_answer(self) -> Entry | None:
+        """The last right answer of this round, or else the last one tried."""
+        return max(reversed(self._checks()), key=lambda entry: entry.right, default=None)
 
-    def _vote(self, kept: dict[str, Any], poll: str) -> None:
-        if poll:
-            self.record("vote", **kept, poll=poll)
-        text = "Your vote is in. You can change it." if poll else "The vote is closed for now."
-        again = "Press Check again in a second vote, and once the room has seen the run."
-        self.feedback = Feedback(None, f"{text} {again}")
+    def saved_code(self, cell: str) -> str:
+        """The last answer as a cell's text, if this `cell` is reset or has lost a right answer."""
+        entry, asked = self.last_answer(), self.exercise
+        if not entry or not isinstance(asked, Change) or entry.code.strip() in ("", cell.strip()):
+            return ""
+        is_reset = cell.strip() in ("", str(asked.dag).strip())
+        return asked.cell(entry.code) if entry.right or is_reset else ""
 
-    def hint(self) -> None:
-        if self.hints_shown < len(self.asked.hints):
-            self.hints_shown += 1
-            self.record("hint")
-
-    def reveal(self) -> None:
-        """Solution. From now on, only a later round can solve the exercise."""
-        self.is_recalled = False
-        if self.is_held:
-            self.feedback = Feedback(None, "Your instructor is holding Solution back for now.")
-        elif isinstance(self.asked, Change):  # its solution has no evidence to show
-            self._show()
-            self.feedback = Feedback(None, self.asked.reason)
-        else:
-            self.feedback = self.asked.judge(self._show(), self.airflow)._replace(right=None)
-
-    def next_round(self) -> None:
-        if self.has_next_round:
-            self._ask(self.next_number)
-
-    def forget_verdict(self) -> None:
-        """The answer has changed, and a verdict on another one would mislead."""
-        self.feedback, self.solution, self.is_recalled = Feedback(None, ""), "", False
-
-    def _show(self) -> Answer:
-        answer, self.solution = self.asked.solve(self.airflow)
-        if not self.was_shown:
-            self.record("solution")
-        return answer
-
-    def record(self, event: str, **more: Any) -> None:
-        more |= {"exercise": self.exercise.name, "event": event, "airflow": self.airflow}
-        more |= {"variant": self.number, "drill": self.drill}
-        filled = {key: value for key, value in more.items() if value or key == "right"}
-        self.trouble = progress.save(**filled) or sharing.share()
+    def record(self, event: Event, given: Entry | None = None) -> None:
+        """Save the event, with the answer that was `given` if there is one, and tell the class."""
+        line: dict[str, Any] = {"exercise": self.exercise.name, "event": event}
+        line |= {"airflow": self.airflow, "variant": self.round, "drill": self.drill}
+        if given:
+            line |= {key: getattr(given, key) for key in ("answer", "code", "told", "goal", "poll")}
+        line = {key: value for key, value in line.items() if value}
+        if given:
+            line["right"] = given.right
+        self.trouble = progress.save(**line) or sharing.share()
         self._read_history()
+
+    def _as_entry(self, answer: Answer, right: bool) -> Entry:
+        picks = {key: self.asked.kept(answer[key]) for key in answer if key not in ("dag", "code")}
+        code = answer.get("code") or ""
+        return Entry(airflow=self.airflow, drill=self.drill, right=right, answer=picks, code=code)
+
+    def _record_check(self, given: Entry) -> None:
+        """The same answer twice is one try."""
+        checks = self._checks()
+        if not checks or not _is_same_answer(checks[-1], given):
+            self.record(Event.CHECK, given)
+
+    def _record_shown(self) -> None:
+        if not progress.was_shown(self.history, self.round):
+            self.record(Event.SOLUTION)
+
+    def _checks(self) -> list[Entry]:
+        """The answers of this round."""
+        return [e for e in self.history if e.variant == self.round and e.event == Event.CHECK]
 
     def _read_history(self) -> None:
         self.history = progress.histories().get(self.exercise.name, [])
+
+
+def _is_same_answer(one: Entry, other: Entry) -> bool:
+    parts = ("airflow", "drill", "right", "answer", "code")
+    return all(getattr(one, part) == getattr(other, part) for part in parts)

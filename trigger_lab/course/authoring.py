@@ -14,7 +14,7 @@ from .cases import Dags, Settings
 from .exercises import Exercise, Mystery, Predict, Suspect, TellApart
 from .lessons import DEFINED, Experiment
 from .panels import exercise
-from .repairs import Fix, FixCode, Goal, Reach, Write
+from .repairs import Fix, FixCode, Goal, Reach, Requirement, Write
 
 Goals = Mapping[str, Callable[[Run], bool] | Goal]
 EMPTY = 'from airflow.sdk import DAG, task\n\nwith DAG("{}"):\n    ...  # your tasks go here'
@@ -29,16 +29,8 @@ class Defined:
         known = [each.name for each in fields(kind)]
         for argument in given.keys() - known:
             raise unknown("argument", argument, known)
-        given = {key: value for key, value in given.items() if value is not None}
-        if isinstance(given.get("dag"), Run):
-            given.setdefault("airflow", given["dag"].plan.version.name)
-        for key in given.keys() & {"dag", "solution"}:
-            if isinstance(given[key], str):
-                given[key] = textwrap.dedent(given[key]).strip() + "\n"
-        for key in given.keys() & {"ask", "hints"}:
-            given[key] = [given[key]] if isinstance(given[key], str) else list(given[key])
         self.name = name
-        self.made = DEFINED[name] = kind(name=name, **given)
+        self.made = DEFINED[name] = kind(name=name, **_tidied(given))
 
     def verify(self, airflow: str | None = None) -> None:
         """Raise an error unless the starter fails and the solution passes."""
@@ -56,6 +48,32 @@ class Defined:
         display(self.panel())  # type: ignore[no-untyped-call]
 
 
+def _tidied(given: dict[str, Any]) -> dict[str, Any]:
+    """An author's arguments, in the one form that an exercise takes."""
+    tidy = {key: value for key, value in given.items() if value is not None}
+    if isinstance(tidy.get("dag"), Run):
+        tidy.setdefault("airflow", tidy["dag"].plan.version.name)
+    for key in ("dag", "solution"):
+        if isinstance(tidy.get(key), str):
+            tidy[key] = textwrap.dedent(tidy[key]).strip() + "\n"
+    for key in tidy.keys() & {"ask", "hints", "tasks"}:
+        tidy[key] = [tidy[key]] if isinstance(tidy[key], str) else list(tidy[key])
+    return tidy
+
+
+def _marked_names(*texts: str) -> list[str]:
+    """The names that an author has marked with backticks: the default of `explain` and `tasks`."""
+    return [name for text in texts for name in re.findall("`(.*?)`", text)]
+
+
+def _requirements(goals: Goals) -> dict[str, Requirement]:
+    found = {}
+    for words, test in goals.items():
+        goal = test if isinstance(test, Goal) else Goal(test)
+        found[words] = Requirement(goal.holds, goal.explain, _marked_names(words), goal.run)
+    return found
+
+
 def predict(
     name: str,
     dag: Dags,
@@ -67,6 +85,8 @@ def predict(
 ) -> Defined:
     """An exercise: say the states of `ask`, which holds task ids or "run".
 
+    If a task is named "run", that name means the task, and "the DAG run" means the run.
+    timing_is_given: True if the question says how long tasks take, so timing may decide a state.
     name: the key in the progress file, such as "team.join".
     dag: a DAG, the text of a DAG file, a list of DAGs that share a scheduler, or a `replay`.
     Every kind also takes hints, reason, misconception and mistakes; and one on a DAG takes the
@@ -111,7 +131,7 @@ def repair(
     in_code = isinstance(solution, str)
     if not (isinstance(dag, str) if in_code else more.get("controls")):
         raise LabError("Give the texts of two DAG files, or else controls= and their solution.")
-    more |= {"question": question, "goals": goals, "solution": solution}
+    more |= {"question": question, "goals": _requirements(goals), "solution": solution}
     return Defined(FixCode if in_code else Fix, name, dag=dag, outcomes=outcomes, **more)
 
 
@@ -120,10 +140,12 @@ def write(
 ) -> Defined:
     """An exercise: write a DAG file from requirements. It is judged as a repair in code is.
 
-    An answer must have those tasks of the `solution` that the question or a goal names in
-    `backticks`. `dag` is the text to start from, by default an empty DAG.
+    dag: the text to start from, by default an empty DAG.
+    tasks: the ids of the solution's tasks that an answer must have. By default, those that the
+        question or a goal has in `backticks`.
     """
-    more |= {"question": question, "goals": goals, "solution": solution}
+    more |= {"question": question, "goals": _requirements(goals), "solution": solution}
+    more["names"] = _marked_names(question, *goals)
     return Defined(Write, name, dag=dag or EMPTY.format(str(name).rpartition(".")[2]), **more)
 
 

@@ -11,13 +11,18 @@ from typing import Any
 from ..airflow_io.load import read_cell
 from ..dag.arguments import moment
 from ..dag.dag import DAG
-from ..dag.states import FINAL, RUNNING
+from ..dag.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
 from ..engine.scenario import Key, Kind, Scenario
 from ..panels import choices
 from ..run import Run, play, scenario_of
 from ..why.words import counted, day, listing
 
-DAG_RUN = "run"  # stands for the DAG run where a task id is expected
+# Where a task id is expected, both stand for the DAG run. The first gives way to a task `run`.
+DAG_RUN, THE_DAG_RUN = "run", "the DAG run"
+NO_INSTANCE = "no instance"
+WAITING = (State.SCHEDULED, RUNNING, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE, State.DEFERRED)
+TASK_STATES = [*(state.value for state in (*FINAL, NONE, *WAITING)), NO_INSTANCE]
+RUN_STATES = [state.value for state in (SUCCESS, FAILED, RUNNING)]
 Settings = Mapping[str, Any]
 Dags = DAG | list[DAG] | tuple[DAG, ...] | str | Run
 
@@ -71,6 +76,14 @@ class Case:
     def play(self, scenario: Scenario) -> Run:
         return Run(play(scenario).trace, self.run, self.at)
 
+    def task_of(self, name: str | None) -> str | None:
+        """The task that this name stands for, or None for the DAG run."""
+        return task_of(name, dags_in(self.dag)[0])
+
+    def subject(self, name: str) -> str:
+        """That task or the DAG run, as a sentence names it."""
+        return subject(self.task_of(name))
+
 
 def fitting(settings: Settings, dags: Sequence[DAG]) -> dict[str, Any]:
     """The settings that these DAGs have, since a learner may rename or remove a task."""
@@ -80,12 +93,32 @@ def fitting(settings: Settings, dags: Sequence[DAG]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key in others or first.has(key)}
 
 
+def task_of(name: str | None, dag: DAG) -> str | None:
+    """The task that this name stands for in the DAG, or None for the DAG run."""
+    if name in (DAG_RUN, THE_DAG_RUN) and name not in dag.task_dict:
+        return None
+    return name
+
+
+def name_of_run(dag: DAG) -> str:
+    """The name that stands for a run of this DAG."""
+    return THE_DAG_RUN if DAG_RUN in dag.task_dict else DAG_RUN
+
+
 def state(run: Run, name: str) -> str:
-    return run.state if name == DAG_RUN else run.states.get(name, "no instance")
+    """The state of a task instance, or of the DAG run."""
+    task_id = task_of(name, run.plan.dag)
+    return run.states.get(task_id, NO_INSTANCE) if task_id else run.state
 
 
-def subject(name: str) -> str:
-    return "the DAG run" if name == DAG_RUN else f"`{name}`"
+def subject(task_id: str | None) -> str:
+    """A task, or with None the DAG run, as a sentence names it."""
+    return f"`{task_id}`" if task_id else THE_DAG_RUN
+
+
+def states_for(task_id: str | None) -> list[str]:
+    """What a prediction offers for a task, or with None for the DAG run."""
+    return TASK_STATES if task_id else RUN_STATES
 
 
 def in_words(scenario: Scenario, key: Key, value: Any) -> str:

@@ -16,10 +16,10 @@ from ..possibilities import outcomes_to_try
 from ..run import simulate
 from . import progress
 from .attempt import Attempt
-from .cases import DAG_RUN, Case
+from .cases import DAG_RUN, Case, name_of_run
 from .exercises import Exercise, Predict, TellApart
 from .lessons import lessons
-from .progress import SOLVED, Entry, Standing
+from .progress import SOLVED, Entry, Event, Standing
 from .sheets import Sheet, sheet_for
 from .variants import EVERYDAY, variant
 
@@ -31,20 +31,23 @@ def first_tries(entries: list[Entry]) -> dict[str, Entry]:
     """The first answer to each question of the drill, or Solution. A correction is no hit."""
     found: dict[str, Entry] = {}
     for entry in entries:
-        if entry.drill and entry.event in ("check", "solution"):
+        if entry.drill and entry.event in (Event.CHECK, Event.SOLUTION):
             found.setdefault(entry.drill, entry)
     return found
 
 
-def of_the_course(kind: str = "define") -> list[Exercise]:
-    return [task for lesson in lessons().values() for task in lesson.exercises(kind)]
+def of_lessons_begun(kind: str = "define") -> list[Exercise]:
+    """The exercises of the lessons in which this learner has done something."""
+    numbers = {name[:2] for name in progress.histories()}
+    begun = [lesson for number, lesson in lessons().items() if number in numbers]
+    return [exercise for lesson in begun for exercise in lesson.exercises(kind)]
 
 
 def weights(airflow: str) -> dict[str, float]:
     """A miss triples a rule's chance, and a hit takes one back. Everyday rules count as missed."""
     misses: Counter[str] = Counter()
     histories = progress.histories()
-    for task in (task for task in of_the_course() if isinstance(task, TellApart)):
+    for task in (task for task in of_lessons_begun() if isinstance(task, TellApart)):
         if progress.standing(histories.get(task.name, [])) in MISSED:
             misses.update(task.rules)
     for entry in first_tries(progress.entries()).values():
@@ -98,7 +101,34 @@ def revision(task: Exercise, airflow: str) -> Exercise | None:
     if not isinstance(task, Case) or not (run := task.play(task.scenario(airflow))).states:
         return None
     name = task.explain if task.explain in run.states else list(run.states)[-1]
-    return variant(task, f"drill.{task.name}", [name, DAG_RUN], 1, airflow)
+    return variant(task, f"drill.{task.name}", [name, name_of_run(run.plan.dag)], 1, airflow)
+
+
+def missed_exercises() -> list[Exercise]:
+    """What was missed and not made up for in the drill. What has waited longest comes first."""
+    histories = progress.histories()
+    asked_at = {entry.exercise: n for n, entry in enumerate(progress.entries()) if entry.drill}
+
+    def is_missed(exercise: Exercise) -> bool:
+        in_lesson = progress.standing(histories.get(exercise.name, []))
+        in_drill = progress.standing(histories.get(f"drill.{exercise.name}", []))
+        return in_lesson in MISSED and in_drill not in SOLVED
+
+    def last_asked(exercise: Exercise) -> int:
+        return max(asked_at.get(exercise.name, -1), asked_at.get(f"drill.{exercise.name}", -1))
+
+    exercises = [*of_lessons_begun(), *of_lessons_begun("drill")]
+    return sorted(filter(is_missed, exercises), key=last_asked)
+
+
+def from_the_lessons(airflow: str) -> Exercise | None:
+    """What was missed, or else what only the drill asks, from a lesson that was begun."""
+    for missed in missed_exercises():
+        found = revision(missed, missed.airflow or airflow)
+        if found:
+            return found
+    tried = progress.histories()
+    return next((each for each in of_lessons_begun("drill") if each.name not in tried), None)
 
 
 class Drill(Model):
@@ -120,36 +150,15 @@ class Drill(Model):
     def _ask(self) -> None:
         self.number += 1
         airflow = progress.my_airflow()
-        task = self._from_the_lessons(airflow) if self.number % 2 == 0 else None
+        task = from_the_lessons(airflow) if self.number % 2 == 0 else None
         self.origin = f" · from lesson {task.name.removeprefix('drill.')[:2]}" if task else ""
         attempt = Attempt(task or question(self.seed, self.number, airflow), self.place)
         if attempt.history and isinstance(task, Predict):
             attempt.next_round()
         self.inner = sheet_for(attempt)
 
-    def _from_the_lessons(self, airflow: str) -> Exercise | None:
-        """What was missed, or else what only the drill asks: whichever has waited longest."""
-        histories, entries = progress.histories(), progress.entries()
-        asked_at = {entry.exercise: n for n, entry in enumerate(entries) if entry.drill}
-
-        def standing(name: str) -> Standing:
-            return progress.standing(histories.get(name, []))
-
-        tasks = [*of_the_course(), *of_the_course("drill")]
-        missed = [task for task in tasks if standing(task.name) in MISSED]
-        missed = [task for task in missed if standing(f"drill.{task.name}") not in SOLVED]
-        missed.sort(
-            key=lambda t: max(asked_at.get(name, -1) for name in (t.name, f"drill.{t.name}"))
-        )
-        for task in missed:
-            if found := revision(task, task.airflow or airflow):
-                return found
-        extras = [task for task in of_the_course("drill") if task.name not in histories]
-        begun = {name[:2] for name in histories}
-        return next((task for task in extras if task.name[:2] in begun), None)
-
     def on_next(self) -> None:
-        self.inner.attempt.record("next")
+        self.inner.attempt.record(Event.NEXT)
         self._ask()
 
     def page(self) -> Page:

@@ -10,18 +10,24 @@ from ..engine.decide import decide
 from ..engine.plan import Plan
 from ..run import Run
 from ..why.words import VERDICT, listing
-from .cases import DAG_RUN, Case, Settings, state, subject
+from .cases import DAG_RUN, THE_DAG_RUN, Case, Settings, state, task_of
 
 Answer = Mapping[str, Any]
 
 
 class Feedback(NamedTuple):
-    """`right` is None if nothing was judged. `run` is the evidence, and `explain` its subject."""
+    """What an exercise says to an answer."""
 
-    right: bool | None
+    right: bool | None  # None if nothing was judged
     text: str
-    run: Run | None = None
-    explain: str = DAG_RUN
+    run: Run | None = None  # the evidence
+    explain: str | None = None  # the name to explain in it
+    goal: str = ""  # the words of the goal that was missed
+
+    @property
+    def task_id(self) -> str | None:
+        """The task to explain in the evidence, or None for the DAG run."""
+        return task_of(self.explain, self.run.plan.dag) if self.run else None
 
 
 @dataclass(kw_only=True)
@@ -53,17 +59,21 @@ class Exercise:
         if not found.right:
             raise LabError(f"The solution of {self.name} fails on Airflow {airflow}. {found.text}")
 
-    def nudge(self, missed: str) -> str:
-        """What to tell who has missed this task, or the run, and has another try."""
+    def nudge(self, missed: str | None) -> str:
+        """What to tell a learner who has missed this task (None: the run), and may try again."""
         return "Look at the evidence again."
 
     def kept(self, value: Any) -> Any:
         """A part of an answer as the progress file keeps it, whatever its label is."""
         return value if isinstance(value, str | int | float | list | None) else repr(value)
 
-    def known(self, has: Callable[[str, Any], bool]) -> list[tuple[Answer, str]]:
+    def mistakes_in(self, has: Callable[[str, Any], bool]) -> list[tuple[Answer, str]]:
         """The known mistakes whose every part the answer has."""
         return [each for each in self.mistakes if all(has(*item) for item in each[0].items())]
+
+
+def first_comment(mistakes: Sequence[tuple[Answer, str]]) -> str:
+    return next((comment for _, comment in mistakes), "")
 
 
 @dataclass(kw_only=True)
@@ -72,57 +82,62 @@ class Predict(Exercise, Case):
 
     KIND, MISSES = "Predict", 2
     ask: Sequence[str]
+    timing_is_given: bool = False  # the question has the durations, so timing may decide a state
 
     def judge(self, answer: Answer, airflow: str) -> Feedback:
         """The text for a wrong answer never holds the right one."""
         if not all(answer.get(name) for name in self.ask):
             return Feedback(None, "Pick a state in every dropdown, then press Check.")
         run = self.play(self.scenario(airflow))
-        if not (missed := [name for name in self.ask if answer[name] != state(run, name)]):
-            explain = self.explain or first_named(self.reason, self.ask) or self.ask[0]
-            return Feedback(True, self.reason, run, explain)
-        known = self.known(lambda name, picked: answer[name] == picked)
-        parts = []
-        for name in missed:
-            beliefs = [text for part, text in known if name == next(iter(part))]
-            parts += [f"You said {answer[name]} for {subject(name)}.", *beliefs[:1]]
-        return Feedback(False, " ".join(parts), run, missed[0])
+        missed = [name for name in self.ask if answer[name] != state(run, name)]
+        if not missed:
+            return Feedback(True, self.reason, run, self.explain or self.ask[0])
+        text = " ".join(self._comment(answer, name) for name in missed)
+        return Feedback(False, text, run, missed[0])
 
-    def nudge(self, missed: str) -> str:
-        if missed == DAG_RUN:
+    def _comment(self, answer: Answer, missed: str) -> str:
+        """A known mistake's comment goes with the first name in that mistake."""
+        said = f"You said {answer[missed]} for {self.subject(missed)}."
+        for mistake, comment in self.mistakes_in(lambda name, picked: answer[name] == picked):
+            if next(iter(mistake)) == missed:
+                return f"{said} {comment}"
+        return said
+
+    def nudge(self, missed: str | None) -> str:
+        if missed is None:
             return "Work out how each task ends, then which of them count for the run."
         return f"Work from the left, one task at a time, until you reach `{missed}`."
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         run = self.play(self.scenario(airflow))
         answer = {name: state(run, name) for name in self.ask}
-        return answer, listing([f"{subject(n)} is {s}" for n, s in answer.items()], 9) + "."
+        clauses = [f"{self.subject(name)} is {answer[name]}" for name in answer]
+        return answer, f"{listing(clauses, 9)}."
 
     def verify(self, airflow: str) -> None:
-        run = self.play(self.scenario(airflow))
-        known = [DAG_RUN, *run.states, *(n for n in run.plan.tasks if not run.by_task.get(n))]
-        if wrong := [name for name in self.ask if name not in known]:
-            raise unknown("task instance", wrong[0], known)
         if not self.ask:
             raise LabError(f"{self.name} asks nothing. Give ask=['a_task', 'run'].")
-        if isinstance(real := self.dag, Run) and not (self.outcomes or self.settings):
-            for name in (name for name in self.ask if state(real, name) != state(run, name)):
-                raise LabError(
-                    f"In the real run {name} is {state(real, name)}, but played to its end by the "
-                    f"rules alone it is {state(run, name)}. Ask about another task."
-                )
-        if (racy := sorted(run.timing.keys() & self.ask)) and "timing" not in self.question:
+        run = self.play(self.scenario(airflow))
+        without_instance = [name for name in run.plan.tasks if not run.by_task.get(name)]
+        known = [*run.states, *without_instance]
+        for name in self.ask:
+            if self.task_of(name) is not None and name not in known:
+                raise unknown("task instance", name, [DAG_RUN, THE_DAG_RUN, *known])
+            self._verify_one_right_answer(run, name)
+
+    def _verify_one_right_answer(self, run: Run, name: str) -> None:
+        real, is_changed = self.dag, self.outcomes or self.settings
+        if isinstance(real, Run) and not is_changed and state(real, name) != state(run, name):
             raise LabError(
-                f"Timing decides the state of {racy[0]}, so {self.name} has no one right answer. "
-                "Ask about another task, or give the timing, with that word, in the question."
+                f"In the real run {name} is {state(real, name)}, but played to its end by the "
+                f"rules alone it is {state(run, name)}. Ask about another task."
             )
-
-
-def first_named(text: str, names: Sequence[str]) -> str | None:
-    """Which of these tasks, or the run, a text speaks of first."""
-    marks = {name: "the run" if name == DAG_RUN else f"`{name}`".lower() for name in names}
-    places = {name: text.lower().find(mark) for name, mark in marks.items()}
-    return min((name for name in names if places[name] >= 0), key=places.__getitem__, default=None)
+        if name in run.timing and not self.timing_is_given:
+            raise LabError(
+                f"Timing decides the state of {name}, so {self.name} has no one right answer. "
+                "Ask about another task, or say in the question how long the tasks take and "
+                "pass timing_is_given=True."
+            )
 
 
 @dataclass(kw_only=True)
@@ -141,9 +156,9 @@ class TellApart(Exercise):
             return Feedback(True, self.reason)
         if parents == list(self.start):
             return Feedback(None, "Change the parents' states, then press Check.")
-        beliefs = [text for _, text in self.known(lambda _, states: set(states) == set(parents))]
+        mistakes = self.mistakes_in(lambda _, states: set(states) == set(parents))
         text = f"With these parents the task {VERDICT[first]} under both rules."
-        return Feedback(False, " ".join([text, *beliefs[:1]]))
+        return Feedback(False, f"{text} {first_comment(mistakes)}".strip())
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         return {"parents": self.solution}, f"For example, parents: {', '.join(self.solution)}."
@@ -187,7 +202,7 @@ class Mystery(Exercise, Case):
         if not self.is_guilty(suspect, airflow):
             return Feedback(False, f"Changing that would not help. {suspect.comment}")
         run = self.play(self.scenario(airflow))
-        return Feedback(True, f"{suspect.comment} {self.reason}", run, self.explain or DAG_RUN)
+        return Feedback(True, f"{suspect.comment} {self.reason}", run, self.explain)
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         cause = next(s.text for s in self.suspects if self.is_guilty(s, airflow))

@@ -1,9 +1,10 @@
 """The panel with which a learner joins a class."""
 
 import os
-from html import escape
 from pathlib import Path
 from typing import Any
+
+from markupsafe import Markup, escape
 
 from ..dag.errors import LabError
 from ..panels import parts
@@ -11,6 +12,12 @@ from ..panels.model import Model, Page
 from ..panels.panel import Panel
 from . import sharing
 from .markup import field
+
+JOINED = Markup("You are in the class <code>{}</code> as <b>{}</b>. Its folder gets {}.")
+NOT_JOINED = Markup(
+    "<b>In a class?</b> Until you join, nothing leaves this folder. Then whoever can read the "
+    "class's folder sees {}."
+)
 
 
 class Joining(Model):
@@ -38,15 +45,12 @@ class Joining(Model):
     def page(self) -> Page:
         if member := sharing.membership():
             own = Path(member.folder)
-            above = f"You are in the class <code>{escape(str(own.parent))}</code>"
-            above += f" as <b>{escape(own.name)}</b>. Its folder gets {sharing.SHARED}."
+            above = JOINED.format(own.parent, own.name, sharing.SHARED)
             return Page(above, below=parts.button("Leave, and take my answers back", "leave"))
-        above = "<b>In a class?</b> Until you join, nothing leaves this folder. Then whoever can "
-        above += f"read the class's folder sees {sharing.SHARED}."
         below = field("The class's folder", "folder", self.fields["folder"])
         below += field("Your name", "name", self.fields["name"])
-        below += parts.button("Join", "join", look="primary")
-        return Page(above, below=below, status=escape(self.trouble))
+        below += Markup(parts.button("Join", "join", look="primary"))
+        return Page(NOT_JOINED.format(sharing.SHARED), below=below, status=escape(self.trouble))
 
 
 def join_class(folder: str | Path = "", name: str = "") -> Panel[Any]:

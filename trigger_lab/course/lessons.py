@@ -1,5 +1,6 @@
 """Reads the lessons' sources: Markdown files whose marked code blocks define the exercises."""
 
+import ast
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -13,6 +14,7 @@ from .cases import Case
 from .exercises import Exercise, Mystery
 
 SOURCES = NOTEBOOKS / "sources"
+MAKE_AN_EXERCISE = {"predict", "reach", "repair", "write", "mystery", "tell_apart"}
 FENCE = re.compile(r"^```python (\w+)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
 
 
@@ -59,6 +61,15 @@ class Lesson:
             exec(compile("\n" * line + block.text, self.path, "exec"), self.namespace)
             found[block] = [each for each in DEFINED.values() if id(each) not in before]
         return found
+
+    @cached_property
+    def exercise_names(self) -> list[str]:
+        """The names of `exercises()`. No block is run for this, so nothing is loaded."""
+        code = "\n".join(block.text for block in self.blocks if block.kind == "define")
+        calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
+        calls = [call for call in calls if ast.unparse(call.func) in MAKE_AN_EXERCISE]
+        calls.sort(key=lambda call: call.end_lineno or 0)
+        return [ast.literal_eval(call.args[0]) for call in calls]
 
     def shown(self, block: Block) -> list[Exercise | Experiment]:
         """What a block puts into the notebook. A mystery's repair opens from the mystery."""

@@ -1,23 +1,40 @@
-"""The pieces of HTML that only the course's panels have."""
+"""HTML for the course and for teaching. Only `Markup` is taken as HTML, and all else is text."""
 
 from collections.abc import Iterable
-from html import escape
+
+from markupsafe import Markup
+
+from ..why.words import html
+
+NOTHING = Markup()
+TABLE = Markup('<table class="tl-table"><thead>{}</thead><tbody>{}</tbody></table>')
 
 
-def table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    """The cells are HTML."""
-    top = "".join(f"<th>{cell}</th>" for cell in head)
-    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
-    return f'<table class="tl-table"><thead><tr>{top}</tr></thead><tbody>{body}</tbody></table>'
+def words(text: object) -> Markup:
+    """Plain text, with its names in backticks set as code."""
+    return Markup(html(text))
 
 
-def field(label: str, act: str, text: str) -> str:
+def table(head: Iterable[object], rows: Iterable[Iterable[object]]) -> Markup:
+    body = NOTHING.join(_row(Markup("<td>{}</td>"), row) for row in rows)
+    return TABLE.format(_row(Markup("<th>{}</th>"), head), body)
+
+
+def _row(cell: Markup, values: Iterable[object]) -> Markup:
+    return Markup("<tr>{}</tr>").format(NOTHING.join(map(cell.format, values)))
+
+
+def field(label: str, act: str, text: str) -> Markup:
     """A line to type in. Each key calls the model's `on_ACT(text)`."""
-    box = f'<input type="text" data-act="{act}" value="{escape(text)}">'
-    return f'<label class="tl-field">{escape(label)} {box}</label>'
+    return Markup(
+        '<label class="tl-field">{label} '
+        '<input type="text" data-act="{act}" value="{text}"></label>'
+    ).format(label=label, act=act, text=text)
 
 
-def counter(label: str, act: str, count: int) -> str:
+def counter(label: str, act: str, count: int) -> Markup:
     """A small box for a number. Each key calls `on_ACT(text, label)`."""
-    names = f'aria-label="{escape(label)}" data-act="{act}" data-value="{escape(label)}"'
-    return f'<input class="tl-count" type="number" min="0" {names} value="{count or ""}">'
+    return Markup(
+        '<input class="tl-count" type="number" min="0" aria-label="{label}" data-act="{act}" '
+        'data-value="{label}" value="{count}">'
+    ).format(label=label, act=act, count=count or "")

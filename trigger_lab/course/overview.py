@@ -1,7 +1,8 @@
 """Lesson 00's two panels: the choice of version, and the map of the course."""
 
-from html import escape
 from typing import Any
+
+from markupsafe import Markup, escape
 
 from ..panels import parts
 from ..panels.model import Choice, Model, Page, choice
@@ -13,6 +14,7 @@ from .markup import table
 from .progress import SOLVED, Standing
 
 MARKS = dict(zip(Standing, "★●◐○·", strict=True))
+MARK = Markup('<span role="img" aria-label="{0}" title="{0}">{1}</span>')
 LEGEND = (
     "★ solved at the first try, ● solved later, ◐ answer seen (open it for another chance), "
     "○ tried, · not tried"
@@ -41,16 +43,13 @@ class CourseMap(Model):
     def page(self) -> Page:
         histories, rows = progress.histories(), []
         for lesson in lessons().values():
-            found = {
-                t.name: progress.standing(histories.get(t.name, [])) for t in lesson.exercises()
-            }
-            marks = "".join(
-                f'<span role="img" aria-label="{name}: {each}" title="{name}: {each}">'
-                f"{MARKS[each]}</span> "
-                for name, each in found.items()
+            names = lesson.exercise_names
+            found = {name: progress.standing(histories.get(name, [])) for name in names}
+            marks = Markup(" ").join(
+                MARK.format(f"{name}: {each}", MARKS[each]) for name, each in found.items()
             )
             count = f"{sum(each in SOLVED for each in found.values())} of {len(found)} solved"
-            rows.append((escape(lesson.title), "core" if lesson.is_core else "", count, marks))
+            rows.append((lesson.title, "core" if lesson.is_core else "", count, marks))
         shown = table(["Lesson", "Path", "Solved", "Exercises"], rows)
         return Page(main=shown, below=parts.note(LEGEND), status=parts.warning(progress.damage()))
 

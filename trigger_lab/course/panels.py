@@ -10,7 +10,7 @@ from ..panels.panel import Panel
 from ..run import scenario_of
 from . import progress
 from .attempt import Attempt
-from .cases import DAG_RUN, Dags, dags_in, fitting
+from .cases import DAG_RUN, THE_DAG_RUN, Dags, dags_in, fitting
 from .exercises import Exercise, Mystery
 from .lessons import Experiment, find
 from .repairs import Change, FixCode
@@ -27,7 +27,7 @@ def model_for(task: Exercise, own: dict[str, Any] | None = None, drill: str = ""
 def lab_for(found: Experiment, dag: Dags | None) -> Lab:
     """On a DAG that the learner has edited, it drops what names a task that is gone."""
     case = found.scenario(found.airflow or progress.my_airflow(), dag)
-    controls, tasks = found.controls, {DAG_RUN, *case.dag.task_dict}
+    controls, tasks = found.controls, {DAG_RUN, THE_DAG_RUN, *case.dag.task_dict}
     if controls is not None:
         given = controls if isinstance(controls, dict) else dict.fromkeys(as_list(controls))
         controls = fitting(given, [case.dag])

@@ -5,6 +5,7 @@ full disk cut short costs only itself.
 """
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -22,6 +23,15 @@ COURSE_VERSIONS = [name for name, version in VERSIONS.items() if not version.cov
 _unsaved: dict[Path, bytes] = {}
 
 
+class Event(StrEnum):
+    """What a line of the file records."""
+
+    CHECK, VOTE = "check", "vote"  # an answer, outside a poll or in one
+    HINT, SOLUTION = "hint", "solution"
+    NEXT = "next"  # a new round begins, or the drill goes on
+    JOIN, LEAVE = "join", "leave"  # a class
+
+
 @dataclass(frozen=True)
 class Entry:
     """One line. docs/api.md says what each field holds."""
@@ -29,7 +39,7 @@ class Entry:
     time: str = ""
     airflow: str = ""
     exercise: str = ""
-    event: str = "check"  # or "hint", "solution", "vote", "next" question, "join" or "leave"
+    event: str = Event.CHECK
     variant: int = 0
     right: bool = False
     answer: dict[str, Any] = field(default_factory=dict)
@@ -37,6 +47,7 @@ class Entry:
     code: str = ""
     drill: str = ""  # the seed and the number of the question, if the drill asked it
     told: str = ""  # the feedback on a wrong answer
+    goal: str = ""  # the words of the goal that it missed
     poll: str = ""  # the id of a vote's round
     folder: str = ""  # of a "join": where the class's copy goes
     learner: str = ""  # and a random id, by which a report knows two copies of one file
@@ -110,7 +121,10 @@ def _entry(line: bytes) -> Entry | None:
         return None
     if not isinstance(data, dict) or data.get("format") not in (1, FORMAT):
         return None
-    data = _from_format_1(data) if data["format"] == 1 else data
+    if data["format"] == 1:
+        data = _from_format_1(data)
+    if "goal" not in data:
+        data["goal"] = _goal_of_an_older_line(data)
     return Entry(**{k: v for k, v in data.items() if isinstance(v, TYPES.get(k, ()))})
 
 
@@ -118,6 +132,13 @@ def _from_format_1(data: dict[str, Any]) -> dict[str, Any]:
     words = str(data.get("exercise")).split(".", 2)
     drill = words[-1] if words[0] == "drill" else ""
     return data | {"answer": {}, "labels": data.get("answer"), "drill": drill}
+
+
+def _goal_of_an_older_line(data: dict[str, Any]) -> str:
+    """Before lines had a `goal`, it was stored only in this sentence of the feedback."""
+    _, _, sentence = str(data.get("told")).partition("This goal is missed")
+    quoted = re.match("[^“]*“(.*)”", sentence)
+    return quoted[1] if quoted else ""
 
 
 def entries() -> list[Entry]:
@@ -155,25 +176,36 @@ def histories(of: Iterable[Entry] | None = None) -> dict[str, list[Entry]]:
 
 def was_shown(history: Iterable[Entry], variant: int) -> bool:
     """Whether the learner has been told this answer: by Solution, or by a poll that they missed."""
-    own = [entry for entry in history if entry.variant == variant]
-    votes = [entry.right for entry in own if entry.event == "vote"]
-    return any(entry.event == "solution" for entry in own) or votes[-1:] == [False]
+    saw_solution = missed_poll = False
+    for entry in history:
+        if entry.variant == variant and entry.event == Event.SOLUTION:
+            saw_solution = True
+        elif entry.variant == variant and entry.event == Event.VOTE:
+            missed_poll = not entry.right  # only the last vote counts
+    return saw_solution or missed_poll
+
+
+def work_in(history: Iterable[Entry]) -> list[Entry]:
+    """The entries in which the learner did something with the question."""
+    return [entry for entry in history if entry.event != Event.NEXT]
 
 
 def standing(history: Iterable[Entry]) -> Standing:
     """A right answer counts unless the answer to that very question was shown before."""
+    now, is_faultless = Standing.NEW, True
     before: list[Entry] = []
-    spoilt = set[int]()  # the variants whose answers were shown
-    for entry in (entry for entry in history if entry.event != "next"):
-        if entry.event == "check" and entry.right and entry.variant not in spoilt:
-            if not was_shown(before, entry.variant):
-                return Standing.FIRST_TRY if all(e.right for e in before) else Standing.LATER
-            spoilt.add(entry.variant)
-        if entry.event == "solution":
-            spoilt.add(entry.variant)
+    shown = set[int]()  # the rounds that can no longer count
+    for entry in work_in(history):
+        is_right = entry.event == Event.CHECK and entry.right
+        if is_right and entry.variant not in shown and not was_shown(before, entry.variant):
+            return Standing.FIRST_TRY if is_faultless else Standing.LATER
+        if is_right or entry.event == Event.SOLUTION:
+            shown.add(entry.variant)
+        if entry.event != Event.HINT:
+            now = Standing.SEEN if shown else Standing.TRIED
+        is_faultless &= entry.right
         before.append(entry)
-    tried = any(entry.event != "hint" for entry in before)
-    return Standing.SEEN if spoilt else Standing.TRIED if tried else Standing.NEW
+    return now
 
 
 def my_airflow() -> str:

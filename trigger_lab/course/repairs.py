@@ -1,6 +1,5 @@
 """The exercises in which the learner changes something. They are judged by what the DAG does."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
@@ -18,10 +17,11 @@ from ..possibilities import mixes, outcomes_of
 from ..run import Run, play
 from ..why.explanation import gaps, own_imports
 from ..why.words import names
-from .cases import DAG_RUN, Case, Settings, dags_in, in_words, state, subject
-from .exercises import Answer, Exercise, Feedback, first_named
+from .cases import Case, Settings, dags_in, in_words, name_of_run, state, subject, task_of
+from .exercises import Answer, Exercise, Feedback, first_comment
 
 MOST_CASES = 3000
+CALLED_TWICE = "Each call of `{task}()` makes a new task: keep the first in a variable."
 KINDS = {Branch: "a branch", ShortCircuit: "a short circuit", Sensor: "a sensor"}
 UNREAD = (
     "Trigger Lab cannot tell from its code how `{task}` ends, so it assumed that `{task}` "
@@ -35,6 +35,16 @@ class Goal(NamedTuple):
     holds: Callable[[Run], bool]
     explain: str | None = None
     run: int | None = None
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A goal, as an exercise holds it."""
+
+    holds: Callable[[Run], bool]
+    explain: str | None  # what to explain when it is missed
+    names: Sequence[str]  # or else the first of these that is a task
+    run: int | None
 
 
 @dataclass(kw_only=True)
@@ -68,9 +78,11 @@ class Change(Exercise, Case):
         if self.is_untouched(answer, airflow):
             what = "Change a dropdown" if self.controls else "Edit the cell and run it again"
             return Feedback(None, f"{what}, then press Check.")
-        known = self.known(lambda key, value: scenario is not None and has(scenario, key, value))
+        if scenario is None:
+            return found
+        comment = first_comment(self.mistakes_in(lambda key, value: has(scenario, key, value)))
         # The comment comes first, so that the missed goal stands right above its evidence.
-        return found._replace(text=" ".join([*(text for _, text in known[:1]), found.text]))
+        return found._replace(text=f"{comment} {found.text}".strip())
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         if isinstance(self.solution, str):
@@ -94,7 +106,8 @@ class Reach(Change):
         run = self.play(scenario)
         for name, wanted in self.goal.items():
             if state(run, name) != wanted:
-                text = f"Here {subject(name)} is {state(run, name)}, not {wanted}."
+                what = subject(task_of(name, scenario.dag))
+                text = f"Here {what} is {state(run, name)}, not {wanted}."
                 return Feedback(False, text, run, name)
         return None
 
@@ -104,7 +117,7 @@ class Fix(Change):
     """A repair. Each goal is words and a test, and must hold for every mix of `vary`."""
 
     KIND = "Repair"
-    goals: Mapping[str, Callable[[Run], bool] | Goal]
+    goals: Mapping[str, Requirement]
     vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     at_most: int | None = None  # how many settings leave their first value at once
 
@@ -112,35 +125,36 @@ class Fix(Change):
         return self.vary
 
     def fault(self, scenario: Scenario) -> Feedback | None:
-        for night in mixes(self.varied(scenario.airflow), self.at_most):
-            run = self.play(scenario.changed(night))
-            for words, test in self.goals.items():
-                goal = test if isinstance(test, Goal) else Goal(test)
+        for mix in mixes(self.varied(scenario.airflow), self.at_most):
+            run = self.play(scenario.changed(mix))
+            for words, goal in self.goals.items():
                 if not holds(goal.holds, run):
-                    return self._missed(
-                        words, goal, circumstances(scenario, night, run, in_words), run
-                    )
+                    return self._missed(words, circumstances(scenario, mix, run, in_words), run)
         return None
 
-    def _missed(self, words: str, goal: Goal, when: str, run: Run) -> Feedback:
-        name = (
-            goal.explain
-            or first_named(words, [*run.plan.tasks, DAG_RUN])
-            or self.explain
-            or DAG_RUN
-        )
+    def _missed(self, words: str, when: str, run: Run) -> Feedback:
+        goal = self.goals[words]
+        its_tasks = (name for name in goal.names if name in run.plan.tasks)
+        name = goal.explain or next(its_tasks, self.explain) or name_of_run(run.plan.dag)
         shown = run if goal.run is None else Run(run.trace, goal.run, run.time)
-        see = subject(name)
-        if len(run.plan.dates) > 1:
-            see = f"{f'{see} in ' if name != DAG_RUN else ''}run {shown.index + 1}"
-            see += f", dated {shown.dag_run.ds}" if shown.dag_run else ""
+        see = where_to_look(shown, task_of(name, run.plan.dag))
         text = f"This goal is missed{when}: “{words}”. See {see}."
-        return Feedback(False, text, shown, name)
+        return Feedback(False, text, shown, name, goal=words)
 
     def verify(self, airflow: str) -> None:
         if next(islice(mixes(self.varied(airflow), self.at_most), MOST_CASES, None), None):
             raise LabError(f"{self.name} has over {MOST_CASES:,} cases. Give it at_most=2.")
         super().verify(airflow)
+
+
+def where_to_look(run: Run, task_id: str | None) -> str:
+    """The task or the DAG run. If there are several runs, it says which."""
+    if len(run.plan.dates) < 2:
+        return subject(task_id)
+    which = f"run {run.index + 1}"
+    if run.dag_run:
+        which += f", dated {run.dag_run.ds}"
+    return f"`{task_id}` in {which}" if task_id else which
 
 
 @dataclass(kw_only=True)
@@ -149,6 +163,10 @@ class FixCode(Fix):
 
     dag: str
     solution: str
+
+    @property
+    def starter_cell(self) -> str:
+        return self.cell(self.dag)
 
     def required(self) -> list[Task]:
         """The solution's tasks that every answer must have."""
@@ -168,29 +186,40 @@ class FixCode(Fix):
         return not answer or answer.get("code", "").split() == self.dag.split()
 
     def fault(self, scenario: Scenario) -> Feedback | None:
-        required, tasks = self.required(), scenario.dag.task_dict
-        if missing := [task.task_id for task in required if task.task_id not in tasks]:
-            raise LabError(f"The DAG must have {names(missing, 9)}. You may add other tasks.")
-        if len(scenario.others) + 1 != len(wanted := dags_in(self.solution)):
-            raise LabError(f"The cell must make just {names([dag.dag_id for dag in wanted])}.")
-        for task in required:
-            if type(task) in KINDS and not isinstance(tasks[task.task_id], type(task)):
-                raise LabError(f"`{task.task_id}` must be {KINDS[type(task)]}.")
-            if isinstance(tasks[task.task_id], Empty) and not isinstance(task, Empty):
-                raise LabError(f"`{task.task_id}` has work to do, so it is no EmptyOperator.")
+        required = self.required()
+        self._check_shape(scenario, required)
         check_callbacks(scenario.dag)
         if scenario.dag.upgrade_notes and scenario.airflow >= "3":
             raise LabError(scenario.dag.upgrade_notes[0])
         # Sleeping is no way to win a race: the exercise says how long its tasks take.
-        timed = [t for t in required if not isinstance(t, Empty)]
-        scenario = scenario.changed({f"{t.task_id}.duration": t.duration for t in timed})
+        timed = [task for task in required if not isinstance(task, Empty)]
+        scenario = scenario.changed({f"{task.task_id}.duration": task.duration for task in timed})
         found = self._as_written(scenario, required) or super().fault(scenario)
-        if found and found.right is False and (unread := self._unread(scenario)):
-            return found._replace(text=f"{UNREAD.format(task=unread)} {found.text}")
-        if found and (twice := [t.task_id for t in required if f"{t.task_id}__1" in tasks]):
-            note = f"Each call of `{twice[0]}()` makes a new task: keep the first in a variable."
-            return found._replace(text=f"{note} {found.text}")
-        return found
+        if found is None:
+            return None
+        note = self._likely_cause(scenario, required, found)
+        return found._replace(text=f"{note} {found.text}") if note else found
+
+    def _check_shape(self, scenario: Scenario, required: list[Task]) -> None:
+        """Raise an error unless the answer has the DAGs and the tasks that the goals are about."""
+        tasks, wanted = scenario.dag.task_dict, dags_in(self.solution)
+        missing = [task.task_id for task in required if task.task_id not in tasks]
+        if missing:
+            raise LabError(f"The DAG must have {names(missing, 9)}. You may add other tasks.")
+        if len(scenario.others) + 1 != len(wanted):
+            raise LabError(f"The cell must make just {names([dag.dag_id for dag in wanted])}.")
+        for task in required:
+            check_kind(tasks[task.task_id], task)
+
+    def _likely_cause(self, scenario: Scenario, required: list[Task], found: Feedback) -> str:
+        """A note on something in the learner's code that the evidence would not make plain."""
+        unread = self._unread(scenario) if found.right is False else None
+        if unread:
+            return UNREAD.format(task=unread)
+        for task in required:
+            if f"{task.task_id}__1" in scenario.dag.task_dict:  # Airflow's id for a second call
+                return CALLED_TWICE.format(task=task.task_id)
+        return ""
 
     def _unread(self, scenario: Scenario) -> str | None:
         """A task whose code we could not read, and with whose failure every goal would be met."""
@@ -213,6 +242,13 @@ class FixCode(Fix):
         return None
 
 
+def check_kind(given: Task, wanted: Task) -> None:
+    if type(wanted) in KINDS and not isinstance(given, type(wanted)):
+        raise LabError(f"`{wanted.task_id}` must be {KINDS[type(wanted)]}.")
+    if isinstance(given, Empty) and not isinstance(wanted, Empty):
+        raise LabError(f"`{wanted.task_id}` has work to do, so it is no EmptyOperator.")
+
+
 def check_callbacks(dag: DAG) -> None:
     for owner, name in product([dag, *dag.tasks], HOOKS):
         given = getattr(owner, name, None)
@@ -223,10 +259,14 @@ def check_callbacks(dag: DAG) -> None:
 
 @dataclass(kw_only=True)
 class Write(FixCode):
-    """A DAG file to write from requirements, which name each task that it must have."""
+    """A DAG file to write from requirements."""
 
     KIND = "Write"
+    tasks: Sequence[str] | None = None  # those of the solution that an answer must have
+    names: Sequence[str] = ()  # or else those of these that are tasks
 
     def required(self) -> list[Task]:
-        named = re.findall("`(.*?)`", " ".join([self.question, *self.goals]))
-        return [task for task in dags_in(self.solution)[0].tasks if task.task_id in named]
+        solution = dags_in(self.solution)[0]
+        if self.tasks is None:
+            return [task for task in solution.tasks if task.task_id in self.names]
+        return [solution.get_task(task_id) for task_id in self.tasks]

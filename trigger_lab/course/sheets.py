@@ -4,7 +4,6 @@ from math import inf
 from typing import Any
 
 from ..dag.errors import LabError
-from ..dag.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
 from ..panels import parts
 from ..panels.explorer import Parents, parents_picture, verdict_in_words
 from ..panels.lab import LabModel
@@ -16,12 +15,11 @@ from ..run import Run
 from ..why.words import html, plain
 from . import statements
 from .attempt import REST, Attempt
-from .cases import DAG_RUN, subject
+from .cases import DAG_RUN, THE_DAG_RUN, states_for
 from .exercises import Answer, Exercise, Feedback, Mystery, Predict, TellApart
-from .progress import Entry
+from .progress import Entry, Event
 from .repairs import Change, Fix, FixCode, Write
 
-WAITING = (State.SCHEDULED, RUNNING, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE, State.DEFERRED)
 NO_CODE = [view for view in VIEWS if view != "code"]
 WHILE_OPEN = [view for view in NO_CODE if view != "what_if"]  # the table would give the answer away
 RIGHT, WRONG = "<b class='tl-right'>✓ Right.</b> ", "<b class='tl-wrong'>✕ Not yet.</b> "
@@ -40,15 +38,17 @@ class Sheet(Model):
 
     def __init__(self, attempt: Attempt) -> None:
         self.attempt, self.airflow = attempt, attempt.airflow
-        self.shows_hints = self.warns = False
         self.start(attempt.asked)
-        if (entry := attempt.last_answer()) and not attempt.drill:
+        if attempt.drill:
+            return
+        entry = attempt.last_answer()
+        if entry:
             self.restore(entry)
-        if attempt.is_solved and not attempt.drill:
+        if attempt.is_solved:
             attempt.recall(self.answer())
             self.show(attempt.feedback)
 
-    def start(self, task: Any) -> None:
+    def start(self, exercise: Any) -> None:
         """Set up the question that the attempt asks."""
         raise NotImplementedError
 
@@ -66,6 +66,7 @@ class Sheet(Model):
         raise NotImplementedError
 
     def restore(self, entry: Entry) -> None:
+        """Set the dropdowns to a stored answer. Format 2 has their values, format 1 their words."""
         for key in [*entry.answer, *entry.labels]:
             for words, value in self.inputs().get(key, Choice("", {}, "")).options.items():
                 kept = key, self.attempt.asked.kept(value)
@@ -79,38 +80,33 @@ class Sheet(Model):
         if key in self.inputs():
             self.enter(key, value)
             self.attempt.forget_verdict()
-            self.warns = False
         else:
             super().choose(key, value)
 
     def act(self, name: str, *values: str) -> None:
-        self.warns = False  # any other button says no
+        self.attempt.ask_if_sure(False)  # any other button says no
         super().act(name, *values)
 
     def on_check(self) -> None:
         self.attempt.check(self.answer())
-        self.shows_hints = False
         self.show(self.attempt.feedback)
 
     def on_hint(self) -> None:
         self.attempt.hint()
-        self.attempt.forget_verdict()
-        self.shows_hints = True
 
     def on_ask_for_solution(self) -> None:
-        self.warns = self.attempt.solution_costs
-        if not self.warns:
+        if self.attempt.solution_costs:
+            self.attempt.ask_if_sure(True)
+        else:
             self.on_solution()
 
     def on_solution(self) -> None:
-        self.attempt.reveal()
-        self.shows_hints = False
+        self.attempt.show_solution()
         self.show(self.attempt.feedback)
 
     def on_variant(self) -> None:
         self.attempt.next_round()
-        self.attempt.record("next")  # so that a cell that is run again stays in this round
-        self.shows_hints = False
+        self.attempt.record(Event.NEXT)  # so that a cell that is run again stays in this round
         self.start(self.attempt.asked)
 
     def page(self) -> Page:
@@ -120,7 +116,7 @@ class Sheet(Model):
 
     def buttons(self) -> str:
         attempt = self.attempt
-        offers = attempt.is_spoilt and attempt.has_next_round
+        offers = attempt.needs_next_round and attempt.has_next_round
         buttons = parts.button("Check", "check", look="" if offers else "primary")
         buttons += parts.button("Hint", "hint") if attempt.asked.hints else ""
         buttons += parts.button("Solution", "ask_for_solution")
@@ -135,32 +131,35 @@ class Sheet(Model):
         return super().page()
 
     def status(self) -> str:
-        if self.warns:
+        attempt = self.attempt
+        if attempt.screen.asks_if_sure:
             no = parts.button("Keep trying", "keep_trying", look="primary")
             yes = parts.button("Show the solution", "solution")
             return f"<p>{COSTS}</p><div class='tl-row'>{no}{yes}</div>"
-        attempt, hints = self.attempt, self.attempt.asked.hints
-        found, lines = attempt.feedback, []
-        verdict = {True: RIGHT, False: WRONG, None: ""}[found.right]
-        if attempt.solution and found.right is None:
-            verdict = f"<b>Solution.</b> {self.solution()} "
-        lines.append(verdict + html(found.text))
-        if attempt.solution and found.right is False:
-            lines.append(f"<b>The answer:</b> {self.solution()} {html(attempt.asked.reason)}")
-        if self.shows_hints:
-            shown = enumerate(hints[: attempt.hints_shown], 1)
-            lines += [f"<b>Hint {n} of {len(hints)}.</b> {html(hint)}" for n, hint in shown]
-        lines.append(html(attempt.remark()))
-        return "".join(f"<p>{line}</p>" for line in lines if line) + parts.warning(attempt.trouble)
+        lines = [*self._verdict(), *self._hints(), html(attempt.remark())]
+        paragraphs = "".join(f"<p>{line}</p>" for line in lines if line)
+        return f"{paragraphs}{parts.warning(attempt.trouble)}"
+
+    def _verdict(self) -> list[str]:
+        right, text = self.attempt.feedback.right, html(self.attempt.feedback.text)
+        if right:
+            return [f"{RIGHT}{text}"]
+        if not self.attempt.screen.solution:
+            return [text if right is None else f"{WRONG}{text}"]
+        if right is None:
+            return [f"<b>Solution.</b> {self.solution()} {text}"]
+        reason = html(self.attempt.asked.reason)
+        return [f"{WRONG}{text}", f"<b>The answer:</b> {self.solution()} {reason}"]
+
+    def _hints(self) -> list[str]:
+        if not self.attempt.screen.shows_hints:
+            return []
+        hints = self.attempt.asked.hints
+        shown = enumerate(hints[: self.attempt.hints_shown], 1)
+        return [f"<b>Hint {n} of {len(hints)}.</b> {html(hint)}" for n, hint in shown]
 
     def solution(self) -> str:
-        return html(self.attempt.solution)
-
-
-def states_for(name: str) -> list[str]:
-    """What a prediction offers for a task, or for the run."""
-    states = (SUCCESS, FAILED, RUNNING) if name == DAG_RUN else (*FINAL, NONE, *WAITING)
-    return [state.value for state in states] + (["no instance"] if name != DAG_RUN else [])
+        return html(self.attempt.screen.solution)
 
 
 class PredictSheet(Sheet):
@@ -168,17 +167,18 @@ class PredictSheet(Sheet):
 
     inner: Viewer
 
-    def start(self, task: Predict) -> None:
-        self.task, self.picks, self.clicked = task, dict.fromkeys(task.ask, ""), ""
-        run = task.play(task.scenario(self.airflow))
+    def start(self, exercise: Predict) -> None:
+        self.exercise, self.picks, self.clicked = exercise, dict.fromkeys(exercise.ask, ""), ""
+        run = exercise.play(exercise.scenario(self.airflow))
         self.inner = Viewer(run, views=["graph"], hidden=run.plan.tasks, guesses={})
 
     def inputs(self) -> dict[Any, Choice]:
-        return {
-            name: choice(plain(subject(name)), {"pick a state": ""} | {s: s for s in states}, pick)
-            for name, pick in self.picks.items()
-            for states in [states_for(name)]
-        }
+        return {name: self._dropdown(name) for name in self.picks}
+
+    def _dropdown(self, name: str) -> Choice:
+        states = {state: state for state in states_for(self.exercise.task_of(name))}
+        label = plain(self.exercise.subject(name))
+        return choice(label, {"pick a state": ""} | states, self.picks[name])
 
     def enter(self, key: Any, value: Any) -> None:
         self.picks[key] = value
@@ -189,7 +189,7 @@ class PredictSheet(Sheet):
 
     def show(self, found: Feedback) -> None:
         if found.run:
-            self.inner = Viewer(found.run, explained(found), self.task.view)
+            self.inner = Viewer(found.run, found.task_id, self.exercise.view)
 
     def on_task(self, name: str, run: str = "") -> None:
         if self.inner.hidden:
@@ -207,7 +207,7 @@ class PredictSheet(Sheet):
 
     def _asked_at(self, card: str) -> list[str]:
         """A hidden mapped task is one card, which takes its items' answers in turn."""
-        names = [name for name in self.picks if name != DAG_RUN and name.partition("[")[0] == card]
+        names = [name for name in self.picks if name.partition("[")[0] == card]
         return sorted(names, key=lambda name: bool(self.picks[name]))
 
     def work(self) -> Page:
@@ -221,13 +221,9 @@ class PredictSheet(Sheet):
             page = page._replace(menu=menu)
         elif self.clicked:
             bar += parts.note(f"`{self.clicked}` is not asked about.")
-        elif self.picks.keys() - {DAG_RUN}:
+        elif any(map(self.exercise.task_of, self.picks)):
             bar += parts.note("Answer with the dropdowns, or click a task.")
         return page._replace(bar=bar)
-
-
-def explained(found: Feedback) -> str | None:
-    return None if found.explain == DAG_RUN else found.explain
 
 
 class ChangeSheet(Sheet):
@@ -239,22 +235,23 @@ class ChangeSheet(Sheet):
         self.own = own  # the DAG of the learner's cell, and its text
         super().__init__(attempt)
 
-    def start(self, task: Change) -> None:
-        self.task, case = task, task.scenario(self.airflow, self.own.get("dag"))
-        explain = task.explain if task.explain in (DAG_RUN, *case.dag.task_dict) else None
-        looks: dict[str, Any] = {"view": task.view, "free": False}
-        looks["at"] = task.at if task.at < inf else None
+    def start(self, exercise: Change) -> None:
+        self.exercise, case = exercise, exercise.scenario(self.airflow, self.own.get("dag"))
+        names = (DAG_RUN, THE_DAG_RUN, *case.dag.task_dict)
+        explain = exercise.explain if exercise.explain in names else None
+        looks: dict[str, Any] = {"view": exercise.view, "free": False}
+        looks["at"] = exercise.at if exercise.at < inf else None
         try:
-            self.inner = LabModel(case, task.controls, explain, **looks)
+            self.inner = LabModel(case, exercise.controls, explain, **looks)
         except LabError:  # our outcomes do not fit the learner's tasks, which Check will say
-            self.inner = LabModel(case.as_written(), task.controls, explain, **looks)
-        self.inner.index = task.run
-        if isinstance(task, Fix) and not isinstance(task, Write):
-            self.inner.before = task.scenario(self.airflow).as_written()
+            self.inner = LabModel(case.as_written(), exercise.controls, explain, **looks)
+        self.inner.index = exercise.run
+        if isinstance(exercise, Fix) and not isinstance(exercise, Write):
+            self.inner.before = exercise.scenario(self.airflow).as_written()
         self._hide_if_changed()
 
     def _hide_if_changed(self) -> None:
-        is_changed = not self.task.is_untouched(self.answer(), self.airflow)
+        is_changed = not self.exercise.is_untouched(self.answer(), self.airflow)
         self.inner.hidden = self.inner.start.tasks if is_changed else ()
 
     def inputs(self) -> dict[Any, Choice]:
@@ -269,18 +266,18 @@ class ChangeSheet(Sheet):
         return {**self.own, **picks}
 
     def show(self, found: Feedback) -> None:
-        if self.attempt.solution and isinstance(self.task.solution, dict):
-            self.inner.load(self.task.solution)
+        if self.attempt.screen.solution and isinstance(self.exercise.solution, dict):
+            self.inner.load(self.exercise.solution)
             self.inner.hidden = ()
         elif found.right is not None:
             self.inner.hidden = ()
         if found.run:
-            self.inner.show(found.run, explained(found))
+            self.inner.show(found.run, found.task_id)
 
     def on_check(self) -> None:
         """A right repair opens the table, if that can show what it has changed."""
         super().on_check()
-        if self.attempt.feedback.right and self.inner.before and self.task.view == "graph":
+        if self.attempt.feedback.right and self.inner.before and self.exercise.view == "graph":
             self.inner.show_changed_rows()
 
     def buttons(self) -> str:
@@ -305,7 +302,7 @@ class ChangeSheet(Sheet):
 class CodeSheet(ChangeSheet):
     """A repair or a DAG to write, which the learner answers in a `%%dag` cell."""
 
-    task: FixCode
+    exercise: FixCode
     instead: Page | None = None  # in the picture's place, until the cell is run again
 
     def buttons(self) -> str:
@@ -313,14 +310,14 @@ class CodeSheet(ChangeSheet):
         return super().buttons() + (parts.cell_button(RESTORE, "restore", saved) if saved else "")
 
     def next_round_button(self) -> str:
-        return parts.cell_button("Start again", "again", self.task.cell(self.task.dag), "primary")
+        return parts.cell_button("Start again", "again", self.exercise.starter_cell, "primary")
 
     def on_restore(self, filled: str = "") -> None:
         self._hand_over(self.attempt.saved_code(self.own.get("code", "")), filled)
 
     def on_again(self, filled: str = "") -> None:
         self.on_variant()
-        self._hand_over(self.task.cell(self.task.dag), filled)
+        self._hand_over(self.exercise.starter_cell, filled)
 
     def _hand_over(self, cell: str, filled: str) -> None:
         """The cell has this text now, or else the learner must put it there."""
@@ -332,7 +329,7 @@ class CodeSheet(ChangeSheet):
             self.instead = Page(bar=parts.note(COPY), main=parts.code(cell))
 
     def choices(self) -> dict[Any, Choice]:
-        is_drawn = "dag" in self.own and self.inner.start.tasks and not self.attempt.solution
+        is_drawn = "dag" in self.own and self.inner.start.tasks and not self.attempt.screen.solution
         return super().choices() if is_drawn else {}
 
     def answer(self) -> Answer:
@@ -342,12 +339,12 @@ class CodeSheet(ChangeSheet):
         return "Copy this, put it in place of the whole cell, and run it."
 
     def work(self) -> Page:
-        if self.attempt.solution:
-            return Page(main=parts.code(self.attempt.solution))
+        if self.attempt.screen.solution:
+            return Page(main=parts.code(self.attempt.screen.solution))
         if self.instead:
             return self.instead
         if not self.own:
-            return Page(bar=parts.note(COPY), main=parts.code(self.task.cell(self.task.dag)))
+            return Page(bar=parts.note(COPY), main=parts.code(self.exercise.starter_cell))
         if not self.inner.start.tasks:
             return Page(bar=parts.note("Write the tasks in the cell above, and press Shift+Enter."))
         return super().work()
@@ -358,8 +355,8 @@ class TellApartSheet(Sheet):
 
     inner: Parents
 
-    def start(self, task: TellApart) -> None:
-        self.task, self.inner = task, Parents(task.start)
+    def start(self, exercise: TellApart) -> None:
+        self.exercise, self.inner = exercise, Parents(exercise.start)
 
     def inputs(self) -> dict[Any, Choice]:
         return self.inner.choices()
@@ -381,12 +378,12 @@ class TellApartSheet(Sheet):
         return {"parents": self.inner.parents}
 
     def show(self, found: Feedback) -> None:
-        if self.attempt.solution:
-            self.inner = Parents(self.task.solution)
+        if self.attempt.screen.solution:
+            self.inner = Parents(self.exercise.solution)
 
     def work(self) -> Page:
-        parents, rules = self.inner.parents, self.task.rules
-        hide = self.attempt.feedback.right is None and not self.attempt.solution
+        parents, rules = self.inner.parents, self.exercise.rules
+        hide = self.attempt.feedback.right is None and not self.attempt.screen.solution
         words = [] if hide else [verdict_in_words(rule, parents, self.airflow) for rule in rules]
         why = "".join(f"<p>{html(each)}</p>" for each in words) or parts.note("Press Check to see.")
         picture = parents_picture(parents, rules, self.airflow, hide)
@@ -407,13 +404,13 @@ class MysterySheet(Sheet):
 
     inner: Evidence
 
-    def start(self, task: Mystery) -> None:
-        self.task, self.cause = task, ""
-        self.inner = Evidence(task.play(task.scenario(self.airflow)), None, task.view)
-        self.inner.explains, self.inner.code = False, task.code(self.airflow)
+    def start(self, exercise: Mystery) -> None:
+        self.exercise, self.cause = exercise, ""
+        self.inner = Evidence(exercise.play(exercise.scenario(self.airflow)), None, exercise.view)
+        self.inner.explains, self.inner.code = False, exercise.code(self.airflow)
 
     def inputs(self) -> dict[Any, Choice]:
-        causes = {"pick a cause": ""} | {plain(s.text): s.text for s in self.task.suspects}
+        causes = {"pick a cause": ""} | {plain(s.text): s.text for s in self.exercise.suspects}
         return {"cause": choice("the cause", causes, self.cause)}
 
     def enter(self, key: Any, value: Any) -> None:
@@ -423,9 +420,9 @@ class MysterySheet(Sheet):
         return {"cause": self.cause}
 
     def show(self, found: Feedback) -> None:
-        if found.run or self.attempt.solution:
+        if found.run or self.attempt.screen.solution:
             self.inner.explains = True
-            self.inner.select(None if self.task.explain == DAG_RUN else self.task.explain)
+            self.inner.select(self.exercise.task_of(self.exercise.explain))
 
 
 class TwoSteps(Model):

@@ -1,17 +1,20 @@
 """An exercise's question as HTML, for the panel and for paper alike."""
 
-import re
+from collections.abc import Sequence
 from math import inf
+from typing import Any
 
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
 from ..why.words import clock, html
-from .cases import in_words, subject
+from .cases import in_words
 from .exercises import Exercise, Mystery, Predict
 from .repairs import Fix, Reach
 
-UNSAID = {"trigger_rule", "is_setup", "is_teardown", "pool"}  # the card says these
-UNSAID |= {"depends_on_past", "wait_for_downstream", "outcome", "may_skip"}
+OUTCOMES = {"outcome", "may_skip"}  # these are told as what the code does
+ON_THE_CARD = {"trigger_rule", "is_setup", "is_teardown", "pool"}
+ON_THE_CARD |= {"depends_on_past", "wait_for_downstream"}
+OF_AIRFLOW = ("runs", "parallelism", "today", "manual", "repairs")
 MOST_GOALS = 4  # more stand in two columns, and fold away for a counterexample
 CALENDAR = {"schedule", "start_date", "end_date", "catchup"}
 
@@ -26,29 +29,59 @@ def givens(case: Scenario) -> str:
 
 
 def _of_one(case: Scenario, is_drawn: bool = True) -> str:
-    tasks, unsaid = case.dag.task_dict, UNSAID if is_drawn else {"outcome", "may_skip"}
-    keys = [n for n, t in tasks.items() if case.script(n) != Task.outcome or isinstance(t, Branch)]
-    of_dag = [name for name in case.dag.given() if case.today or name not in CALENDAR]
-    others: list[Key] = [*map(general, of_dag)]
-    shared = {name: value for name, value in case.dag.default_args.items() if name != "duration"}
-    own = [(n, a) for n, t in tasks.items() for a, v in t.given().items() if shared.get(a) != v]
-    others += [f"{name}.{argument}" for name, argument in own if argument not in unsaid]
-    if is_drawn:
-        fields = ("runs", "parallelism", "today", "manual", "repairs")
-        others += [f"pools.{pool}" for pool in case.pools]
-        others += [general(f) for f in fields if getattr(case, f) != getattr(Scenario, f)]
-    code = "; ".join(in_words(case, key, case.get(key)) for key in keys)
-    settings = "; ".join(in_words(case, key, case.get(key)) for key in others)
-    text = f"If its code runs: {code}. All other" if code else "All"
-    text += " code succeeds." + (f" Settings: {settings}." if settings else "")
-    return text + (f" `default_args={shared}`." if shared else "")
+    """What the code of one DAG's tasks does, and its settings."""
+    code, settings = _clauses(case, _notable_outcomes(case)), _given_settings(case, is_drawn)
+    sentences = ["All code succeeds."]
+    if code:
+        sentences = [f"If its code runs: {code}. All other code succeeds."]
+    if settings:
+        sentences.append(f"Settings: {_clauses(case, settings)}.")
+    if _default_args(case):
+        sentences.append(f"`default_args={_default_args(case)}`.")
+    return " ".join(sentences)
+
+
+def _clauses(case: Scenario, keys: Sequence[Key]) -> str:
+    return "; ".join(in_words(case, key, case.get(key)) for key in keys)
+
+
+def _notable_outcomes(case: Scenario) -> list[str]:
+    """The branches, and the tasks that do not simply succeed."""
+    return [
+        name
+        for name, task in case.dag.task_dict.items()
+        if case.script(name) != Task.outcome or isinstance(task, Branch)
+    ]
+
+
+def _default_args(case: Scenario) -> dict[str, Any]:
+    return {name: value for name, value in case.dag.default_args.items() if name != "duration"}
+
+
+def _given_settings(case: Scenario, is_drawn: bool) -> list[Key]:
+    """Those of the DAG, then of its tasks, then of the Airflow that runs it."""
+    keys: list[Key] = [general(n) for n in case.dag.given() if case.today or n not in CALENDAR]
+    keys += _task_arguments(case, OUTCOMES | ON_THE_CARD if is_drawn else OUTCOMES)
+    if is_drawn:  # the DAGs beside it share these
+        keys += [f"pools.{pool}" for pool in case.pools]
+        keys += [general(n) for n in OF_AIRFLOW if getattr(case, n) != getattr(Scenario, n)]
+    return keys
+
+
+def _task_arguments(case: Scenario, left_out: set[str]) -> list[str]:
+    defaults = _default_args(case)
+    return [
+        f"{name}.{argument}"
+        for name, task in case.dag.task_dict.items()
+        for argument, value in task.given().items()
+        if argument not in left_out and value != defaults.get(argument)
+    ]
 
 
 def moment(task: Predict, airflow: str) -> str:
     """Which run and which time a prediction is about, unless that is the end of the only run."""
     run = task.play(task.scenario(airflow))
     when = f" Predict the states at {clock(run.time)}." if run.time < inf else ""
-    when = "" if re.search(r"\d (s|seconds) in\b", task.question) else when
     if run.dag_run and len(run.plan.dates) > 1:
         when += f" The question is about run {run.index + 1}, {run.dag_run.ds}."
     return when
@@ -67,7 +100,7 @@ def statement(task: Exercise, airflow: str, is_missed: bool = False) -> str:
         facts = html(givens(task.scenario(airflow)))
         return f"{page}{moment(task, airflow)}</p><p class='tl-note'>{facts}</p>"
     if isinstance(task, Reach):
-        words = "; ".join(f"{subject(name)} {state}" for name, state in task.goal.items())
+        words = "; ".join(f"{task.subject(name)} {state}" for name, state in task.goal.items())
         return f"{page}</p><p><b>Goal:</b> {html(words)}.</p>"
     if isinstance(task, Mystery):
         page += " Read its Airflow code, too."

@@ -14,7 +14,7 @@ from ..engine.plan import Plan
 from ..engine.scenario import Scenario
 from ..panels import choices
 from ..run import Run
-from .cases import DAG_RUN, Case, state
+from .cases import Case, state
 from .exercises import Predict
 
 EVERYDAY = [R.ALL_SUCCESS, R.ALL_DONE, R.NONE_FAILED_MIN_ONE_SUCCESS, R.ONE_FAILED, R.ONE_SUCCESS]
@@ -43,8 +43,11 @@ def _variants(case: Case, name: str, ask: Sequence[str], airflow: str) -> Iterat
             run = case.play(start.changed(settings))
         except LabError:  # Airflow would refuse this mix
             return None
-        is_fair = not any(each.timing for each in run.runs) and {*ask} <= {DAG_RUN, *run.states}
-        return [state(run, name) for name in ask] if is_fair and point <= _marks(run, ask) else None
+        if any(each.timing for each in run.runs) or not point <= _marks(run, ask):
+            return None
+        if any(case.task_of(name) and name not in run.states for name in ask):
+            return None
+        return [state(run, name) for name in ask]
 
     own = last = [state(original, name) for name in ask]
     failures = 0

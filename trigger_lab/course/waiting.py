@@ -6,7 +6,7 @@ from ..panels import parts
 from ..panels.model import Model, Page
 from ..panels.panel import Panel
 from ..why.words import html
-from .attempt import Attempt
+from .attempt import ANOTHER_ANSWER, STILL_RIGHT, Attempt
 from .exercises import Exercise
 from .lessons import find
 from .sheets import RESTORE, RIGHT
@@ -29,10 +29,10 @@ class Waiting(Model):
         attempt, last = self.attempt, self.attempt.last_answer()
         is_checked = last is not None and last.code.strip() == self.code.strip()
         if attempt.is_solved and is_checked:
-            return f"{RIGHT}You have solved this one."
+            return f"{RIGHT}{STILL_RIGHT}"
         if attempt.is_solved:
-            return "You solved this earlier, but with another answer than this one."
-        if attempt.is_spoilt:
+            return ANOTHER_ANSWER
+        if attempt.needs_next_round:
             return f"You have seen the solution. {html(attempt.remark())}"
         if last and is_checked:
             return f"Not solved yet. Your last check said: {html(last.told)}"

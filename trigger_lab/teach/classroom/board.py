@@ -1,9 +1,10 @@
 """The instructor's live view of a class."""
 
 import time
-from html import escape
 from pathlib import Path
 from typing import Any
+
+from markupsafe import Markup, escape
 
 from ...course import sharing
 from ...course.following import follow
@@ -13,10 +14,12 @@ from ...panels.model import Model, Page
 from ...panels.panel import Panel
 from ...why.words import counted
 from . import report
-from .files import Room
-from .results import results
+from .files import Learner, Room
+from .results import Place, results
 
 TABS = {"exercises": "Exercises", "learners": "Learners"}
+HEADLINE = Markup("<div class='tl-headline'><b>{}.</b> {}</div>")
+LEFT_OUT = Markup("<b>Left out:</b> {}")
 
 
 class Board(Model):
@@ -30,7 +33,7 @@ class Board(Model):
         self.names = not self.names
 
     def on_hold(self) -> None:
-        holds = not self.holds
+        holds = not self.notices.hold
         for folder in self.room.folders:
             sharing.announce(folder, hold=holds)
 
@@ -39,35 +42,42 @@ class Board(Model):
             sharing.announce(folder, poll="")
 
     @property
-    def holds(self) -> bool:
-        return bool(sharing.notices(self.room.folders[0]).get("hold"))
+    def notices(self) -> sharing.Notices:
+        return sharing.notices(self.room.folders[0])
 
     def page(self) -> Page:
         self.room.read()
         learners = report.named(self.room, self.names)
         places = report.places(learners)
-        polled = sharing.notices(self.room.folders[0]).get("poll")
-        if self.tab == "learners":
-            head, rows = report.LEARNERS, map(report.learner_row, places)
-        else:
-            # The board may be on the projector, where it would give an open poll away.
-            others = (row for row in results(learners) if row.exercise != polled)
-            head, rows = report.EXERCISES, map(report.exercise_row, others)
-        shown = table(head, [[escape(cell) for cell in row] for row in rows])
-        stuck = [f"{p.learner} at {p.exercise[:60]}" for p in places if p.stuck_minutes]
-        bar = f"<div class='tl-headline'><b>{counted(len(learners), 'learner')}.</b> "
-        bar += f"Stuck: {escape(', '.join(stuck))}.</div>" if stuck else "Nobody is stuck.</div>"
-        below = parts.button("Hide names", "names", pressed=not self.names)
-        below += parts.button("Hold Solution back", "hold", pressed=self.holds)
-        if polled:
-            below += parts.button(f"Close the poll on {escape(str(polled))}", "close")
-        left_out = "<br>".join(map(escape, report.left_out(self.room, self.names)))
+        left_out = report.left_out(self.room, self.names)
         return Page(
-            bar=bar + parts.tabs("Table", "tab", TABS, self.tab),
-            main=shown if learners else "Nobody has joined yet.",
-            below=below,
-            status=left_out and f"<b>Left out:</b> {left_out}",
+            bar=headline(places) + Markup(parts.tabs("Table", "tab", TABS, self.tab)),
+            main=self._table(learners, places) if learners else "Nobody has joined yet.",
+            below=self._buttons(),
+            status=LEFT_OUT.format(Markup("<br>").join(left_out)) if left_out else "",
         )
+
+    def _table(self, learners: list[Learner], places: list[Place]) -> Markup:
+        if self.tab == "learners":
+            return table(report.LEARNERS, map(report.learner_row, places))
+        # The board may be on the projector, where it would give an open poll away.
+        polled = self.notices.poll
+        others = [row for row in results(learners) if row.exercise != polled]
+        return table(report.EXERCISES, map(report.exercise_row, others))
+
+    def _buttons(self) -> str:
+        notices = self.notices
+        buttons = parts.button("Hide names", "names", pressed=not self.names)
+        buttons += parts.button("Hold Solution back", "hold", pressed=notices.hold)
+        if notices.poll:
+            buttons += parts.button(escape(f"Close the poll on {notices.poll}"), "close")
+        return buttons
+
+
+def headline(places: list[Place]) -> Markup:
+    stuck = [f"{each.learner} at {each.exercise[:60]}" for each in places if each.stuck_minutes]
+    news = f"Stuck: {', '.join(stuck)}." if stuck else "Nobody is stuck."
+    return HEADLINE.format(counted(len(places), "learner"), news)
 
 
 def board(*folders: str | Path, names: bool = True) -> Panel[Any]:

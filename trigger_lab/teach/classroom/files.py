@@ -25,6 +25,15 @@ class Learner:
     def histories(self) -> dict[str, list[Entry]]:
         return progress.histories(self.entries)
 
+    @cached_property
+    def exercises(self) -> dict[str, list[Entry]]:
+        """The histories of the exercises that they worked on, without the drill's own questions."""
+        return {
+            name: history
+            for name, history in self.histories.items()
+            if not name.startswith("drill.") and progress.work_in(history)
+        }
+
 
 class Room:
     """`learners` are as of the last `read`. `left_out` names what else is there, and why."""
@@ -68,11 +77,8 @@ class Room:
         found = [each for _, each in self._known.values()]
         troubles = [each if isinstance(each, str) else each.damage for each in found]
         self.left_out = self._unreadable + [each for each in troubles if each]
-        # Who joined a class has two files with one id. Their own may be the longer.
-        by_id: dict[object, Learner] = {}
-        for each in sorted((f for f in found if isinstance(f, Learner)), key=work_done):
-            by_id[next((e.learner for e in each.entries if e.learner), id(each))] = each
-        self.learners = sorted(by_id.values(), key=lambda each: each.name.casefold())
+        learners = without_copies([each for each in found if isinstance(each, Learner)])
+        self.learners = sorted(learners, key=lambda each: each.name.casefold())
 
     def _one(self, path: Path, size: int) -> Learner | str:
         if path.is_symlink() or not path.is_file():
@@ -83,7 +89,8 @@ class Room:
             data = path.read_bytes()
         except OSError as error:
             return f"{path}: {error.strerror}"
-        if not (entries := progress.parse(data)):
+        entries = progress.parse(data)
+        if not entries:
             return f"{path}: no progress file"
         lost = progress.lost_part(data)
         return Learner(self._name(path), entries, lost and f"A part of {path}: {lost}")
@@ -94,6 +101,15 @@ class Room:
         words = [part for part in path.relative_to(top).parts[:-1] if part not in USUAL]
         words += [path.stem] if path.name.lower() != FILE else []
         return "/".join(words) or next(p.name for p in path.parents if p.name not in USUAL)
+
+
+def without_copies(learners: list[Learner]) -> list[Learner]:
+    """A learner who joined a class has two files with one id. The one with more work counts."""
+    by_id: dict[object, Learner] = {}
+    for learner in sorted(learners, key=work_done):
+        ids = (entry.learner for entry in learner.entries if entry.learner)
+        by_id[next(ids, id(learner))] = learner
+    return list(by_id.values())
 
 
 def work_done(learner: Learner) -> int:

@@ -1,18 +1,25 @@
-"""A prediction, projected as a poll: a vote, the spread, a second vote, and then the run."""
+"""A prediction, projected as a poll: a vote, the spread, a second vote, and then the run.
+
+    READY ──▶ VOTING ──▶ SPREAD ──▶ PLAYED
+                 ▲──────────┘ once, when pairs have talked
+
+From the first vote until the run is played, the learners' exercise is in `attempt.Mode.POLL`.
+"""
 
 import secrets
 from collections import Counter
-from itertools import product
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from ...course import progress, sharing, statements
-from ...course.cases import DAG_RUN, subject
+from ...course.cases import RUN_STATES, TASK_STATES, states_for
 from ...course.exercises import Predict
 from ...course.following import follow
 from ...course.lessons import find
-from ...course.markup import counter, table
-from ...course.sheets import explained, states_for
+from ...course.markup import NOTHING, counter, table, words
 from ...dag.errors import LabError
 from ...dag.states import FINAL, RUNNING
 from ...panels import parts
@@ -20,10 +27,23 @@ from ...panels.model import Choice, Model, Page
 from ...panels.panel import Panel
 from ...panels.viewer import Viewer
 from ...pictures.style import badge
-from ...why.words import counted, html, listing
+from ...why.words import counted, listing
 from .files import Room
 
 Votes = Counter[tuple[str, str]]  # by what is asked about, and the state
+LARGE = Markup("<div class='tl-large'>{}</div>")
+PROMPT = Markup("<span class='tl-large'>Say the state of {}.</span>")
+COUNTS = Markup("<div class='tl-large tl-whole'>{}</div>")
+TURNOUT = Markup("<b>{} of {} voted.</b> Vote with Check in this exercise.")
+BAR = Markup("<meter aria-hidden='true' max='{total}' value='{count}'></meter> {count}")
+ANSWER = Markup("<b>The answer:</b> {} {}")
+
+
+class Step(Enum):
+    READY = auto()
+    VOTING = auto()  # the spread is hidden
+    SPREAD = auto()  # the vote is closed, and its counts are shown
+    PLAYED = auto()
 
 
 class Poll(Model):
@@ -31,12 +51,13 @@ class Poll(Model):
 
     inner: Viewer
 
-    def __init__(self, task: Predict, room: Room | None) -> None:
-        self.task, self.room, self.airflow = task, room, task.airflow or progress.my_airflow()
+    def __init__(self, exercise: Predict, room: Room | None) -> None:
+        self.exercise, self.room = exercise, room
+        self.airflow = exercise.airflow or progress.my_airflow()
         self.rounds, self.hands = list[str](), dict[str, Votes]()
-        self.step = "ready"  # then "voting" and "spread", once or twice, and "played"
-        self.right, self.answer_words = task.solve(self.airflow)
-        run = task.play(task.scenario(self.airflow))
+        self.step = Step.READY
+        self.right, self.answer_words = exercise.solve(self.airflow)
+        run = exercise.play(exercise.scenario(self.airflow))
         self.inner = Viewer(run, views=["graph"], hidden=run.plan.tasks)
 
     def _announce(self, **notices: str) -> None:
@@ -44,25 +65,25 @@ class Poll(Model):
             sharing.announce(self.room.folders[0], **notices)
 
     def on_open(self) -> None:
-        self._announce(poll=self.task.name, round=(new := secrets.token_hex(4)))
-        self.rounds.append(new)
-        self.step, self.hands[new] = "voting", Counter()
+        vote = secrets.token_hex(4)
+        self._announce(poll=self.exercise.name, round=vote)
+        self.rounds.append(vote)
+        self.step, self.hands[vote] = Step.VOTING, Counter()
 
     def on_spread(self) -> None:
         self._announce(round="")  # Check stays shut while pairs talk
-        self.step = "spread"
+        self.step = Step.SPREAD
 
     def on_played(self) -> None:
         self._announce(poll="", round="")
-        found = self.task.judge(self.right, self.airflow)
+        found = self.exercise.judge(self.right, self.airflow)
         assert found.run
-        self.step, self.inner = "played", Viewer(found.run, explained(found), self.task.view)
+        self.step, self.inner = Step.PLAYED, Viewer(found.run, found.task_id, self.exercise.view)
         self.inner.on_play()
 
-    def on_hands(self, text: str, place: str) -> None:
-        name, _, state = place.partition(" ")
-        count = int(text) if text.strip().isdecimal() else 0
-        self.hands[self.rounds[-1]][name, state] = count
+    def on_hands(self, text: str, label: str) -> None:
+        boxes = {f"{name} {s}": (name, s) for name in self.exercise.ask for s in TASK_STATES}
+        self.hands[self.rounds[-1]][boxes[label]] = int(text) if text.strip().isdecimal() else 0
 
     def votes(self, of_round: str) -> Votes:
         """Each learner's last vote counts."""
@@ -70,28 +91,42 @@ class Poll(Model):
             return self.hands[of_round]
         own = ([e for e in each.entries if e.poll == of_round] for each in self.room.learners)
         answers = [entries[-1].answer for entries in own if entries]
-        return Counter((n, str(answer.get(n))) for answer in answers for n in self.task.ask)
+        return Counter((n, str(answer.get(n))) for answer in answers for n in self.exercise.ask)
 
     def options(self, name: str) -> list[str]:
         """The states to ask the room about. If one that is not final is right, all are."""
-        usual = [s for s in states_for(name) if s in FINAL or (name == DAG_RUN and s == RUNNING)]
+        task_id = self.exercise.task_of(name)
+        usual = [state for state in TASK_STATES if state in FINAL] if task_id else RUN_STATES
         is_plain = all(state in (*FINAL, RUNNING) for state in self.right.values())
-        return usual if is_plain and self.right[name] in usual else states_for(name)
+        return usual if is_plain and self.right[name] in usual else states_for(task_id)
 
-    def _table(self) -> str:
-        """A row for each thing that is asked about, and a column for each state."""
-        ask, votes = self.task.ask, [self.votes(each) for each in self.rounds]
-        offered = {state for name in ask for state in self.options(name)}
-        offered |= {state for each in votes for _, state in +each}
-        states = [state for state in states_for("a task") if state in offered]
+    def _columns(self) -> list[str]:
+        """The states that the room is asked about, and any other that got a vote."""
+        offered = {state for name in self.exercise.ask for state in self.options(name)}
+        voted = {state for each in self.rounds for _, state in +self.votes(each)}
+        return [state for state in TASK_STATES if state in offered | voted]
+
+    def _table(self) -> Markup:
+        """A row for each vote and each thing that is asked about, and a column for each state."""
+        states, shown, cell = self._columns(), list(enumerate(self.rounds, 1)), bar
+        if self.step is Step.VOTING:
+            shown, cell = shown[-1:], hands
         rows = []
-        for name, (number, each) in product(ask, enumerate(votes, 1)):
-            is_open = self.step == "voting" and number == len(votes)
-            cell = hands if is_open else bar
-            if is_open or self.step == "spread":
-                cells = [cell(each, name, s) if s in states_for(name) else "" for s in states]
-                rows.append([f"Vote {number}", html(subject(name)), *cells])
-        return table(["Vote", "On", *map(badge, states)], rows)
+        for name in self.exercise.ask:
+            possible = states_for(self.exercise.task_of(name))
+            for number, vote in shown:
+                votes = self.votes(vote)
+                cells = [cell(votes, name, state) if state in possible else "" for state in states]
+                rows.append([f"Vote {number}", words(self.exercise.subject(name)), *cells])
+        return table(["Vote", "On", *(Markup(badge(state)) for state in states)], rows)
+
+    def _counts(self) -> Markup:
+        if self.step is Step.READY:
+            return NOTHING
+        if self.step is Step.VOTING and self.room:
+            voters = turnout(self.votes(self.rounds[-1]), self.exercise.ask[0])
+            return TURNOUT.format(voters, counted(len(self.room.learners), "learner"))
+        return self._table()
 
     def choices(self) -> dict[Any, Choice]:
         return self.inner.choices()
@@ -100,28 +135,18 @@ class Poll(Model):
         if self.room:
             self.room.read()
         page = self.inner.page()
-        above = f"<div class='tl-large'>{statements.statement(self.task, self.airflow)}</div>"
-        if self.step == "played":
-            status = f"<b>The answer:</b> {html(self.answer_words)} {html(self.task.reason)}"
+        above = LARGE.format(Markup(statements.statement(self.exercise, self.airflow)))
+        if self.step is Step.PLAYED:
+            status = ANSWER.format(words(self.answer_words), words(self.exercise.reason))
             return page._replace(above=above, status=status)
-        counts = ""
-        if self.step == "voting" and self.room:
-            first, learners = self.task.ask[0], counted(len(self.room.learners), "learner")
-            count = sum(n for (name, _), n in self.votes(self.rounds[-1]).items() if name == first)
-            counts = f"<b>{count} of {learners} voted.</b> Vote with Check in this exercise."
-        elif self.step != "ready":
-            counts = self._table()
-        asked = listing([subject(name) for name in self.task.ask])
-        return page._replace(
-            above=above,
-            bar=f"<span class='tl-large'>Say the state of {html(asked)}.</span>",
-            below=f"<div class='tl-large tl-whole'>{counts}</div>{self._buttons()}",
-        )
+        asked = listing([self.exercise.subject(name) for name in self.exercise.ask])
+        below = COUNTS.format(self._counts()) + Markup(self._buttons())
+        return page._replace(above=above, bar=PROMPT.format(words(asked)), below=below)
 
     def _buttons(self) -> str:
-        if self.step == "ready":
+        if self.step is Step.READY:
             return parts.button("Open the vote", "open", look="primary")
-        if self.step == "voting":
+        if self.step is Step.VOTING:
             return parts.button("Show the spread", "spread", look="primary")
         if len(self.rounds) > 1:
             return parts.button("Play the run", "played", look="primary")
@@ -129,14 +154,16 @@ class Poll(Model):
         return again + parts.button("Play the run", "played")
 
 
-def hands(votes: Votes, name: str, state: str) -> str:
+def turnout(votes: Votes, name: str) -> int:
+    return sum(count for (about, _), count in votes.items() if about == name)
+
+
+def hands(votes: Votes, name: str, state: str) -> Markup:
     return counter(f"{name} {state}", "hands", votes[name, state])
 
 
-def bar(votes: Votes, name: str, state: str) -> str:
-    total = sum(count for (of, _), count in votes.items() if of == name)
-    count = votes[name, state]
-    return f"<meter aria-hidden='true' max='{total or 1}' value='{count}'></meter> {count}"
+def bar(votes: Votes, name: str, state: str) -> Markup:
+    return BAR.format(total=turnout(votes, name) or 1, count=votes[name, state])
 
 
 def poll(name: str, folder: str | Path | None = None) -> Panel[Any]:
@@ -144,8 +171,9 @@ def poll(name: str, folder: str | Path | None = None) -> Panel[Any]:
 
     With no folder, you type in a show of hands.
     """
-    if not isinstance(task := find(name), Predict):
+    exercise = find(name)
+    if not isinstance(exercise, Predict):
         raise LabError(f"Only a prediction can be a poll, and {name} is none.")
     room = None if folder is None else Room([folder])
-    panel = Panel(Poll(task, room), "trigger-lab-exercise")
+    panel = Panel(Poll(exercise, room), "trigger-lab-exercise")
     return follow(panel, room.look) if room else panel

@@ -5,6 +5,7 @@ import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 from ...course import progress
 from .files import Learner, Room
@@ -13,7 +14,10 @@ from .results import Place, Result, answers, in_words, is_first_try, known, plac
 EXERCISES = ["Exercise", "Tried", "First try", "Solved", "Commonest wrong answer"]
 EXERCISES += ["Misconception", "Show next"]
 LEARNERS = ["Learner", "Solved", "At", "Standing", "Now"]
+CSV_HEAD = ["learner", "exercise", "standing", "right_at_first_try", "answers", "hints"]
+CSV_HEAD += ["first_answer", "last_code", "first_time", "last_time"]
 CSV_START = "learner,exercise,".encode("utf-8-sig")
+DETAIL = textwrap.TextWrapper(100, initial_indent=" " * 4, subsequent_indent=" " * 6)
 LONGEST = 300  # characters of a cell, since a learner's file can hold anything
 
 
@@ -29,10 +33,10 @@ def exercise_row(row: Result) -> list[str]:
     wrong = row.wrong_answer and f"{row.wrong_answer[:LONGEST]} ({row.wrong})"
     return [
         row.exercise[:LONGEST],
-        *map(str, row[1:4]),
+        *map(str, (row.tried, row.first_try, row.solved)),
         wrong,
         row.misconception[:LONGEST],
-        row[-1],
+        row.show_next,
     ]
 
 
@@ -49,22 +53,36 @@ def places(learners: Sequence[Learner]) -> list[Place]:
 
 
 def as_text(room: Room, names: bool = True) -> str:
-    learners, lines = named(room, names), []
-    for row in map(exercise_row, results(learners)):
-        lines.append(f"{row[0]}: {row[1]} tried, {row[2]} right at the first try, {row[3]} solved")
-        for title, text in zip(EXERCISES[4:], row[4:], strict=True):
-            if text:
-                lines += textwrap.wrap(
-                    f"{title}: {text}", 100, initial_indent="    ", subsequent_indent="      "
-                )
-    lines.append("")
-    for name, solved, at, standing, now in map(learner_row, places(learners)):
-        where = f", last at {at} ({standing})" if at else ""
-        lines.append(f"{name}: {solved} solved{where}{f', {now}' if now else ''}")
-    lines += [] if learners else ["No progress files were found."]
+    learners = named(room, names)
+    lines = [line for row in results(learners) for line in exercise_lines(row)]
+    lines += ["", *map(learner_line, places(learners))]
+    if not learners:
+        lines.append("No progress files were found.")
     lines += [f"Left out: {each}" for each in left_out(room, names)]
-    # A control character in a learner's text could steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in s) for s in lines)
+    return "\n".join(map(printable, lines))
+
+
+def exercise_lines(row: Result) -> Iterator[str]:
+    name, tried, first_try, solved, *details = exercise_row(row)
+    yield f"{name}: {tried} tried, {first_try} right at the first try, {solved} solved"
+    for title, text in zip(EXERCISES[-len(details) :], details, strict=True):
+        if text:
+            yield from DETAIL.wrap(f"{title}: {text}")
+
+
+def learner_line(row: Place) -> str:
+    name, solved, exercise, standing, now = learner_row(row)
+    clauses = [f"{name}: {solved} solved"]
+    if exercise:
+        clauses.append(f"last at {exercise} ({standing})")
+    if now:
+        clauses.append(now)
+    return ", ".join(clauses)
+
+
+def printable(line: str) -> str:
+    """A control character in a learner's text could steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
 
 
 def left_out(room: Room, names: bool) -> list[str]:
@@ -73,35 +91,33 @@ def left_out(room: Room, names: bool) -> list[str]:
 
 def as_csv(room: Room, names: bool = True) -> bytes:
     """A row for each learner and exercise, as a spreadsheet opens it."""
-    writer = csv.writer(out := io.StringIO())
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(CSV_HEAD)
     for row in csv_rows(named(room, names)):
-        # A spreadsheet would run a cell that starts like a formula.
-        writer.writerow(
-            f"'{c}" if str(c).lstrip().startswith(("=", "+", "-", "@")) else c for c in row
-        )
+        writer.writerow(map(no_formula, row))
     return out.getvalue().encode("utf-8-sig", "backslashreplace")
 
 
+def no_formula(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if str(cell).lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
 def csv_rows(learners: Sequence[Learner]) -> Iterator[Sequence[object]]:
-    yield (
-        "learner",
-        "exercise",
-        "standing",
-        "right_at_first_try",
-        "answers",
-        "hints",
-        "first_answer",
-        "last_code",
-        "first_time",
-        "last_time",
-    )
-    tasks = {name: known(name) for name in {n for each in learners for n in each.histories}}
+    exercise_of = cache(known)
     for learner in learners:
-        for name, history in learner.histories.items():
-            if name.startswith("drill.") or all(entry.event == "next" for entry in history):
-                continue
-            given, hints = answers(history), sum(entry.event == "hint" for entry in history)
-            first = in_words(given[0], tasks[name]) if given else ""
-            code = given[-1].code if given else ""
-            row = (learner.name, name, progress.standing(history), int(is_first_try(history)))
-            yield (*row, len(given), hints, first, code, history[0].time, history[-1].time)
+        for name, history in learner.exercises.items():
+            given = answers(history)
+            yield (
+                learner.name,
+                name,
+                progress.standing(history),
+                int(is_first_try(history)),
+                len(given),
+                sum(entry.event == progress.Event.HINT for entry in history),
+                in_words(given[0], exercise_of(name)) if given else "",
+                given[-1].code if given else "",
+                history[0].time,
+                history[-1].time,
+            )

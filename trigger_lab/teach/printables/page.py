@@ -3,16 +3,18 @@
 import os
 import sys
 from hashlib import sha256
-from html import escape
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from anywidget import AnyWidget
+from markupsafe import Markup
 from traitlets import Unicode
 
 from ...files import write_whole
+from .templates import Macros
 
+HTML = Macros("page.html")
 LOOK = Path(__file__).with_name("look.css").read_text("utf-8")
 PAGES = Path(__file__).with_name("pages.css").read_text("utf-8")
 SEAL = b"<!-- Trigger Lab may replace this file while the text above has the SHA-256 "
@@ -33,21 +35,19 @@ class Page(str):
     def __repr__(self) -> str:
         return "Run this cell in a notebook to see the page."
 
-    def _sheet(self) -> str:
-        # Without these classes, a notebook would typeset a pair of dollar signs as maths.
-        return f"<div class='tl-print tex2jax_ignore mathjax_ignore'>{self}</div>"
+    def __html__(self) -> str:
+        """Tells Jinja2 that this text is HTML already."""
+        return str(self)
 
     def _document(self, title: str) -> str:
-        head = f"<meta charset='utf-8'><title>{escape(title)}</title><style>{LOOK}{PAGES}</style>"
         footer = "".join(c if c.isalnum() else f"\\{ord(c):06x} " for c in title)  # a CSS string
-        head += f"<style>@page {{ @bottom-left {{ content: '{footer}' }} }}</style>"
-        return f"<!doctype html>\n<html lang='en'>{head}\n{self._sheet()}\n"
+        return str(HTML.document(self, Markup(LOOK + PAGES), title, footer))
 
     def _repr_html_(self) -> str:
-        return f"<style>{LOOK}</style>{self._sheet()}"
+        return str(HTML.in_a_notebook(self, Markup(LOOK)))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        printer = Printer(sheet=self._sheet(), document=self._document("Trigger Lab"))
+        printer = Printer(sheet=str(HTML.sheet(self)), document=self._document("Trigger Lab"))
         return printer._repr_mimebundle_(**kwargs)
 
     def save(self, path: str | Path, title: str = "Trigger Lab") -> Path:

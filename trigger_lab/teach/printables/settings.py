@@ -17,10 +17,10 @@ class Sentence(NamedTuple):
     now: str
 
 
-def sentences(task: Change, airflow: str) -> dict[str, Sentence]:
+def sentences(exercise: Change, airflow: str) -> dict[str, Sentence]:
     """A sentence for each setting that the learner may change."""
-    case, found = task.scenario(airflow), {}
-    given = task.controls if isinstance(task.controls, Mapping) else dict.fromkeys(task.controls)
+    case, controls, found = exercise.scenario(airflow), exercise.controls, {}
+    given = controls if isinstance(controls, Mapping) else dict.fromkeys(controls)
     for key, values in given.items():
         endings, now = choices.options(case, key, values)
         if values is None and case.locate(key).argument == "trigger_rule":

@@ -1,33 +1,32 @@
 """The worksheet and its answer key, for some lessons or the workshop."""
 
-from collections.abc import Sequence
-from html import escape
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from markupsafe import Markup
+
+from ...course.cases import NO_INSTANCE, RUN_STATES, TASK_STATES
 from ...course.exercises import Exercise
 from ...course.lessons import SOURCES, Lesson, lessons
 from ...course.progress import COURSE_VERSIONS
-from ...course.sheets import states_for
 from ...dag.errors import LabError
 from ...engine.versions import NEWEST
 from ...why.words import listing
 from .answers import answer
 from .page import Page
-from .questions import BLANK, question
+from .questions import question
+from .templates import Macros
 
-HOW = (
-    f"<p>Name {BLANK}{BLANK}</p><p class='tl-note'>"
-    f"A task is {listing(states_for('a task')[:-1], 20, 'or')}, or it has no instance. "
-    f"A DAG run is {listing(states_for('run'), last='or')}. "
-    "A repair must meet its goals on other nights too, not only on the one that is drawn.</p>"
-)
+HTML = Macros("worksheet.html")
+HOW_TO_ANSWER = HTML.how_to_answer([s for s in TASK_STATES if s != NO_INSTANCE], RUN_STATES)
 
 
 def chosen(typed: Sequence[str]) -> dict[str, Lesson]:
     """The lessons that were typed as "3", "03" or "03_branching", in the course's order."""
     known = lessons() | {path.stem: Lesson(path) for path in SOURCES.glob("workshop*.md")}
     wanted, way_out = set(), f"Choose from {', '.join(known)}."
-    if not (words := " ".join(typed).replace(",", " ").split()):
+    words = " ".join(typed).replace(",", " ").split()
+    if not words:
         raise LabError(f"Name a lesson after --lessons. {way_out}")
     for word in words:
         name = Path(word).stem.lower() if word.endswith((".ipynb", ".md")) else word.lower()
@@ -46,21 +45,20 @@ def write_worksheet(folder: Path, typed: Sequence[str] = (), airflow: str = NEWE
     if folder.is_file():
         raise LabError(f"{folder} is a file. Name a folder for the worksheet and its key.")
     some = chosen(typed) if typed else {}
-    questions = answers = ""
-    for lesson in (some or lessons()).values():
-        if tasks := exercises_of(lesson):
-            title = f"<h2>{escape(lesson.title)}</h2>"
-            questions += f"<article>{title}{''.join(question(t, airflow) for t in tasks)}</article>"
-            answers += f"<article>{title}{''.join(answer(t, airflow) for t in tasks)}</article>"
     # The names tell one choice from another, so that a folder can hold several handouts.
     ending = "".join(f"-{part}" for part in some)
     ending += "" if airflow == NEWEST else f"-airflow-{airflow}"
-    written = []
-    for name, text in {"worksheet": HOW + questions, "answer key": answers}.items():
-        path = folder / f"{name.replace(' ', '-')}{ending}.html"
+
+    def write(name: str, introduction: str, section: Callable[[Exercise, str], Markup]) -> Path:
         title = f"Trigger Lab {name} · Airflow {airflow}"
-        written.append(Page(f"<h1>{title}</h1>{text}").save(path, title))
-    return written
+        parts = [
+            (lesson.title, [section(each, airflow) for each in exercises_of(lesson)])
+            for lesson in (some or lessons()).values()
+        ]
+        page = Page(HTML.handout(title, introduction, parts))
+        return page.save(folder / f"{name.replace(' ', '-')}{ending}.html", title)
+
+    return [write("worksheet", HOW_TO_ANSWER, question), write("answer key", "", answer)]
 
 
 def exercises_of(lesson: Lesson) -> list[Exercise]:
