@@ -83,7 +83,7 @@ def judge(edits, airflow):
 def test_the_file_has_fifteen_tasks_and_its_test_run_meets_every_goal():
     run = CAPSTONE.play(CAPSTONE.scenario("3.4"))
     assert len(read(CAPSTONE.dag)[0].tasks) == 15
-    assert all(holds(run) for holds in CAPSTONE.goals.values())
+    assert all(goal.holds(run) for goal in CAPSTONE.goals.values())
 
 
 @each_version
