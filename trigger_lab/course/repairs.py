@@ -16,8 +16,9 @@ from ..panels import choices
 from ..possibilities import mixes, outcomes_of
 from ..run import Run, play
 from ..why.explanation import gaps, own_imports
+from ..why.settings import setting_in_words
 from ..why.words import names
-from .cases import Case, Settings, dags_in, in_words, name_of_run, state, subject, task_of
+from .cases import Case, Settings, dags_in, name_of_run, state, subject, task_of
 from .exercises import Answer, Exercise, Feedback, first_comment
 
 MOST_CASES = 3000
@@ -88,7 +89,8 @@ class Change(Exercise, Case):
         if isinstance(self.solution, str):
             return {"dag": self.solution}, self.cell(self.solution)
         start = self.scenario(airflow)
-        return self.solution, "; ".join(in_words(start, *s) for s in self.solution.items()) + "."
+        clauses = [setting_in_words(start, key, value) for key, value in self.solution.items()]
+        return self.solution, "; ".join(clauses) + "."
 
     def cell(self, code: str) -> str:
         """The whole cell that answers this exercise with that DAG file."""
@@ -129,7 +131,8 @@ class Fix(Change):
             run = self.play(scenario.changed(mix))
             for words, goal in self.goals.items():
                 if not holds(goal.holds, run):
-                    return self._missed(words, circumstances(scenario, mix, run, in_words), run)
+                    when = circumstances(scenario, mix, run, setting_in_words)
+                    return self._missed(words, when, run)
         return None
 
     def _missed(self, words: str, when: str, run: Run) -> Feedback:

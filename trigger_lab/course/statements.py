@@ -6,8 +6,8 @@ from typing import Any
 
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
+from ..why.settings import setting_in_words
 from ..why.words import clock, html
-from .cases import in_words
 from .exercises import Exercise, Mystery, Predict
 from .repairs import Fix, Reach
 
@@ -42,7 +42,7 @@ def _of_one(case: Scenario, is_drawn: bool = True) -> str:
 
 
 def _clauses(case: Scenario, keys: Sequence[Key]) -> str:
-    return "; ".join(in_words(case, key, case.get(key)) for key in keys)
+    return "; ".join(setting_in_words(case, key, case.get(key)) for key in keys)
 
 
 def _notable_outcomes(case: Scenario) -> list[str]:

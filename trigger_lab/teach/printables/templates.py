@@ -1,4 +1,4 @@
-"""Loads the .html files of this folder. Each holds the macros of the module of its name."""
+"""Loads the .html files of this folder. Each has the macros of the module with its name."""
 
 from collections.abc import Callable
 from pathlib import Path
