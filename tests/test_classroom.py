@@ -14,9 +14,9 @@ from tests.course import check, text
 from tests.lessons import run_magic
 from trigger_lab import DAG, LabError, Task, cli
 from trigger_lab.course import board, exercise, join_class, poll, predict, progress, sharing
-from trigger_lab.course.classroom.files import LARGEST, Room
-from trigger_lab.course.classroom.results import place, results
 from trigger_lab.course.lessons import DEFINED, find
+from trigger_lab.teach.classroom.files import LARGEST, Room
+from trigger_lab.teach.classroom.results import place, results
 
 NIGHT = "00.the_night"
 
@@ -218,6 +218,14 @@ def test_answers_in_code_are_grouped_by_their_goal_and_repairs_are_put_in_words(
     in_code, repaired = results(Room([room]).learners)
     assert in_code.wrong == 2 and in_code.wrong_answer.startswith("misses “publish does not run")
     assert "repairs: mark balance successful in run 2" in repaired.wrong_answer
+
+
+def test_a_missed_goal_is_found_in_lines_with_and_without_the_key_for_it(room):
+    told = "Think of “done”. This goal is missed when `a` fails: “`b` is “fine””. See `b`."
+    hand_in(room / "old.jsonl", {"exercise": "own.c", "told": told})
+    hand_in(room / "new.jsonl", {"exercise": "own.c", "told": "Other.", "goal": "`b` is “fine”"})
+    [row] = results(Room([room]).learners)
+    assert (row.wrong_answer, row.wrong) == ("misses “b is “fine””", 2)
 
 
 def test_a_poll_works_by_show_of_hands(room):
