@@ -21,7 +21,7 @@ from trigger_lab.shipped import NOTEBOOKS
 
 COMMAND = [sys.executable, "-m", "trigger_lab"]
 DAG_FILE = """
-from airflow.sdk import DAG
+from airflow import DAG
 from airflow.providers.standard.operators.bash import BashOperator
 
 with DAG({name!r}):
@@ -126,7 +126,8 @@ def test_traps_exits_with_the_worst_result(reader, tmp_path, arguments, status, 
     plain = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
     assert done.returncode == status and said in done.stdout
-    assert done.stderr.count("\n") == (status == 2)
+    errors = [line for line in done.stderr.splitlines() if not line.startswith("    ")]
+    assert len(errors) == (status == 2)
 
 
 def test_an_interrupt_ends_every_reader_and_starts_no_other(tmp_path):

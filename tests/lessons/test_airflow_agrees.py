@@ -58,7 +58,7 @@ def test_an_exercise_reads_an_answer_with_its_own_airflow(tmp_path):
     assert feedback_on("13.monday", code)[0].right
     old = code.replace("schedule=", "schedule_interval=")
     refused = run_magic(f"%%dag --exercise 13.monday\n{old}")
-    assert "Airflow 3.4 does not take `schedule_interval`" in str(sheet(refused).unread)
+    assert "Airflow 3.4 does not take `schedule_interval`" in str(refused.error)
     (tmp_path / "sales.py").write_text(old)
     panel = exercise("13.monday", load(tmp_path / "sales.py")["sales"])
     panel.act("check")

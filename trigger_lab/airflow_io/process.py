@@ -15,6 +15,7 @@ from typing import Any, cast
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
 from ..dag.errors import LabError
+from .reader.apart import CAN_FORK
 from .reader.report import Job, Report
 
 START = Path(__file__).with_name("start.py")
@@ -29,6 +30,16 @@ def environment() -> dict[str, str]:
         entries = found["PYTHONPATH"].split(os.pathsep)
         found["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
     return found
+
+
+def _end(processes: list[Any]) -> None:
+    """Parents come first: a file that outlived its child would go on, and report half its work."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+            if CAN_FORK:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)  # those whose own parent has ended
 
 
 class Stopped(LabError):
@@ -75,12 +86,11 @@ class Reader:
     def kill(self) -> None:
         """End it, with any process that a file started."""
         with suppress(psutil.NoSuchProcess):
-            # Parents first: a file that outlived its child would go on, and report half its work.
-            for process in [self.process, *self.process.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-                with suppress(OSError, AttributeError):  # Windows has no process groups
-                    os.killpg(process.pid, signal.SIGKILL)  # those whose own parent has ended
+            family = self.process.children(recursive=True)
+            if CAN_FORK and family:  # the reader collects its copy, or that would stay a zombie
+                _end(family)
+                psutil.wait_procs(family[:1], timeout=1)
+            _end([self.process, *family])
 
     def _time_out(self) -> None:
         self.is_late = self.is_used_up = True
