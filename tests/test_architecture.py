@@ -17,7 +17,7 @@ import trigger_lab.course
 from trigger_lab.work.traps import Finding, Findings
 
 PACKAGE = Path(trigger_lab.__file__).parent
-ROOMS = ["shipped", "dag", "files", "engine", "why", "pictures", "airflow_io", "run", "real_runs"]
+ROOMS = ["shipped", "dag", "files", "engine", "why", "pictures", "dagfile", "run"]
 ROOMS += ["progress_bar", "possibilities", "what_if", "goals"]
 ROOMS += ["panels", "course", "teach", "work", "copying", "opening", "setup_check", "magic"]
 ROOMS += ["__init__", "cli", "__main__"]
@@ -125,7 +125,7 @@ print(*loaded())
     env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
     in_lessons, later = (set(line.split()) for line in printed.decode().splitlines()[-2:])
-    assert "course" in in_lessons and in_lessons.isdisjoint(["teach", "work", "real_runs"])
+    assert "course" in in_lessons and in_lessons.isdisjoint(["teach", "work"])
     assert later - in_lessons == {"teach"}
 
 

@@ -18,7 +18,7 @@ from trigger_lab import (
     what_if,
 )
 
-from .shapes import chain_of
+from tests.shapes import chain_of
 
 
 def orders(rule="all_done", **arguments):

@@ -1,4 +1,4 @@
-from .airflow_io.load import load as load
+from .dagfile.load import load as load
 from .dag.dag import DAG as DAG
 from .engine.decide import decide as decide
 from .dag.errors import LabError as LabError, NotModelled as NotModelled
@@ -15,7 +15,7 @@ from .dag.wiring import chain as chain
 from .run import Run as Run, simulate as simulate, to_airflow as to_airflow
 from .what_if import WhatIf as WhatIf, what_if as what_if
 from .goals import Counterexample as Counterexample, assert_always as assert_always
-from .real_runs import Replay as Replay, replay as replay
+from .work.real_runs import Replay as Replay, replay as replay
 from .work.traps import traps as traps
 from .panels.chooser import choose_rule as choose_rule
 from .panels.explorer import explore_rules as explore_rules

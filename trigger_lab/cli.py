@@ -76,7 +76,7 @@ def report_on_class(folders: list[Path], table: Path | None, names: bool) -> int
 
 
 def explain_real_run(given: Namespace) -> int:
-    from .real_runs import replay
+    from .work.real_runs import replay
 
     options = {name: getattr(given, name) for name in ("user", "allow_http", "timeout", "airflow")}
     real = replay(given.source, given.dag, **options)

@@ -99,8 +99,8 @@ class DagMagic(Magics):
         The cell's top-level code runs, in a process of its own. The code of its tasks never does.
         """
         # The libraries load at the first cell, so that `import trigger_lab` stays quick.
-        from .airflow_io.load import prepare_for_a_cell, read_cell
         from .dag.errors import LabError
+        from .dagfile.load import prepare_for_a_cell, read_cell
 
         try:
             given = parse_argstring(self.dag, line.partition(" #")[0])

@@ -8,11 +8,11 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from .airflow_io.convert import from_airflow
-from .airflow_io.export import export
 from .dag.dag import DAG
 from .dag.errors import LabError, NotModelled, unknown
 from .dag.parameters import check_types
+from .dagfile.convert import from_airflow
+from .dagfile.export import export
 from .engine.plan import Plan
 from .engine.scenario import Repair, Scenario
 from .engine.scheduler import Scheduler

@@ -7,7 +7,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from timeit import repeat, timeit
 
-from tests.airflow.real import ask, environment, write
+from tests.dagfile.real import ask, environment, write
 from tests.shapes import mixed
 from trigger_lab import DAG, Branch, Task, load, simulate, to_airflow
 

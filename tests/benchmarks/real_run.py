@@ -5,8 +5,8 @@ import statistics
 import time
 from tempfile import TemporaryDirectory
 
-from tests.real_runs.mock import instances_path
-from tests.real_runs.servers import running
+from tests.work.real_runs.mock import instances_path
+from tests.work.real_runs.servers import running
 from trigger_lab import replay
 
 BIG = """

@@ -8,8 +8,8 @@ import time
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from tests.airflow.real import environment, write
 from tests.benchmarks.against_airflow import ratio
+from tests.dagfile.real import environment, write
 from tests.shapes import mixed
 from trigger_lab import traps, what_if
 

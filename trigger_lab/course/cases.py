@@ -7,9 +7,9 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from ..airflow_io.load import read_cell
 from ..dag.dag import DAG
 from ..dag.states import FAILED, FINAL, NONE, RUNNING, SUCCESS, State
+from ..dagfile.load import read_cell
 from ..engine.scenario import Scenario
 from ..run import Run, play, scenario_of
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from ..airflow_io.export import export
 from ..dag.errors import LabError, unknown
+from ..dagfile.export import export
 from ..engine.decide import decide
 from ..engine.plan import Plan
 from ..run import Run

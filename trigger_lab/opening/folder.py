@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..airflow_io.folders import surroundings
+from ..dagfile.folders import surroundings
 from ..shipped import NOTEBOOKS
 
 CODE = (".py", ".pyw", ".pyc", ".pyd", ".so")

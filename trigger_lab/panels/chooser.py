@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..airflow_io.source import literal
 from ..dag.trigger_rule import known_rule
+from ..dagfile.source import literal
 from ..engine.rules import TABLE
 from ..engine.versions import NEWEST, VERSIONS, Version, get_version
 from ..run import scenario_of

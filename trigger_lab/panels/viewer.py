@@ -5,9 +5,9 @@ from html import escape
 from math import inf
 from typing import Any
 
-from ..airflow_io.export import export
 from ..dag.errors import LabError
 from ..dag.states import FAILED, SUCCESS
+from ..dagfile.export import export
 from ..pictures.grid import draw_grid
 from ..pictures.run_graph import RunGraph
 from ..pictures.shapes import Picture

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..airflow_io.load import read
-from ..airflow_io.readers import Readers
 from ..dag.dag import DAG
 from ..dag.errors import LabError
+from ..dagfile.load import read
+from ..dagfile.readers import Readers
 from ..engine.scenario import Scenario
 from ..progress_bar import Progress, ProgressBar
 from ..run import scenario_of
