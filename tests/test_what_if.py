@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.shapes import chain_of
 from trigger_lab import (
     DAG,
     Branch,
@@ -17,8 +18,6 @@ from trigger_lab import (
     simulate,
     what_if,
 )
-
-from tests.shapes import chain_of
 
 
 def orders(rule="all_done", **arguments):

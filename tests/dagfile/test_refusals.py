@@ -219,3 +219,22 @@ def test_a_missing_package_in_a_type_is_no_caveat():
     head = "from typing import Optional, Union\nimport pandas as pd\nRows = Optional[pd.Series]\n"
     code = "    def a(x: Union[pd.DataFrame, None] = None) -> Union[pd.Series, pd.Index]: pass\n"
     assert read_cell(f"{head}{OLD}{code}    task(a)()")["d"].caveats == ()
+
+
+def test_what_goes_wrong_only_in_a_run_is_simulated_so_and_named(reader, tmp_path):
+    code = """    def no_context(): pass
+    def sets():
+        global LATER
+        LATER = 1
+    def typo(): print(f"{nowhere}")
+    def maybe(): return LATER or nowhere
+    def card(): pass
+    def pick(): return card
+    task(typo)(), task(maybe)(), task(sets, on_failure_callback=no_context)()
+    task.branch(pick)() >> task(card)()
+"""
+    with pytest.warns(UserWarning, match="fails at nowhere|returns card|cannot call"):
+        dag = load(write(tmp_path, {"d": OLD + code})["d"], reader, 600)["d"]
+    failed = [name for name, state in simulate(dag).states.items() if state == "failed"]
+    assert (failed, len(dag.caveats)) == (["typo", "pick"], 3)
+    assert not dag.get_task("sets").on_failure_callback

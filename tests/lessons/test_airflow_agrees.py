@@ -7,6 +7,7 @@ from tests.lessons import run_magic
 from trigger_lab import load
 from trigger_lab.course import exercise, progress
 from trigger_lab.course.lessons import find
+from trigger_lab.panels.parts import alert
 
 RAISES = 'raise RuntimeError("a task of this run failed")'
 HELPERS = """import sys
@@ -76,3 +77,35 @@ def test_a_learner_on_airflow_2_can_use_its_arguments_and_is_given_its_imports(m
         "from airflow import DAG\nfrom airflow.decorators import task",
     )
     assert "task_concurrency" in old and feedback_on("06.after_the_outage", old)[0].right
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("08.silent_pager", "(context)", "()", "one parameter, as in `def alert(context):`"),
+        (
+            "03.refunds",
+            "def method():",
+            "def method():\n        return card",
+            "must return a task's id, in quotes",
+        ),
+        (
+            "04.backup",
+            '"Copying the database"',
+            "datetime.now()",
+            "`from datetime import datetime`",
+        ),
+        ("04.backup", 'print("Copying', 'prnt("Copying', "fails at `prnt`"),
+    ],
+)
+def test_an_answer_that_imports_and_then_goes_wrong_is_not_right(name, old, new, words):
+    assert old in find(name).solution
+    feedback, _ = feedback_on(name, find(name).solution.replace(old, new))
+    assert feedback.right is False and words in feedback.text
+
+
+def test_a_missing_import_gets_its_line_and_the_quote_stands_apart():
+    code = find("04.backup").solution.replace('"one_failed"', "TriggerRule.ONE_FAILED")
+    shown = alert(run_magic(f"%%dag --exercise 04.backup\n{code}").error)
+    assert "<pre>@task(trigger_rule=TriggerRule.ONE_FAILED)</pre>" in shown
+    assert "<code>from airflow.sdk import TriggerRule</code>" in shown

@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 
 from tests.lessons import FOLDER, cells
+from tests.test_docs import ROOT
 from tests.work.brute_force import random_dag, wrongly_called_dead
 from trigger_lab import (
     DAG,
@@ -26,8 +27,6 @@ from trigger_lab import (
 )
 from trigger_lab.dagfile.load import read_cell
 from trigger_lab.work.traps import CHECKS, KINDS, UPGRADE_CHECKS
-
-from tests.test_docs import ROOT
 
 JOIN = "none_failed_min_one_success"
 

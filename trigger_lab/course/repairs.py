@@ -192,6 +192,8 @@ class FixCode(Fix):
         required = self.required()
         self._check_shape(scenario, required)
         check_callbacks(scenario.dag)
+        for fault in scenario.dag.origin.faults:
+            raise LabError(fault)
         if scenario.dag.upgrade_notes and scenario.airflow >= "3":
             raise LabError(scenario.dag.upgrade_notes[0])
         # Sleeping is no way to win a race: the exercise says how long its tasks take.

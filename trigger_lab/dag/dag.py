@@ -201,6 +201,6 @@ class DAG(Arguments, Graph):
         if setups and not task.is_teardown:
             raise Refused(
                 f"Airflow refuses this DAG: {name} directly follows the setup {setups[0]}, so "
-                f"its rule must be all_success, not {rule}.",
+                f"its rule must be all_success, not {rule}. Change the rule, or remove that edge.",
                 [setups[0], name],
             )

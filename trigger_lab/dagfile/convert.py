@@ -16,9 +16,11 @@ from ..dag.mapping import MAX_MAP_LENGTH, USUAL_MAP_LENGTH
 from ..dag.origin import Call, Comment, DagOrigin, TaskOrigin
 from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.versions import get_version, nearest
+from ..why.words import listing
 from .outcomes import Code
 from .reader.describe import describe
 from .reader.report import (
+    NO_FUNCTION,
     DagReport,
     Expansion,
     GroupReport,
@@ -66,8 +68,9 @@ def build(spec: DagReport, release: str, caveats: list[str]) -> DAG:
         dag.validate()
     except Refused as error:
         raise LabError(f"{_blame(spec, error.path)}{error}") from None
-    dag.caveats = (*caveats, *spec["caveats"], *dag.caveats)
-    dag.origin = DagOrigin(
+    dag.caveats = (*caveats, *spec["caveats"], *dag.caveats, *dag.origin.faults)
+    dag.origin = replace(
+        dag.origin,
         is_fully_read=not (caveats or spec["caveats"]),
         comments=[Comment(*comment) for comment in spec["comments"]],
         places={key: Call(*place) for key, place in spec["keys"].items()},
@@ -86,6 +89,7 @@ def _blame(spec: DagReport, path: Any) -> str:
 
 
 def _build(spec: DagReport, release: str) -> DAG:
+    faults = _drop_wrong_callbacks(spec)
     dag = _empty_dag(spec, release)
     codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
     absent = _absent(spec["tasks"])
@@ -93,7 +97,8 @@ def _build(spec: DagReport, release: str) -> DAG:
         name, code = task["task_id"], codes[task["task_id"]]
         _add_task(dag, task, spec["groups"], name in absent)
         dag.task_dict[name].place, dag.task_dict[name].origin = task["place"], _origin(task, code)
-        dag.caveats += tuple(f"{task['place']}: `{name}` {fault}" for fault in code.faults)
+        faults += (f"{task['place']}: `{name}` {fault}" for fault in code.faults)
+    dag.origin = DagOrigin(faults=faults)
     # Children in the order they were made, since a branch picks its first by default.
     dag.add_edges([(p, task["task_id"]) for task in spec["tasks"] for p in task["parents"]])
     _set_outcomes(dag, spec, codes)
@@ -101,6 +106,20 @@ def _build(spec: DagReport, release: str) -> DAG:
     dag.pools = {t.pool: DEFAULT_POOL_SLOTS for t in dag.tasks if t.pool != tasks.Task.pool}
     _fit_durations(dag, codes)
     return dag
+
+
+def _drop_wrong_callbacks(spec: DagReport) -> list[str]:
+    """Airflow logs an error for such a callback and goes on, so no one hears. Gives the faults."""
+    owners = [("the DAG", spec["arguments"])]
+    owners += [(f"`{task['task_id']}`", task["arguments"]) for task in spec["tasks"]]
+    wrong: dict[str, list[str]] = {}
+    for owner, arguments in owners:
+        for name in [n for n in arguments if n.endswith("_callback")]:
+            if arguments[name] == NO_FUNCTION:
+                del arguments[name]
+                wrong.setdefault(name, []).append(owner)
+    advice = "Give it a function with one parameter, as in `def alert(context):`."
+    return [f"Airflow cannot call the `{n}` of {listing(o)}. {advice}" for n, o in wrong.items()]
 
 
 def _empty_dag(spec: DagReport, release: str) -> DAG:

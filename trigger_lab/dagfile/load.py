@@ -13,12 +13,14 @@ from ..dag.dag import DAG
 from ..dag.errors import LabError, suggest
 from ..dag.origin import Call
 from ..dag.wiring import LIST_TO_LIST
+from ..engine.versions import nearest
 from ..why.words import counted, listing, plain
 from . import folders
 from .convert import build
 from .process import Reader, environment
 from .reader.report import DagReport, ErrorReport, Report
 from .readers import LACKS, PathLike, Readers, job
+from .stand_in.tables import define
 
 Found = dict[str, DAG] | LabError  # in one file
 CELL = "Cell"
@@ -141,7 +143,7 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
     """The DAGs in a reader's report, or its error with a way out."""
     lacking = plain(" ".join(report["missing"][-3:]))
     if report["error"]:
-        raise LabError(_message(report["error"], lacking))
+        raise LabError(_message(report["error"], lacking, nearest(report["version"])))
     if not report["dags"]:
         way_out = "Make one with `with DAG(...)`, or call its @dag function at the top level."
         cause = plain(" ".join(report["caveats"][:3])) or lacking
@@ -154,7 +156,7 @@ def dags_of(report: Report, name: str) -> dict[str, DAG]:
     return dags
 
 
-def _message(error: ErrorReport, lacking: str) -> str:
+def _message(error: ErrorReport, lacking: str, release: str) -> str:
     """`lacking` names the packages and Variables for which placeholders stood."""
     text, hint = error["text"], ""
     if not error["is_explained"]:
@@ -162,6 +164,8 @@ def _message(error: ErrorReport, lacking: str) -> str:
         hint = next((hint for sign, hint in HINTS.items() if sign in text), "")
     if lacking and not hint and error["type"] in FROM_PLACEHOLDERS:
         hint = f"This may be the cause: {lacking}"
+    if error["undefined"] and not hint:
+        hint = define(error["undefined"], release)
     quote = error["quote"] and f"    {error['quote']}"
     return "\n".join(filter(None, [f"{error['where']}: {text}", quote, hint]))
 

@@ -14,7 +14,7 @@ from ..dag.outcomes import SUCCEEDS, Each, Outcome, PerItem, PerRun, PerTry, Scr
 from ..dag.states import FAILED, SKIPPED, SUCCESS
 from ..dag.tasks import Branch, Empty, LatestOnly, Sensor, ShortCircuit, Task
 from .reader.report import UNKNOWN, Results, Step, Steps, TaskReport
-from .stand_in.tables import AIRFLOW_2, OPERATORS, fill_in, version
+from .stand_in.tables import OPERATORS, define, fill_in, nearest_table
 
 RAISED = {
     "fail": Outcome(FAILED),
@@ -98,7 +98,7 @@ class Code:
         self.choices = self.choices_among(code["results"].get(self.source))
         self.is_bash = "BashOperator" in self.classes and self.source in ("", "python_callable")
         unfilled = _unfilled(spec, dag)
-        self.faults = list(_faults(code["undefined"], unfilled))
+        self.faults = list(_faults(spec, unfilled, str(dag.airflow)))
         self.body = (Step("raise", "fail"),) if unfilled else self.main_steps()
         self.sleeps = any(step.kind == "sleep" for step in every(self.body))
         self.days = _days_of(dag)
@@ -266,14 +266,17 @@ def _unfilled(spec: TaskReport, dag: DAG) -> list[str]:
     # The class of a provider or of the user may fill in more.
     if not (spec["code"]["unfilled"] and OPERATORS.get(spec["classes"][0], {}).get("core")):
         return []
-    airflow = version(max(str(dag.airflow), AIRFLOW_2))
+    airflow = nearest_table(str(dag.airflow))
     return [name for name in spec["code"]["unfilled"] if not airflow.fills_in(name)]
 
 
-def _faults(undefined: list[str], unfilled: list[str]) -> Iterator[str]:
+def _faults(spec: TaskReport, unfilled: list[str], release: str) -> Iterator[str]:
     """Why a task fails that its author did not write to fail."""
-    for name in undefined:
-        yield f"raises {name}, which the file does not import. So it fails, and does not skip."
+    for name in spec["code"]["undefined"]:
+        advice = define(name, release)
+        yield f"fails at `{name}`, which the file does not import or define. {advice}"
+    for name in spec["code"]["returns_tasks"] if "BranchMixIn" in spec["classes"] else ():
+        yield f"fails when it returns `{name}`. A branch must return a task's id, in quotes."
     for name in unfilled[:1]:
         yield f"fails when it runs: its function gets no `{name}`. {fill_in(name)}"
 

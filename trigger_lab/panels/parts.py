@@ -87,4 +87,6 @@ def explanation(why: Explanation, tasks: Container[str]) -> str:
 
 def alert(error: Exception) -> str:
     text = error if isinstance(error, LabError) else f"Trigger Lab went wrong: {error!r}"
-    return render("alert", text=text)
+    # An error in a user's file quotes the line at fault, with an indent.
+    lines = [(line.strip(), line.startswith("    ")) for line in str(text).split("\n")]
+    return render("alert", lines=lines)

@@ -87,6 +87,8 @@ class Body:
 
     def how_it_raises(self, line: ast.stmt) -> str | None:
         """The way in which this statement raises, if it always does."""
+        if self.function.undefined_in(line):
+            return "fail"
         if isinstance(line, ast.Raise):
             return self.function.raised(line)
         if isinstance(line, ast.Assert):
@@ -106,6 +108,8 @@ class Body:
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("PokeReturnValue"):
             done = [*node.args, *(each.value for each in node.keywords if each.arg == "is_done")]
             node = done[0] if done else node
+        if self.function.is_a_task(node):
+            return Step("return", True)  # like a task, this is true, and is no task id
         value = literal(node)
         if node is None or value is not NOTHING:
             return Step("return", value)

@@ -4,23 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
+from inspect import signature
 from itertools import islice
+from types import FunctionType
 from typing import Any
 
 from .attributes import attribute, parameters, raw
 from .code import describe_code
 from .comments import comments, key_places
 from .places import CALLS, LOST_RULES, MADE_AT, WIRED_AT
-from .report import DagReport, Expansion, GroupReport, ListReport, Names, ScheduleReport, TaskReport
+from .report import (
+    NO_FUNCTION,
+    DagReport,
+    Expansion,
+    GroupReport,
+    ListReport,
+    Names,
+    ScheduleReport,
+    TaskReport,
+)
 from .sources import SOURCES
+
+
+def _can_be_called(function: Any, name: str) -> bool:
+    """Not by `callable`: a notifier whose base class is not installed would fail that."""
+    if type(function) is FunctionType and name.endswith("_callback"):
+        try:
+            signature(function, follow_wrapped=False).bind("the context")
+        except TypeError:
+            return False
+    return type(function) not in (str, int, float, bool, dict)
 
 
 def plain(name: str, value: Any) -> Any:
     if name.endswith(("_callback", "_execute")):
         functions = value if isinstance(value, (list, tuple)) else [value]
-        # Not by `callable`: a notifier whose base class is not installed would fail that.
-        is_data = any(type(each) in (str, int, float, bool, dict) for each in functions)
-        return ("no function" if is_data else True) if value else None
+        is_usable = all(_can_be_called(each, name) for each in functions)
+        return (is_usable or NO_FUNCTION) if value else None
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, datetime):

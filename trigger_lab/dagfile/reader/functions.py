@@ -13,7 +13,7 @@ from typing import Any
 
 from .outlines import bind_import, is_outline
 from .places import is_users
-from .sources import NOTHING, literal, statements
+from .sources import NOTHING, literal, nodes_in, statements
 
 RAISES = {
     "AirflowSkipException": "skip",
@@ -22,6 +22,20 @@ RAISES = {
 }
 EXITS = ("sys.exit", "exit", "quit", "SystemExit")
 LEAVES = re.compile(r"((sys|os)\.)?_?exit|quit|.+\.defer")  # these end a try with no `raise`
+# All parts of these are evaluated at once.
+EAGER: tuple[type, ...] = (
+    ast.Expr,
+    ast.Assign,
+    ast.Return,
+    ast.Raise,
+    ast.Call,
+    ast.keyword,
+    ast.Attribute,
+)
+EAGER += (ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare, ast.JoinedStr, ast.FormattedValue)
+EAGER += (ast.List, ast.Tuple, ast.Dict)
+OF_A_VIRTUALENV = ("virtualenv_string_args",)  # Airflow defines it there
+OF_TASKS = {"function", "TaskFunction", "_TaskDecorator", "XComArg", "BaseOperator"}
 
 
 class Function:
@@ -85,7 +99,20 @@ class Function:
             return False
         is_local = node.id in code.co_varnames + code.co_cellvars + code.co_freevars
         is_starred = getattr(outside.get("__builtins__"), "starred", None)
-        return not (is_local or is_starred or is_outline(outside))
+        if is_local or is_starred or is_outline(outside) or node.id in OF_A_VIRTUALENV:
+            return False
+        declared = (line for line in nodes_in(code.co_filename) if isinstance(line, ast.Global))
+        return not any(node.id in line.names for line in declared)
+
+    def undefined_in(self, line: ast.stmt) -> list[str]:
+        """The undefined names that this statement is sure to ask for."""
+        names = (node for node in _always_evaluated(line) if isinstance(node, ast.Name))
+        return [name.id for name in names if self.is_undefined(name)]
+
+    def is_a_task(self, node: ast.expr | None) -> bool:
+        """Whether this names a task, its function or its result."""
+        value = self.value(node) if isinstance(node, ast.Name) else None
+        return any(kind.__name__ in OF_TASKS for kind in type(value).__mro__)
 
     def helper(self, node: ast.expr) -> Function | None:
         """The function or the method of the user's that this names. For a class, its __init__."""
@@ -135,14 +162,41 @@ class Function:
         dead = {node for each in ifs for line in each.body for node in ast.walk(line)}
         return "skip" in self.raises([node for node in self.nodes if node not in dead], set())
 
-    def undefined_skips(self) -> list[str]:
-        """Airflow's exception that it raises without an import, so that it fails instead."""
+    def undefined(self) -> list[str]:
+        """The undefined names that fail a task which was not written to fail."""
         classes = filter(None, map(_class_in, self.all(ast.Raise)))
-        undefined = (ast.unparse(each) for each in classes if self.is_undefined(each))
-        return [name for name in undefined if RAISES.get(name) == "skip"]
+        raised = [ast.unparse(each) for each in classes if self.is_undefined(each)]
+        if skips := [name for name in raised if RAISES.get(name) == "skip"]:
+            return skips
+        lines = self.lines or []
+        if lines and isinstance(lines[-1], ast.Raise) and "fail" in self.raised(lines[-1]):
+            return []
+        return [name for line in lines for name in self.undefined_in(line)]
+
+    def returned_tasks(self) -> list[str]:
+        values = (line.value for line in self.all(ast.Return))
+        parts = (part for value in values for part in getattr(value, "elts", [value]))
+        return [ast.unparse(part) for part in parts if self.is_a_task(part)]
 
 
 function_of = cache(Function)
+
+
+def _always_evaluated(node: ast.AST) -> Iterator[ast.AST]:
+    """The parts of a statement that run whenever it does, unless an earlier part raises."""
+    yield node
+    if isinstance(node, (ast.If, ast.While, ast.IfExp, ast.Assert)):
+        parts: list[Any] = [node.test]
+    elif isinstance(node, ast.BoolOp):
+        parts = node.values[:1]
+    elif isinstance(node, ast.For):
+        parts = [node.iter]
+    elif isinstance(node, ast.With):
+        parts = [node.items[0].context_expr]
+    else:
+        parts = list(ast.iter_child_nodes(node)) if isinstance(node, EAGER) else []
+    for part in parts:
+        yield from _always_evaluated(part)
 
 
 def _class_in(line: ast.Raise) -> ast.expr | None:

@@ -39,12 +39,17 @@ def describe_error(error: BaseException) -> ErrorReport:
     return {
         "where": place(lines),
         "line": innermost,
+        "undefined": _undefined_name(error),
         "argument": getattr(error, "argument", ""),
         "quote": _quote(*innermost) if innermost else "",
         "type": type(error).__name__,
         "is_explained": isinstance(error, LabError),
         "text": text,
     }
+
+
+def _undefined_name(error: BaseException) -> str:
+    return (getattr(error, "name", None) or "") if isinstance(error, NameError) else ""
 
 
 def _lines_of(error: BaseException) -> list[Line]:

@@ -52,6 +52,7 @@ class Step(NamedTuple):
 
 
 Steps = tuple[Step, ...]
+NO_FUNCTION = "no function"  # the value of a callback that Airflow cannot call
 UNKNOWN, WORK = Step("unknown"), Step("work")
 
 
@@ -69,7 +70,8 @@ class CodeReport(TypedDict):
     steps: dict[str, Steps]
     results: dict[str, Results]  # only of a task that may choose between its children
     may_skip: bool
-    undefined: list[str]  # AirflowSkipException, if the code raises it with no import
+    undefined: list[str]  # a name that fails the task, because the file lacks it
+    returns_tasks: list[str]  # each name of a task that it returns, where a branch needs an id
     unfilled: list[str]  # the parameters for which the file gives no value
 
 
@@ -133,6 +135,7 @@ class ErrorReport(TypedDict):
     text: str
     is_explained: bool  # the text is ours, and says what to write
     argument: str  # the one at fault, if any
+    undefined: str  # the name of a NameError
     where: str  # the file and line, in words
     line: Line | None
     quote: str  # the text of that line

@@ -16,7 +16,7 @@ from ..reader.places import Repository, is_users, note_lost_rules
 from ..reader.report import Job, Report
 from .dags import DAG
 from .guards import GUARDS, compiled
-from .imports import check_import, check_spelling, import_line
+from .imports import check_import, check_spelling
 from .missing import NO_TASKS, Missing, note_missing
 from .names import Module
 from .operators import READ
@@ -131,7 +131,7 @@ class StandIn:
         return dags
 
     def facts(self) -> Report:
-        own_imports = (import_line(FILE.named, name) for name in FILE.newer_names if FILE.chosen)
+        own_imports = (FILE.named.import_of(name) for name in FILE.newer_names if FILE.chosen)
         return {
             "dags": [],
             "error": None,

@@ -64,7 +64,7 @@ def _mistake(module: str, name: str, error: type[Mistake], airflow: Version) -> 
 def _advice(airflow: Version, module: str, name: str) -> str:
     if name in REMOVED and name not in airflow.homes:
         return REMOVED[name]
-    if line := import_line(airflow, name) or import_line(airflow, RENAMED.get(name, "")):
+    if line := airflow.import_of(name) or airflow.import_of(RENAMED.get(name, "")):
         return f"Write `{line}`."
     if not airflow.has_module(module):
         close = get_close_matches(module, airflow.modules, n=1, cutoff=0.9)
@@ -72,7 +72,7 @@ def _advice(airflow: Version, module: str, name: str) -> str:
     if close := get_close_matches(name, airflow.modules[module].split(), n=1, cutoff=0.8):
         return f"Did you mean `{close[0]}`?"
     if close := get_close_matches(name, airflow.homes, n=1, cutoff=0.85):
-        return f"Did you mean `{import_line(airflow, close[0])}`?"
+        return f"Did you mean `{airflow.import_of(close[0])}`?"
     return _moved(name)
 
 
@@ -80,7 +80,3 @@ def _moved(name: str) -> str:
     if name.endswith(("Operator", "Sensor", "Hook")):
         return f"If a provider has `{name}`, import it from there: `airflow.providers...`."
     return "Check the spelling, and the version of Airflow that the file is for."
-
-
-def import_line(airflow: Version, name: str) -> str:
-    return f"from {airflow.homes[name]} import {name}" if name in airflow.homes else ""

@@ -8,7 +8,7 @@ from ...dag.groups import where
 from ..reader.mistakes import Mistake, is_in_conditional_import
 from ..reader.places import here
 from ..reader.report import Line
-from .tables import AIRFLOW_2, NEWEST, Version, version
+from .tables import AIRFLOW_2, NEWEST, Version, nearest_table, version
 
 FOR_AIRFLOW_3 = (
     "The imports of this file are those of Airflow 2. If it is for Airflow 3, import from "
@@ -41,8 +41,7 @@ class Reading:
 
     @property
     def named(self) -> Version:
-        """We have no table for Airflow 1, whose files mostly import on Airflow 2."""
-        return version(self.chosen if self.chosen and self.chosen >= "2" else AIRFLOW_2)
+        return nearest_table(self.chosen or AIRFLOW_2)
 
     @property
     def version(self) -> Version:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from functools import cache
 from typing import Any
 
@@ -37,6 +38,13 @@ class Version:
 
     def __str__(self) -> str:
         return f"Airflow {self.name}"
+
+    def import_of(self, name: str) -> str:
+        """The line that imports this name, if it is one of Airflow's or a usual one."""
+        home = "datetime" if name in ("datetime", "timedelta") else self.homes.get(name)
+        if name in sys.stdlib_module_names and not home:
+            return f"import {name}"
+        return f"from {home} import {name}" if home else ""
 
     def fills_in(self, parameter: str) -> bool:
         """Whether a task's function may get this from the context. `loop` is there in a loop."""
@@ -75,6 +83,17 @@ def fill_in(parameter: str) -> str:
     if parameter in ("context", "kwargs"):
         return f"To get Airflow's context, write `**{parameter}`, with two stars."
     return "Pass a value for it, or remove that parameter."
+
+
+def define(name: str, release: str) -> str:
+    """Advice for a name that a file uses and lacks."""
+    line = nearest_table(release).import_of(name)
+    return f"Add `{line}` at the top." if line else "Check its spelling, or define it."
+
+
+def nearest_table(release: str) -> Version:
+    """We have no table for Airflow 1, whose files mostly import on Airflow 2."""
+    return version(max(release, AIRFLOW_2))
 
 
 version = cache(Version)
