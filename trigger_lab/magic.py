@@ -81,7 +81,7 @@ class DagMagic(Magics):
     @argument(
         "name", nargs="?", help="a variable to hold the DAG. For several, it holds a dict by id"
     )
-    @argument("--airflow", help="the version to simulate, such as 2.11 (default: by the imports)")
+    @argument("--airflow", help="the version that reads it, such as 2.11 (default: by the imports)")
     @argument("--id", help="which DAG, if the cell makes several")
     @argument("--explain", metavar="TASK", help="the task to explain first, or run")
     @argument(
@@ -102,17 +102,7 @@ class DagMagic(Magics):
         from .dag.errors import LabError
         from .dagfile.load import prepare_for_a_cell, read_cell
 
-        try:
-            given = parse_argstring(self.dag, line.partition(" #")[0])
-        except ValueError:
-            raise LabError("The line with %%dag opens a quote. Close it, or remove it.") from None
-        for name, value in vars(given).items():  # IPython leaves the quotes on
-            if isinstance(value, str):
-                setattr(given, name, value.strip("'\""))
-            elif isinstance(value, list):
-                setattr(given, name, [word.strip("'\"") for word in value])
-        if given.name and (iskeyword(given.name) or not given.name.isidentifier()):
-            raise LabError(f"{given.name!r} is no name for a variable. An option starts with --.")
+        given = _options(self.dag, line)
         try:
             if any(text.startswith("%%dag") for text in cell.splitlines()):
                 raise LabError("The cell has a second line with %%dag, so delete that line.")
@@ -134,6 +124,23 @@ class DagMagic(Magics):
             return unanswered(given.exercise, error, cell)
         finally:
             prepare_for_a_cell()
+
+
+def _options(magic: Any, line: str) -> Namespace:
+    from .dag.errors import LabError
+
+    try:
+        given: Namespace = parse_argstring(magic, line.partition(" #")[0])
+    except ValueError:
+        raise LabError("The line with %%dag opens a quote. Close it, or remove it.") from None
+    for name, value in vars(given).items():  # IPython leaves the quotes on
+        if isinstance(value, str):
+            setattr(given, name, value.strip("'\""))
+        elif isinstance(value, list):
+            setattr(given, name, [word.strip("'\"") for word in value])
+    if given.name and (iskeyword(given.name) or not given.name.isidentifier()):
+        raise LabError(f"{given.name!r} is no name for a variable. An option starts with --.")
+    return given
 
 
 def _version(given: Namespace) -> str | None:

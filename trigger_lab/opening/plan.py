@@ -84,16 +84,24 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
         return None
 
     reasons = [doubt or waits(index, source) for index, (_, source) in enumerate(cells)]
-    running = [cell for cell, reason in zip(cells, reasons, strict=True) if not reason]
-    lacks_imports = running and running[0] != code[0] and not LOADS_AN_EXAMPLE.search(code[0][1])
-    newer = list(takewhile(Path.exists, islice(places(path), 1, None)))
-    heading = NEWER.format(newer[-1].name) if newer else ""
+    imports = missing_imports(cells, reasons, code[0])
     unfold = [index for index in range(len(cells)) if index not in shipped]
     answers = {index: cells[index][1] for index in unfold if not doubt}
-    imports = code[0][1] if lacks_imports else ""
     return Opening(
-        reasons, unfold, stand_ins(answers, code), {} if doubt else lost, imports, heading
+        reasons, unfold, stand_ins(answers, code), {} if doubt else lost, imports, heading_of(path)
     )
+
+
+def missing_imports(cells: list[Cell], reasons: list[str | None], first: Cell) -> str:
+    """The lesson's first cell as shipped, if other cells will run without it."""
+    running = [cell for cell, reason in zip(cells, reasons, strict=True) if not reason]
+    is_missing = running and running[0] != first and not LOADS_AN_EXAMPLE.search(first[1])
+    return first[1] if is_missing else ""
+
+
+def heading_of(path: Path) -> str:
+    newer = list(takewhile(Path.exists, islice(places(path), 1, None)))
+    return NEWER.format(newer[-1].name) if newer else ""
 
 
 def stand_ins(answers: dict[int, str], code: list[Cell]) -> dict[int, str]:

@@ -93,6 +93,19 @@ def hold_on_run(incident: Incident, run: RunFacts) -> Report | None:
     return _queued(incident, run) if run.state == "queued" and not hold else hold
 
 
+def _held_by_backfill(incident: Incident, text: str, others: str) -> Report | None:
+    """On Airflow 3, a backfill's runs count only against its own limit."""
+    backfill = incident.backfill
+    backfills = page(incident, f"/dags/{incident.dag_id}/backfills", "")
+    if backfill and backfill.is_paused:
+        return Report(f"{text}, as its backfill is paused.", "Unpause the backfill.", backfills)
+    if backfill and (incident.running_runs or 0) >= backfill.max_active_runs:
+        limit = f"its backfill's own `max_active_runs` is {backfill.max_active_runs}"
+        action = "Wait, or see what holds that run. The DAG's limit does not count here."
+        return Report(f"{text}: {limit}, taken by {others}.", action, backfills)
+    return None
+
+
 def _queued(incident: Incident, run: RunFacts) -> Report | None:
     due, own_page = run.run_after or run.logical_date, page_of(incident, run.dag_run_id)
     text = f"The run `{printable(run.dag_run_id)}` is queued"
@@ -101,16 +114,9 @@ def _queued(incident: Incident, run: RunFacts) -> Report | None:
         cause = f"{text} until its {name}, which is {moment(due)}."
         return Report(cause, "Wait, or trigger another run with no date in the future.", own_page)
     others = names([printable(each.dag_run_id) for each in incident.running]) or "other runs"
-    backfill, taken = incident.backfill, incident.running_runs or 0
+    taken = incident.running_runs or 0
     if run.run_type == "backfill" and incident.airflow.number >= (3, 0):
-        backfills = page(incident, f"/dags/{incident.dag_id}/backfills", "")
-        if backfill and backfill.is_paused:
-            return Report(f"{text}, as its backfill is paused.", "Unpause the backfill.", backfills)
-        if backfill and taken >= backfill.max_active_runs:
-            limit = f"its backfill's own `max_active_runs` is {backfill.max_active_runs}"
-            action = "Wait, or see what holds that run. The DAG's limit does not count here."
-            return Report(f"{text}: {limit}, taken by {others}.", action, backfills)
-        return None
+        return _held_by_backfill(incident, text, others)
     most = incident.dag.max_active_runs if incident.dag else None
     if most is None or taken < most:
         return None

@@ -231,20 +231,24 @@ def outcome(task: Task, ti: Instance, run: ByTask, facts: RunFacts) -> Any:
     return PerTry(*["failed"] * (tries - 1), last) if 1 < tries <= task.retries + 1 else last
 
 
+def _spared(task: Task, ti: Instance, run: ByTask) -> list[str]:
+    """The children that this branch or gate did not skip."""
+    children, stored = list(task.dag.children(task.task_id)), ti.decision
+    if stored and stored.followed is not None:
+        return [name for name in children if name in stored.followed]
+    if stored and stored.skipped:
+        return [name for name in children if name not in stored.skipped]
+    if stored and not isinstance(task, Branch):
+        return children
+    return [name for name in children if not _looks_passed_over(task.dag, name, ti, run)]
+
+
 def returned(task: Task, ti: Instance, run: ByTask) -> list[str] | bool | None:
     """What a task that can skip others decided: as stored, or else as its children show."""
     if not isinstance(task, SKIPPERS):
         return None
-    dag, stored = task.dag, ti.decision
+    dag, spared = task.dag, _spared(task, ti, run)
     children = list(dag.children(task.task_id))
-    if stored and stored.followed is not None:
-        spared = [name for name in children if name in stored.followed]
-    elif stored and stored.skipped:
-        spared = [name for name in children if name not in stored.skipped]
-    elif stored and not isinstance(task, Branch):
-        spared = children
-    else:
-        spared = [name for name in children if not _looks_passed_over(dag, name, ti, run)]
     if isinstance(task, Branch):  # a join is spared with the task above it, without being picked
         joins = {name for name in spared if len(dag.parents(name)) > 1}
         below = {n for n in joins if not nx.ancestors(dag.graph, n).isdisjoint(spared)}

@@ -93,16 +93,8 @@ class Origin:
         unsuccessful = {event.ti.task_id for event in events if event.state is not SUCCESS}
         if may_fail_fast(dag) and any(event.state is FAILED for event in events):
             yield "whether the DAG has `fail_fast`"
-        for name, task in dag.task_dict.items():
-            has_bad_parent = not unsuccessful.isdisjoint(dag.parents(name))
-            if task.is_teardown and unsuccessful & {name, *nx.ancestors(dag.graph, name)}:
-                yield f"which setups `{name}` has"
-            if task.is_teardown and task.task_id in unsuccessful:
-                yield f"whether `{name}` has `on_failure_fail_dagrun`"
-            knows_list = task.expands_over and len(dag.parents(name)) == 1
-            needs_list = task.is_mapped and task.trigger_rule != R.ALL_SUCCESS
-            if has_bad_parent and (task.mapped_group or (needs_list and not knows_list)):
-                yield f"how `{name}` is mapped"
+        for task in dag.tasks:
+            yield from _left_out_of(task, unsuccessful)
         showed = {ti.task_id for ti in self.real.values() if ti.decision and ti.decision.skipped}
         for event in events:
             ti = event.ti
@@ -110,3 +102,17 @@ class Origin:
                 yield f"the `timeout` and `soft_fail` of `{ti.name}`"
             if ti.skips and isinstance(ti.task, ShortCircuit) and ti.task_id not in showed:
                 yield f"how far `{ti.name}` skips"
+
+
+def _left_out_of(task: Task, unsuccessful: set[str]) -> Iterator[str]:
+    """What only the DAG file tells of a teardown or a mapped task, where that could matter."""
+    dag, name = task.dag, task.task_id
+    if task.is_teardown and unsuccessful & {name, *nx.ancestors(dag.graph, name)}:
+        yield f"which setups `{name}` has"
+    if task.is_teardown and name in unsuccessful:
+        yield f"whether `{name}` has `on_failure_fail_dagrun`"
+    has_bad_parent = not unsuccessful.isdisjoint(dag.parents(name))
+    knows_list = task.expands_over and len(dag.parents(name)) == 1
+    needs_list = task.is_mapped and task.trigger_rule != R.ALL_SUCCESS
+    if has_bad_parent and (task.mapped_group or (needs_list and not knows_list)):
+        yield f"how `{name}` is mapped"

@@ -76,6 +76,13 @@ def _reply_in(file: Path) -> Reply:
     return reply
 
 
+def _add_decision(rows: list[Reply], xcom: Reply) -> None:
+    """Give a branch's or a gate's stored choice to the task instance that made it."""
+    for row in rows:
+        if all(row.get(key) == xcom.get(key) for key in ("task_id", "map_index")):
+            row["decision"] = xcom["value"]
+
+
 def _assembled(replies: dict[str, list[Reply]]) -> Reply:
     rows, unknown = _instances(replies["task_instances"]), []
     first = rows[0]
@@ -92,9 +99,7 @@ def _assembled(replies: dict[str, list[Reply]]) -> Reply:
     details = next((d for d in replies["is_paused"] if d["dag_id"] == first["dag_id"]), None)
     for xcom in (x for x in replies["key"] if x["key"] == DECISION_KEY):
         if is_ours(xcom, "run_id") or "run_id" not in xcom:
-            for row in rows:
-                if all(row.get(key) == xcom.get(key) for key in ("task_id", "map_index")):
-                    row["decision"] = xcom["value"]
+            _add_decision(rows, xcom)
     guess = {"version": "2.11" if "execution_date" in first else NEWEST}
     release = next(iter(replies["git_version"]), guess)
     lacking = {
