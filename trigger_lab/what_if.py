@@ -109,7 +109,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Difference:
-    """One event that ends differently in two DAGs."""
+    """One event's rows in two DAGs. It is true only if they end differently."""
 
     before: Row
     after: Row
@@ -356,7 +356,10 @@ class WhatIf(list[Row]):
                 yield f"the task `{name}`"
 
     def _compare(self, row: Row, other: WhatIf) -> Difference | None:
-        """The row's event in that table's DAG and in this one. None if it cannot happen there."""
+        """The row's event in that table's DAG and in this one.
+
+        The result is false if both end alike, and None if the event cannot happen there.
+        """
         fitting = {name: value for name, value in row.outcomes.items() if other._fits(name, value)}
         if row.possibility and not row.possibility.outcomes.keys() <= fitting.keys():
             return None

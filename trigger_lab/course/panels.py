@@ -17,10 +17,14 @@ from .repairs import Change, FixCode
 from .sheets import CodeSheet, MysterySheet, TwoSteps, sheet_for
 
 
-def model_for(task: Exercise, own: dict[str, Any] | None = None, drill: str = "") -> Model:
-    sheet = sheet_for(Attempt(task, drill), own)
-    if isinstance(task, Mystery) and isinstance(sheet, MysterySheet) and task.then:
-        return TwoSteps(sheet, task.then)
+def model_for(found: Exercise, from_cell: dict[str, Any] | None = None, drill: str = "") -> Model:
+    """The panel's model for an exercise. A mystery with a repair gets two steps.
+
+    from_cell: the "dag" and the "code" of the learner's cell, which only a repair uses.
+    """
+    sheet = sheet_for(Attempt(found, drill), from_cell)
+    if isinstance(found, Mystery) and isinstance(sheet, MysterySheet) and found.then:
+        return TwoSteps(sheet, found.then)
     return sheet
 
 

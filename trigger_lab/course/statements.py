@@ -28,9 +28,13 @@ def givens(case: Scenario) -> str:
     return text
 
 
-def _of_one(case: Scenario, is_drawn: bool = True) -> str:
-    """What the code of one DAG's tasks does, and its settings."""
-    code, settings = _clauses(case, _notable_outcomes(case)), _given_settings(case, is_drawn)
+def _of_one(case: Scenario, is_main: bool = True) -> str:
+    """What the code of one DAG's tasks does, and its settings.
+
+    is_main: this DAG is the one that is drawn. What its cards show is left out, and the pools
+        and Airflow's settings, which all the DAGs share, are told with it.
+    """
+    code, settings = _clauses(case, _notable_outcomes(case)), _given_settings(case, is_main)
     sentences = ["All code succeeds."]
     if code:
         sentences = [f"If its code runs: {code}. All other code succeeds."]
@@ -58,11 +62,11 @@ def _default_args(case: Scenario) -> dict[str, Any]:
     return {name: value for name, value in case.dag.default_args.items() if name != "duration"}
 
 
-def _given_settings(case: Scenario, is_drawn: bool) -> list[Key]:
+def _given_settings(case: Scenario, is_main: bool) -> list[Key]:
     """Those of the DAG, then of its tasks, then of the Airflow that runs it."""
     keys: list[Key] = [general(n) for n in case.dag.given() if case.today or n not in CALENDAR]
-    keys += _task_arguments(case, OUTCOMES | ON_THE_CARD if is_drawn else OUTCOMES)
-    if is_drawn:  # the DAGs beside it share these
+    keys += _task_arguments(case, OUTCOMES | ON_THE_CARD if is_main else OUTCOMES)
+    if is_main:  # the DAGs beside it share these
         keys += [f"pools.{pool}" for pool in case.pools]
         keys += [general(n) for n in OF_AIRFLOW if getattr(case, n) != getattr(Scenario, n)]
     return keys

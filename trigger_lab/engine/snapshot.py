@@ -106,10 +106,13 @@ class Snapshot:
 
     @property
     def tries(self) -> dict[str, int]:
-        """Each task's try_number: 0 if it was never scheduled."""
-        early = self.plan.version.try_counts_before_retry
+        """Each task's try_number: 0 if it was never scheduled.
+
+        After Airflow 3.1, a task that is up_for_retry already shows the number of its next try.
+        """
+        counts_next_try = self.plan.version.try_counts_before_retry
         return {
-            name: event.try_number + (early and event.state is State.UP_FOR_RETRY)
+            name: event.try_number + (counts_next_try and event.state is State.UP_FOR_RETRY)
             for name, event in self.newest.items()
         }
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import networkx as nx
 
 from ...dag.states import FAILED, FINAL, SUCCESS
-from ...dag.tasks import Empty, ShortCircuit
+from ...dag.tasks import Empty, ShortCircuit, Task
 from ...dag.trigger_rule import R
 from ...engine.attempts import End
 from ...engine.scenario import Scenario
