@@ -204,7 +204,10 @@ class WhatIf(list[Row]):
         return list({_key(each.after.outcomes): each for each in found}.values())
 
     def _differences(self, rows: list[Row], other: WhatIf) -> Iterator[Difference]:
-        """If a task does not start there, the row of its path tells that, and its own need not."""
+        """Each row that ends differently than in `other`.
+
+        An event whose task never starts in `other` is left out: the row of its path shows that.
+        """
         for row in rows:
             found = self._compare(row, other)
             if found and (not row.possibility or row.possibility.task.task_id in found.before.ran):
@@ -266,7 +269,7 @@ class WhatIf(list[Row]):
         return row
 
     def _note_path(self, row: Row) -> None:
-        """The tasks that a row runs with no failure of ours can have their own events in it."""
+        """Keep this row's outcomes as the way to reach each task that it is the first to run."""
         outcomes = row.outcomes
         for name in row.ran.difference(self._path_to):
             self._path_to[name] = outcomes

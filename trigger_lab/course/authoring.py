@@ -1,4 +1,7 @@
-"""One function for each kind of exercise. The course is written with these alone."""
+"""One function for each kind of exercise. The course is written with these alone.
+
+Each builds its exercise at once, and registers it under its name. It is verified when it is shown.
+"""
 
 import re
 import textwrap

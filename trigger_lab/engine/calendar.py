@@ -107,7 +107,7 @@ class Calendar:
             return self._due(self.now)
         if self.dag.airflow:
             return self._ordinary(count)
-        return self._backfill(count)
+        return self._all_due_at_once(count)
 
     def _ordinary(self, count: int) -> list[datetime]:
         """For a loaded DAG: runs from the date on which all its tasks have begun."""
@@ -151,8 +151,11 @@ class Calendar:
             timetable = Every(DAY)  # the same, without loading croniter for every lab
         return list(islice(timetable.ticks(start), count))
 
-    def _backfill(self, count: int) -> list[datetime]:
-        """`runs=`: so many are due at once. Only a catchup=False that is written out drops any."""
+    def _all_due_at_once(self, count: int) -> list[datetime]:
+        """`runs=` for a DAG that was not loaded from a file, and that has no `today`.
+
+        Only a catchup=False that is written out drops any: it keeps the last.
+        """
         dates = self._counted(self.since or self.start or FIRST_DAY, count)
         self.latest, self.catchup = dates[-1], self.dag.catchup is not False
         self.passed_over = count > 1 and not self.catchup
