@@ -33,7 +33,9 @@ def pager_that_ends_in(line):
     return HELPERS + find("04.backup").solution.replace(RAISES, line)
 
 
-@pytest.mark.parametrize("line", ["sys.exit(1)", "give_up()", "raise SystemExit('no')"])
+@pytest.mark.parametrize(
+    "line", ["sys.exit(1)", "give_up()", "send(); sys.exit(1)", "raise SystemExit('no')"]
+)
 def test_a_pager_may_fail_in_any_way(line):
     assert feedback_on("04.backup", pager_that_ends_in(line))[0].right
 

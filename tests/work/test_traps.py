@@ -203,7 +203,7 @@ def test_fail_fast_can_hide_a_failure():
     assert found.kind == "hidden_failure" and "`fail_fast` skips" in found.sentence
 
 
-@pytest.mark.parametrize(("code", "is_unread"), [("print(rows)", False), ("post(rows)", True)])
+@pytest.mark.parametrize(("code", "is_unread"), [("print(rows)", False), ("rows.post()", True)])
 def test_a_hidden_failure_says_what_it_assumes_of_code_that_was_not_read(tmp_path, code, is_unread):
     (tmp_path / "orders.py").write_text(
         "from airflow.sdk import DAG, task\n"

@@ -47,6 +47,15 @@ def steps_of(function: Function, from_context: set[str]) -> Steps:
     return Body(function, from_context).block(function.lines)
 
 
+def unmeant_failures(function: Function) -> list[str]:
+    """The undefined names that fail a task which was not written to fail."""
+    lines, skips = function.lines or [], function.undefined_skips()
+    ending = Body(function, set()).how_it_raises(lines[-1]) if lines else None
+    if skips or ending in ("fail", "fail for good"):
+        return skips
+    return [name for line in lines for name in function.undefined_in(line)]
+
+
 def _is_constant(line: ast.stmt) -> bool:
     return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
 
@@ -76,7 +85,7 @@ class Body:
     def statement(self, line: ast.stmt) -> Steps:
         if isinstance(line, (ast.Pass, ast.Import, ast.ImportFrom)) or _is_constant(line):
             return ()
-        how = self.how_it_raises(line)
+        how = "fail" if self.function.undefined_in(line) else self.how_it_raises(line)
         if how:
             return (self.raising(how),)
         if isinstance(line, ast.Return):
@@ -86,9 +95,7 @@ class Body:
         return self.other(line)
 
     def how_it_raises(self, line: ast.stmt) -> str | None:
-        """The way in which this statement raises, if it always does."""
-        if self.function.undefined_in(line):
-            return "fail"
+        """The way in which this statement is written to raise, if it always does."""
         if isinstance(line, ast.Raise):
             return self.function.raised(line)
         if isinstance(line, ast.Assert):

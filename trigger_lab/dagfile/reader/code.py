@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from .attributes import raw
-from .bodies import steps_of
+from .bodies import steps_of, unmeant_failures
 from .choices import results_of
 from .faults import unfilled_parameters
 from .functions import Function, function_of, methods_of, users_functions
@@ -29,7 +29,7 @@ def describe_code(task: Any, may_choose: bool) -> CodeReport:
         steps=steps,
         results={name: results_of(each, task) for name, each in read.items() if may_choose},
         may_skip=_may_skip(task, list(functions.values())),
-        undefined=[name for each in functions.values() for name in each.undefined()][:1],
+        undefined=[name for each in functions.values() for name in unmeant_failures(each)][:1],
         returns_tasks=[name for each in read.values() for name in each.returned_tasks()][:1],
         unfilled=unfilled_parameters(task),
     )

@@ -162,16 +162,11 @@ class Function:
         dead = {node for each in ifs for line in each.body for node in ast.walk(line)}
         return "skip" in self.raises([node for node in self.nodes if node not in dead], set())
 
-    def undefined(self) -> list[str]:
-        """The undefined names that fail a task which was not written to fail."""
+    def undefined_skips(self) -> list[str]:
+        """Airflow's exception that it raises without an import, so that it fails instead."""
         classes = filter(None, map(_class_in, self.all(ast.Raise)))
         raised = [ast.unparse(each) for each in classes if self.is_undefined(each)]
-        if skips := [name for name in raised if RAISES.get(name) == "skip"]:
-            return skips
-        lines = self.lines or []
-        if lines and isinstance(lines[-1], ast.Raise) and "fail" in self.raised(lines[-1]):
-            return []
-        return [name for line in lines for name in self.undefined_in(line)]
+        return [name for name in raised if RAISES.get(name) == "skip"]
 
     def returned_tasks(self) -> list[str]:
         values = (line.value for line in self.all(ast.Return))
