@@ -80,7 +80,7 @@ class Airflow:
             (self.home / folder).mkdir()
         for name, text in files.items():
             (self.dags / name).write_text(text)
-        for file in (HERE / "faulty_executor.py", HERE.parent / "conformance/record.py"):
+        for file in (HERE / "faulty_executor.py", HERE.parents[1] / "conformance/record.py"):
             shutil.copy(file, self.home / "lib")
         logins = dict.fromkeys(["viewer", "admin"], PASSWORD)
         (self.home / "logins.json").write_text(json.dumps(logins))

@@ -53,7 +53,7 @@ def _at(*places: str, default: Any = None, saved: bool = True) -> Any:
 
 Id = Annotated[str, Field(pattern=r"^[\w.-]+$", max_length=250)]
 Key = str  # we send it back to Airflow as it is, so it needs `printable` before it is shown
-Text = Annotated[str, AfterValidator(printable)]
+Text = Annotated[str, AfterValidator(lambda text: printable(text))]  # with one parameter
 Time = Annotated[datetime, AfterValidator(_utc)]
 Span = Annotated[timedelta, BeforeValidator(_span)]
 Count = Annotated[int, Field(ge=0, le=2**31)]
