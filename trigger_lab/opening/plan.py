@@ -84,7 +84,7 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
         return None
 
     reasons = [doubt or waits(index, source) for index, (_, source) in enumerate(cells)]
-    imports = missing_imports(cells, reasons, code[0])
+    imports = missing_imports(cells, reasons, code)
     unfold = [index for index in range(len(cells)) if index not in shipped]
     answers = {index: cells[index][1] for index in unfold if not doubt}
     return Opening(
@@ -92,11 +92,11 @@ def plan(path: Path, cells: list[Cell]) -> Opening | None:
     )
 
 
-def missing_imports(cells: list[Cell], reasons: list[str | None], first: Cell) -> str:
+def missing_imports(cells: list[Cell], reasons: list[str | None], code: list[Cell]) -> str:
     """The lesson's first cell as shipped, if other cells will run without it."""
     running = [cell for cell, reason in zip(cells, reasons, strict=True) if not reason]
-    is_missing = running and running[0] != first and not LOADS_AN_EXAMPLE.search(first[1])
-    return first[1] if is_missing else ""
+    is_missing = running and running[0] != code[0] and not LOADS_AN_EXAMPLE.search(code[0][1])
+    return code[0][1] if is_missing else ""
 
 
 def heading_of(path: Path) -> str:

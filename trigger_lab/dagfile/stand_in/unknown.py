@@ -79,7 +79,7 @@ class Unknown(str):
         return self._then(lambda called, *a, **k: called(*a, **k), self, *args, **kwargs)
 
     def __bool__(self) -> bool:
-        if sys._getframe(1).f_globals.get("__name__") == "typing":
+        if sys._getframe(1).f_globals.get("__name__") in ("typing", "annotationlib"):
             return False  # Union[...] compares its types, which shapes no DAG
         self._doubt("this tests")
         count = FILE.tests[here()] = FILE.tests.get(here(), 0) + 1
