@@ -10,6 +10,13 @@ from .dag.states import State as State
 from .dag.tasks import Branch as Branch, Empty as Empty, LatestOnly as LatestOnly
 from .dag.tasks import Sensor as Sensor, ShortCircuit as ShortCircuit, Task as Task
 from .dag.tasks import ExternalTaskSensor as ExternalTaskSensor
+from .dag.tasks import TriggerDagRun as TriggerDagRun
+from .dag.assets import Asset as Asset
+from .dag.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule, Now as Now
+from .dag.timetables import CronDataIntervalTimetable as CronDataIntervalTimetable
+from .dag.timetables import CronTriggerTimetable as CronTriggerTimetable
+from .dag.timetables import DeltaDataIntervalTimetable as DeltaDataIntervalTimetable
+from .dag.timetables import DeltaTriggerTimetable as DeltaTriggerTimetable
 from .dag.groups import TaskGroup as TaskGroup
 from .dag.wiring import chain as chain
 from .run import Run as Run, simulate as simulate, to_airflow as to_airflow

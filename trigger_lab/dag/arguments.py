@@ -22,13 +22,14 @@ OLD_NAMES = {
 INERT = {
     *("owner", "email_on_retry", "queue", "executor", "resources"),
     *("executor_config", "run_as_user", "params", "do_xcom_push", "multiple_outputs", "inlets"),
-    *("outlets", "sla", "sla_miss_callback", "deadline", "description", "tags", "doc", "doc_md"),
+    *("sla", "sla_miss_callback", "deadline", "description", "tags", "doc", "doc_md"),
     *("doc_json", "doc_yaml", "doc_rst", "task_display_name", "dag_display_name", "logger_name"),
     *("map_index_template", "allow_nested_operators", "render_template_as_native_obj"),
     *("template_searchpath", "template_undefined", "user_defined_macros", "user_defined_filters"),
     *("jinja_environment_kwargs", "access_control", "owner_links", "default_view", "orientation"),
     *("auto_register", "disable_bundle_versioning", "rerun_with_latest_version", "max_wait"),
     "allowed_run_types",
+    "conf",
 }
 # These do change states, and we leave them out. Each acts only beside the argument named, if any.
 NOT_MODELLED = {

@@ -22,9 +22,11 @@ from .arguments import (
     seconds,
     whole,
 )
+from .assets import Condition, condition
 from .errors import LabError, Refused, suggest, unknown
 from .origin import DagOrigin
 from .tasks import TASK_ARGUMENTS, Task
+from .timetables import AssetOrTimeSchedule, Now
 from .trigger_rule import R, known_rule
 from .wiring import Graph
 
@@ -58,6 +60,7 @@ class DAG(Arguments, Graph):
         "own_imports",
         "bridges",
         "timezone",
+        "moving_start",
         "origin",
         "real_run",
     )
@@ -71,6 +74,7 @@ class DAG(Arguments, Graph):
     schedule = on_success_callback = on_failure_callback = argument()
     dagrun_timeout: float | None = argument(seconds)
     timezone: tzinfo = UTC  # that of start_date, in which a cron schedule is read
+    moving_start: Now | None = None  # `start_date=Now()` is kept here, and start_date is None
     airflow: str | None = None  # the version that a loaded DAG came from
     caveats: tuple[str, ...] = ()  # of a loaded DAG: where the real one may differ from this
     origin = DagOrigin()
@@ -96,6 +100,14 @@ class DAG(Arguments, Graph):
         for text in self.ignored_keys().values():
             warnings.warn(text, stacklevel=2)
 
+    def _set(self, name: str, value: Any) -> None:
+        if name == "start_date":
+            self.moving_start = value if isinstance(value, Now) else None
+            value = None if self.moving_start else value
+        elif name == "schedule":
+            condition(value)  # refuses a list of anything but assets
+        super()._set(name, value)
+
     def __exit__(self, error_type: type | None, error: object, traceback: object) -> None:
         super().__exit__(error_type, error, traceback)
         if error_type is None:
@@ -108,6 +120,12 @@ class DAG(Arguments, Graph):
     def tasks(self) -> list[Task]:
         """The tasks, in the order they were made."""
         return list(self.task_dict.values())
+
+    @property
+    def asset_condition(self) -> Condition | None:
+        """The assets that its schedule waits for, if any."""
+        is_both = isinstance(self.schedule, AssetOrTimeSchedule)
+        return condition(self.schedule.assets if is_both else self.schedule)
 
     @property
     def misplaced_arguments(self) -> list[str]:

@@ -20,12 +20,14 @@ from .arguments import (
     seconds,
     whole,
 )
+from .assets import Asset, outlet_list
 from .errors import LabError
 from .groups import TaskGroup, outside, where
 from .mapping import MAX_MAP_LENGTH, expansion
 from .origin import TaskOrigin
 from .outcomes import SUCCEEDS, Each, PerItem, PerTry, Script, Wait, steps, to_script
 from .states import FINAL
+from .timetables import Now
 from .trigger_rule import R, known_rule
 from .wiring import Graph, Node, nodes
 
@@ -72,6 +74,7 @@ class Task(Arguments, Node):
     is_setup = is_teardown = on_failure_fail_dagrun = argument(flag, False)
     pre_execute = on_execute_callback = post_execute = on_success_callback = argument()
     on_retry_callback = on_failure_callback = on_skipped_callback = argument()
+    outlets: tuple[Asset, ...] = argument(outlet_list, ())
     email = argument()
     email_on_failure = argument(default=True)
     duration: float = argument(seconds, 10)
@@ -109,6 +112,8 @@ class Task(Arguments, Node):
     def _take_arguments(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> None:
         """As in Airflow, a default that this kind of task does not have is ignored."""
         taken = {name: value for name, value in defaults.items() if name in self.CHECKS}
+        if isinstance(taken.get("start_date"), Now):  # the DAG has taken it
+            del taken["start_date"]
         for name, value in (taken | arguments).items():
             self._set(name, value)
         gaps = self.gaps(defaults | arguments)
@@ -277,5 +282,35 @@ class ExternalTaskSensor(Sensor):
     failed_states = skipped_states = argument(_states, ())
 
 
-TASK_ARGUMENTS = ExternalTaskSensor.CHECKS.keys() | ShortCircuit.CHECKS.keys()
+NOW, OWN_DATE, OWN_DAY = "now", "{{ logical_date }}", "{{ ds }}"
+
+
+def _run_date(name: str, value: Any) -> datetime | str | None:
+    if isinstance(value, str):
+        return one_of(NOW, OWN_DATE, OWN_DAY)(name, value)  # type: ignore[no-any-return]
+    return None if value is None else moment(name, value)
+
+
+def _run_states(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(one_of("success", "failed")(name, state) for state in _states(name, value))
+
+
+class TriggerDagRun(Task):
+    """Airflow's TriggerDagRunOperator: it starts a run of the DAG `trigger_dag_id`.
+
+    Give both DAGs to `simulate`; on its own, it is an ordinary task. That run's `logical_date` is
+    the present, unless you give a datetime, "{{ logical_date }}", "{{ ds }}" or None.
+    """
+
+    trigger_dag_id: str | None = argument(key)
+    trigger_run_id: str | None = argument(pool_name)
+    logical_date: datetime | str | None = argument(_run_date, NOW)
+    wait_for_completion = deferrable = fail_when_dag_is_paused = argument(flag, False)
+    reset_dag_run = skip_when_already_exists = argument(flag, False)
+    poke_interval: float = argument(seconds, 60)
+    allowed_states: tuple[str, ...] = argument(_run_states, ("success",))
+    failed_states: tuple[str, ...] = argument(_run_states, ("failed",))
+
+
+TASK_ARGUMENTS = {*ExternalTaskSensor.CHECKS, *ShortCircuit.CHECKS, *TriggerDagRun.CHECKS}
 HOOKS = [name for name in Task.CHECKS if name.endswith(("_execute", "_callback"))]
