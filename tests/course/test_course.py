@@ -31,6 +31,7 @@ from trigger_lab.course.drill import question
 from trigger_lab.course.lessons import find, lessons
 from trigger_lab.course.variants import EVERYDAY, variant
 from trigger_lab.course.waiting import waiting
+from trigger_lab.pictures import run_graph
 
 NIGHT, FAILURE = "00.the_night", "01.a_failure"
 FILE = """
@@ -490,3 +491,14 @@ def test_live_panels_share_one_thread_which_ends_with_the_last_of_them(monkeypat
         panel.close()
     thread.join(30)
     assert not thread.is_alive() and not followers
+
+
+@pytest.mark.parametrize(("airflow", "cause"), [("3.4", "fetch[0]"), ("2.11", "fetch[1]")])
+def test_the_bold_arrow_of_an_item_comes_from_the_item_that_decided(airflow, cause, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(run_graph, "draw_graph", lambda *given: drawn.extend(given))
+    run = find("10.shops").play(find("10.shops").scenario(airflow))
+    run_graph.RunGraph(run, causes=run.why("shop.alert[0]").edges).draw()
+    _, arrows, bold, _ = drawn
+    assert {edge for edge in bold if edge[0] != "names"} == {(f"shop.{cause}", "shop.alert[0]")}
+    assert (f"shop.{cause}", "shop.alert[0]") in arrows

@@ -51,9 +51,17 @@ class RunGraph:
                 edges += stretch
                 causes += stretch
         drawn = fold(self.plan, cards, self.folded_group) if self.plan.dag.groups else cards
+        if self.items:
+            edges = [pair for edge in edges for pair in self._item_edges(*edge)]
+            edges += self._across_items(edges)
         return draw_graph(
             drawn, self._between(cards, edges), self._between(cards, causes), self._ringed(drawn)
         )
+
+    def _across_items(self, edges: list[Edge]) -> list[Edge]:
+        """Before Airflow 3.4, some rules in a mapped group count the other items too."""
+        others = sorted(set(self.causes).difference(edges))
+        return [(a, b) for a, b in others if task_of(a) in self.plan.parents.get(task_of(b), ())]
 
     def _tasks_to_draw(self) -> list[str]:
         if not (self.only and self.folded_group):
@@ -109,9 +117,7 @@ class RunGraph:
         return labelled(State.UP_FOR_RESCHEDULE) if isinstance(task, Sensor) else ""
 
     def _between(self, cards: Collection[str], edges: list[Edge]) -> tuple[Edge, ...]:
-        """Edges between tasks as edges between cards. Those to a task with no card are dropped."""
-        if self.items:
-            edges = [pair for edge in edges for pair in self._item_edges(*edge)]
+        """The edges between these cards, or between the groups that they are folded into."""
         edges = [(a, b) for a, b in edges if a in cards and b in cards]
         return tuple(merged(edges, self.folded_group) if self.folded_group else edges)
 

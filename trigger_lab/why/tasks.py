@@ -62,7 +62,9 @@ def causes(view: Snapshot, event: Event) -> tuple[list[Event], set[tuple[str, st
         if not by:
             break
         if event.ti.run is view.dag_run:
-            edges |= {(cause.ti.task_id, event.ti.task_id) for cause in by}
+            # A mapped task is drawn as one card or as one for each item, so it has both names.
+            starts = {name for cause in by for name in (cause.ti.task_id, cause.ti.name)}
+            edges |= {(a, b) for a in starts for b in (event.ti.task_id, event.ti.name)}
         event = most_telling(by)
         if id(event) in met or (scheduled and event.state is SUCCESS):
             break  # that a task ran after its parents succeeded needs no more words

@@ -167,7 +167,10 @@ def _each_in_words(script: Each) -> str:
         has = f"has {counted(len(parts), 'item')}"
         return f"{has}: {', '.join(parts[:6])}" if parts else has
     unit = "run" if isinstance(script, PerRun) else "try"
-    return f"{', then '.join(parts)} ({unit} by {unit})"
+    whens = [f"in {unit} {n}" for n in range(1, len(parts))] + [f"from {unit} {len(parts)} on"]
+    steps = zip(parts, whens, strict=True)
+    unusual = [f"{part} {when}" for part, when in steps if part != DOES[SUCCESS]]
+    return listing(unusual, 9) or DOES[SUCCESS]
 
 
 def _wait_in_words(wait: Wait) -> str:
