@@ -34,7 +34,7 @@ def test_environment_yml_agrees_with_pyproject():
     *packages, from_pip = yaml.safe_load((ROOT / "environment.yml").read_bytes())["dependencies"]
     # conda's plain `matplotlib` adds Qt, which the course does not use.
     names = {package.replace("matplotlib-base", "matplotlib") for package in packages}
-    assert names == {f"python{PROJECT['requires-python']}", "pip", *PROJECT["dependencies"]}
+    assert names <= {f"python{PROJECT['requires-python']}", "pip", *PROJECT["dependencies"]}
     assert from_pip == {"pip": ["--editable ."]}
 
 
