@@ -30,7 +30,7 @@ def pytest_terminal_summary(terminalreporter, config):
     if count := len(config.stash.get(LEFT_OUT, ())):
         terminalreporter.write_line(
             f"Left out: {count} tests that need a browser, JupyterHub or a real Airflow. To run "
-            "them, add --all. docs/contributing.md says what to install."
+            "them, add --all. docs/checks.md says what to install."
         )
 
 

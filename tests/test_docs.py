@@ -1,15 +1,27 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
 from pathlib import Path
 
-from tests.lessons import cells, run_magic
+import pytest
+
+from tests.lessons import FOLDER, cells, run_magic
+from trigger_lab.cli import main
 
 ROOT = Path(__file__).parents[1]
 
 
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+def examples(page, language="python"):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
+@pytest.mark.parametrize("page", ["docs/traps.md", "docs/ci.md"])
+def test_a_page_starts_with_a_command_and_lines_that_it_prints(page, monkeypatch, capsys):
+    monkeypatch.chdir(FOLDER)
+    main(shlex.split(examples(page, "sh")[0])[1:])
+    shown = examples(page, "text")[0].splitlines()
+    assert set(shown) <= set(capsys.readouterr().out.splitlines())
 
 
 def test_the_examples_run():
@@ -20,19 +32,29 @@ def test_the_examples_run():
     assert names["run"].states["report"] == "upstream_failed"
 
 
-def test_the_examples_of_loading_and_exporting_run(tmp_path, monkeypatch):
+def test_the_examples_of_loading_and_exporting_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "dags").mkdir()
     (tmp_path / "dags/orders.py").write_text(examples("README.md")[0].partition("\n")[2])
     for code in examples("docs/your-own-dag.md"):
         exec(code, globals())
+    assert capsys.readouterr().out == examples("docs/your-own-dag.md", "text")[0]
     assert "def delta():" in (tmp_path / "orders.py").read_text()
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
 def test_local_links_exist():
     pages = {p: p.read_text("utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
     pages |= {p: "\n".join(cells(p, "markdown")) for p in ROOT.glob("notebooks/*.ipynb")}
     links = [
-        (p, link) for p, text in pages.items() for link in re.findall(r"\]\(([\w./-]+)[)#]", text)
+        (page.parent / link if link else page, anchor)
+        for page, text in pages.items()
+        for link, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text)
     ]
-    assert links and [(p.name, link) for p, link in links if not (p.parent / link).exists()] == []
+    assert links and [path for path, _ in links if not path.exists()] == []
+    in_manual = [(path, anchor) for path, anchor in links if anchor and path.suffix == ".md"]
+    assert [(path.name, anchor) for path, anchor in in_manual if anchor not in anchors(path)] == []

@@ -95,8 +95,6 @@ def test_red_to_green_comes_first_then_waits_then_traps(compare):
         "Tasks that wait for something else",
         "New traps",
     ]
-    page = (ROOT / "docs/ci.md").read_text("utf-8")
-    assert "\n".join(said.splitlines()[1:3]) in page
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_of_30_random_dags_none_differs_in_silence_and_the_manual_has_the_figure
     found = list(what_ifs.comparisons("3.4"))
     assert [each for each in found if each[2] in (what_ifs.SILENT, what_ifs.UNEXPLAINED)] == []
     counts = Counter((title, verdict) for title, _, verdict in found)
-    manual = (ROOT / "docs/real-runs.md").read_text("utf-8").lower()
+    manual = (ROOT / "docs/checks.md").read_text("utf-8").lower()
     for title in {title for title, _ in counts if "changed" in title}:
         same, said = counts[title, what_ifs.SAME], counts[title, what_ifs.SAID]
         assert same + said == 30 and f"| {title.lower()} | {same} | {said} | 0 |" in manual

@@ -1,5 +1,5 @@
 // The entry of the JupyterLab extension. After a change in this folder, build it again:
-// docs/install.md has the commands.
+// docs/contributing.md has the commands.
 
 import { CodeCell } from "@jupyterlab/cells";
 import { INotebookTracker, NotebookActions } from "@jupyterlab/notebook";
