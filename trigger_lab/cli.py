@@ -63,15 +63,12 @@ def run_on_files(command: str, given: Namespace) -> int:
 
 
 def report_on_class(folders: list[Path], table: Path | None, names: bool) -> int:
-    from .files import write_whole
     from .teach.classroom import files, report
 
     room = files.Room(folders)
     print(report.as_text(room, names))
     if table:
-        if table.exists() and not table.read_bytes().startswith(report.CSV_START):
-            raise LabError(f"{table} is there, and is no report. Name another file.")
-        write_whole(table, report.as_csv(room, names))
+        report.save_csv(table, report.as_csv(room, names))
     return 0
 
 

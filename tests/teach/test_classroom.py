@@ -1,10 +1,12 @@
-"""Joining a class, the board, the report and polls."""
+"""Joining a class, the board and the report."""
 
 import contextlib
 import csv
 import json
 import os
+import shutil
 import time
+import zipfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,48 +14,17 @@ import pytest
 
 from tests.course import check, text
 from tests.lessons import run_magic
+from tests.teach import NIGHT, answer, at_desk
 from trigger_lab import DAG, LabError, Task, cli
-from trigger_lab.course import board, exercise, join_class, poll, predict, progress, sharing
+from trigger_lab.course import board, exercise, following, join_class, predict, progress, sharing
 from trigger_lab.course.lessons import DEFINED, find
 from trigger_lab.teach.classroom.files import LARGEST, Room
 from trigger_lab.teach.classroom.results import place, results
-
-NIGHT = "00.the_night"
-
-
-@pytest.fixture
-def room(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "class").mkdir()
-    return tmp_path / "class"
-
-
-@contextlib.contextmanager
-def at_desk(room, name, joins=True):
-    (home := room.parent / "homes" / name).mkdir(parents=True, exist_ok=True)
-    with contextlib.chdir(home):
-        if joins and not sharing.membership():
-            sharing.join(room, name)
-        yield
-
-
-def answer(room, name, *states):
-    with at_desk(room, name):
-        panel = exercise(NIGHT)
-        for state in states:
-            check(panel, {"run": state})
-        return text(panel)
 
 
 def hand_in(path, *lines):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(json.dumps({"format": 2} | line) for line in lines))
-
-
-def now(panel):
-    with panel.changing():
-        pass
-    return text(panel)
 
 
 def test_nothing_is_shared_until_a_learner_joins_and_leaving_takes_it_back(room):
@@ -81,13 +52,90 @@ def test_a_join_that_would_go_astray_is_refused(room, folder, name, error):
         sharing.join(room.parent / folder, name)
 
 
-def test_answers_given_while_the_folder_is_away_arrive_with_the_next(room):
+def test_work_done_while_the_folder_is_away_arrives_when_it_is_back(room):
     answer(room, "one")
     room.rename(away := room.with_name("away"))
-    assert "The class did not get this" in answer(room, "one", "failed")
-    away.rename(room)
-    answer(room, "one", "success")
-    assert [e.right for e in Room([room]).learners[0].histories[NIGHT]] == [False, True]
+    with at_desk(room, "one"):
+        (panel := exercise(NIGHT)).act("hint")
+        assert "The class did not get this" in text(panel) and not room.exists()
+        assert check(panel, {"run": "success"}) is None and "may be voting" in text(panel)
+        os.utime(sharing.HEARD, (0, time.time() - 60 * sharing.PATIENCE))
+        assert check(panel, {"run": "success"})
+        away.rename(room)
+        following.refresh()
+    assert [e.event for e in Room([room]).learners[0].histories[NIGHT]] == ["hint", "check"]
+
+
+@pytest.mark.parametrize("looks_empty", [False, True])
+def test_leaving_while_the_folder_is_away_says_so_and_is_finished_later(room, looks_empty):
+    answer(room, "one", "failed")
+    room.rename(away := room.with_name("away"))
+    if looks_empty:  # as a drive does that is not connected
+        room.mkdir()
+    with at_desk(room, "one"):
+        join_class().act("leave")
+        assert "your answers are still in" in text(panel := join_class())
+        away.replace(room)
+        following.refresh()
+        assert "still in" not in text(panel) and not sharing.membership()
+    assert not list(room.rglob("*.jsonl"))
+
+
+def test_a_learner_who_started_afresh_joins_again_and_stays_one_learner(room):
+    answer(room, "Ann", "failed")
+    with at_desk(room, "Ann"):
+        Path(progress.FILE).unlink()
+        (panel := join_class(room, "Ann")).act("join")
+        assert "That is me" in text(panel) and not sharing.membership()
+        panel.act("join", "me")
+        assert check(exercise(NIGHT), {"run": "success"})
+        [learner] = Room([room]).learners
+        assert [e.right for e in learner.histories[NIGHT]] == [False, True]
+        panel.act("leave")
+    assert not list(room.rglob("*.jsonl"))
+
+
+def test_learners_who_copied_a_lessons_folder_all_count(room):
+    answer(room, "Ann", "failed")
+    for name in ("Bo", "Cy"):
+        shutil.copytree(room.parent / "homes/Ann", room.parent / "homes" / name)
+    answer(room, "Bo", "running"), answer(room, "Ann", "success")
+    with at_desk(room, "Cy"):
+        sharing.leave(), sharing.join(room, "Cy")
+    last = {e.name: e.histories[NIGHT][-1].right for e in Room([room]).learners}
+    assert last == {"Ann": False, "Ann (2)": True, "Cy": False}
+
+
+def test_whatever_is_handed_in_is_counted_or_named(room):
+    answer(room, "Ann", "failed")
+    line = {"exercise": NIGHT, "right": True}
+    for name in ("Bo.json", "Cy.txt", "Di/trigger-lab-progress.jsonl.txt", "../far/Ed.jsonl"):
+        hand_in(room / name, line)
+    with zipfile.ZipFile(room / "Flo.zip", "w") as archive:
+        archive.write(room / "Bo.json", f"Flo/trigger-lab-lessons/{progress.FILE}")
+        archive.writestr("Flo/trigger-lab-lessons/examples/run.json", "{}")
+    shutil.copytree(room / "Ann", room / "Ann copy")
+    (room / "Ed").symlink_to(room.parent / "far")
+    for name in ("Gus.zip", "Hal.7z", "Ida.ipynb", "Jo/notes.md"):
+        hand_in(room / name)
+    found = Room([room])
+    assert [each.name for each in found.learners] == ["Ann", "Bo", "Cy", "Di", "Flo"]
+    named = [Path(each.partition(": ")[0]).relative_to(room).parts[0] for each in found.left_out]
+    assert sorted(named) == ["Ann copy", "Ed", "Gus.zip", "Hal.7z", "Ida.ipynb", "Jo"]
+    assert "Ed" in [each.name for each in Room([room, room / "Ed"]).learners]
+
+
+def test_a_table_is_renewed_unless_somebody_has_changed_it(room, capsys):
+    def report():
+        assert cli.run(["report", str(room), "--csv", "class.csv"]) == 0
+        return sorted(path.name for path in Path().glob("*.csv"))
+
+    answer(room, "a", "failed"), report(), answer(room, "b", "failed")
+    assert report() == ["class.csv"] and b"\nb," in Path("class.csv").read_bytes()
+    edited = Path("class.csv").read_bytes().replace(b"last_time", b"last_time,mark")
+    Path("class.csv").write_bytes(edited)
+    assert report() == report() == ["class-new.csv", "class.csv"]
+    assert Path("class.csv").read_bytes() == edited and "class-new.csv" in capsys.readouterr().err
 
 
 def test_the_board_counts_both_formats_and_each_learner_once(room):
@@ -98,20 +146,19 @@ def test_the_board_counts_both_formats_and_each_learner_once(room):
     (room / "E.JSONL").write_bytes(b"\xef\xbb\xbf" + (room / "E.JSONL").read_bytes() + b'\r\n{"fo')
     found = Room([room, room.parent / "homes"])
     assert [learner.name for learner in found.learners] == ["a", "b", "c", "d", "E"]
-    [row] = results(found.learners)
+    [row] = results(found.learners, room)
     assert row[:6] == (NIGHT, 5, 1, 2, "run: failed", 3)
     assert found.left_out == [f"A part of {room / 'E.JSONL'}: line 2 could not be read"]
-    assert "Most people say so" in row.misconception and f"poll('{NIGHT}')" in row.show_next
+    assert (
+        "Most people say so" in row.misconception and f"poll('{NIGHT}', '{room}')" in row.show_next
+    )
 
 
 def test_the_board_follows_by_itself_and_hides_names(room):
     panel = board(room)
     assert "Nobody has joined" in text(panel)
     answer(room, "Ann & Ann", "failed")
-    for _ in range(300):
-        if "run: failed (1)" in text(panel):
-            break
-        time.sleep(0.1)
+    following.refresh()
     assert "run: failed (1)" in text(panel)
     panel.act("tab", "learners")
     assert "Ann &amp; Ann" in panel.page.main
@@ -144,7 +191,7 @@ def test_the_report_takes_an_instructors_own_exercise(room, capsys):
     predict("own.b", dag, {"a": "failed"}, ask=["b"], mistakes=mistakes)
     with at_desk(room, "one"):
         check(exercise("own.b"), {"b": "skipped"})
-    assert results(Room([room]).learners)[0].misconception.endswith("told: A failure is no skip.")
+    assert results(Room([room]).learners)[0].misconception.endswith("answer: A failure is no skip.")
     del DEFINED["own.b"]  # the command knows only the files
     assert cli.run(["report", str(room)]) == 0
     assert "A failure is no skip." in capsys.readouterr().out
@@ -168,42 +215,6 @@ def test_learners_text_stays_text_and_strange_files_are_named(room, capsys):
         assert f"Left out: {room / name}.jsonl" in printed and name in panel.page.status
     row = next(csv.DictReader(Path("class.csv").read_text("utf-8-sig").splitlines()))
     assert (row["learner"], row["exercise"][:2], row["last_code"][:2]) == ("'@name", "'=", "'+")
-    with pytest.raises(LabError, match="is no report"):
-        cli.run(["report", str(room), "--csv", str(room / "foreign.jsonl")])
-
-
-def test_a_poll_counts_two_votes_and_gives_nothing_away_until_the_run_is_played(room):
-    panel = poll(NIGHT, room)
-    panel.act("open")
-    told = [answer(room, "a", "failed", "success"), answer(room, "b", "failed")]
-    told.append(answer(room, "c", "failed"))
-    assert all("Your vote is in" in each and "Right" not in each for each in told)
-    assert "3 of 3 learners voted" in now(panel) and "meter" not in panel.page.below
-    panel.act("spread")
-    assert "closed for now" in answer(room, "c", "success")
-    panel.act("open")
-    answer(room, "b", "success"), answer(room, "c", "failed")
-    panel.act("spread")
-    first, second = map(panel.model.votes, panel.model.rounds)
-    assert first == {("run", "success"): 1, ("run", "failed"): 2} and "Vote 2" in text(panel)
-    assert second == {("run", "success"): 1, ("run", "failed"): 1}
-    assert "The answer" not in text(panel)
-    panel.act("played")
-    panel.close()
-    assert "the DAG run is success" in text(panel) and panel.model.inner.player.playing
-    assert all("Right" in answer(room, name, "success") for name in "abc")
-    standings = [progress.standing(each.histories[NIGHT]) for each in Room([room]).learners]
-    assert standings == ["later", "later", "seen"]
-
-
-def test_the_board_leaves_out_an_open_poll(room):
-    watching, panel = board(room), poll(NIGHT, room)
-    panel.act("open")
-    answer(room, "a", "failed")
-    assert "run: failed" not in now(watching)
-    watching.act("close")
-    assert "run: failed (1)" in now(watching)
-    watching.close(), panel.close()
 
 
 def test_answers_in_code_are_grouped_by_their_goal_and_repairs_are_put_in_words(room):
@@ -216,7 +227,9 @@ def test_answers_in_code_are_grouped_by_their_goal_and_repairs_are_put_in_words(
             stall.dropdowns["repairs"].label = "mark balance successful in run 2"
             stall.act("check")
     in_code, repaired = results(Room([room]).learners)
-    assert in_code.wrong == 2 and in_code.wrong_answer.startswith("misses “publish does not run")
+    assert in_code.wrong == 2 and in_code.wrong_answer.startswith(
+        "misses the goal “publish does not run"
+    )
     assert "repairs: mark balance successful in run 2" in repaired.wrong_answer
 
 
@@ -225,24 +238,17 @@ def test_a_missed_goal_is_found_in_lines_with_and_without_the_key_for_it(room):
     hand_in(room / "old.jsonl", {"exercise": "own.c", "told": told})
     hand_in(room / "new.jsonl", {"exercise": "own.c", "told": "Other.", "goal": "`b` is “fine”"})
     [row] = results(Room([room]).learners)
-    assert (row.wrong_answer, row.wrong) == ("misses “b is “fine””", 2)
-
-
-def test_a_poll_works_by_show_of_hands(room):
-    panel = poll(NIGHT)
-    (
-        panel.act("open"),
-        panel.act("hands", "12", "run failed"),
-        panel.act("hands", "x", "run success"),
-    )
-    panel.act("spread")
-    assert "max='12' value='12'" in panel.page.below and not any(room.iterdir())
+    assert (row.wrong_answer, row.wrong) == ("misses the goal “b is “fine””", 2)
 
 
 def test_the_instructor_holds_solution_back(room):
     panel = board(room)
     panel.act("hold")
     assert "is success" not in answer(room, "one", "failed", "running")
+    assert progress.standing(Room([room]).learners[0].histories[NIGHT]) == "tried"
+    with at_desk(room, "one"):
+        assert check(exercise(NIGHT), {"run": "success"})
+        assert progress.standing(progress.histories()[NIGHT]) == "seen"
     with at_desk(room, "two"):
         (own := exercise(NIGHT)).act("solution")
         assert "holding Solution back" in text(own) and not progress.histories()

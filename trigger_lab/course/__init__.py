@@ -1,6 +1,6 @@
 """The course: exercises and how to write them, progress and the drill.
 
-It also offers `board`, `poll` and `cheat_sheet`, which load from `teach` on first use.
+It also offers the instructor's panels and `cheat_sheet`, which load from `teach` on first use.
 """
 
 from importlib import import_module
@@ -17,15 +17,19 @@ from .repairs import Goal
 
 if TYPE_CHECKING:
     from ..teach.classroom.board import board
+    from ..teach.classroom.desk import class_board, class_poll, pick_class
     from ..teach.classroom.poll import poll
     from ..teach.printables import cheat_sheet
 
 _IN_TEACH = {"board": "classroom.board", "poll": "classroom.poll", "cheat_sheet": "printables"}
+_IN_TEACH |= dict.fromkeys(["class_board", "class_poll", "pick_class"], "classroom.desk")
 
 __all__ = [
     "Goal",
     "board",
     "cheat_sheet",
+    "class_board",
+    "class_poll",
     "course_map",
     "drill",
     "exercise",
@@ -34,6 +38,7 @@ __all__ = [
     "my_airflow",
     "mystery",
     "pick_airflow",
+    "pick_class",
     "poll",
     "predict",
     "reach",

@@ -17,7 +17,8 @@ The instructor's notices give the `Mode`, which changes what the buttons do:
     mode     Check                                          Solution
     FREE     gives a verdict                                shows the answer
     HOLD     the same, but the last miss shows no answer    is refused
-    POLL     in round 0, is a vote and gives no verdict     is refused
+    POLL     is refused. voting.py shows a ballot instead   is refused
+    UNSURE   is refused, since a poll may be open           is refused
 
 `Screen` is what the last button has put on screen. Each button makes a new one, and it is not
 stored. `progress.standing` sums all rounds up for the course map.
@@ -32,15 +33,13 @@ from typing import Any
 from ..why.words import counted
 from . import progress, sharing
 from .exercises import Answer, Exercise, Feedback, Mystery, Predict
-from .progress import SOLVED, Entry, Event, Standing
+from .notices import Poll
+from .progress import SOLVED, Entry, Event
 from .repairs import Change
 from .variants import variant
 
 REST = 12  # hours from seeing an answer until the very same question counts again
 NO_VERDICT = Feedback(None, "")
-HELD = "Your instructor is holding Solution back for now."
-VOTED, NO_VOTE = "Your vote is in. You can change it.", "The vote is closed for now."
-CHECK_AGAIN = "Press Check again in a second vote, and once the room has seen the run."
 NOT_COUNTED = "It does not count as solved: you saw the answer, or used up the tries."
 STILL_RIGHT = "You have solved this one."
 ANOTHER_ANSWER = "You solved this earlier, but with another answer than this one."
@@ -56,6 +55,16 @@ class Mode(Enum):
     FREE = auto()
     HOLD = auto()  # Solution is held back, in all exercises
     POLL = auto()  # this exercise is an open poll
+    UNSURE = auto()  # it could be one, and the class folder is away
+
+
+REFUSED = {
+    Mode.HOLD: "Your instructor is holding Solution back for now.",
+    Mode.POLL: "Your class is voting on this question. Open it in its lesson to vote.",
+    Mode.UNSURE: "The class folder cannot be reached, and your class may be voting on this "
+    f"question. Try again in a moment. After {sharing.PATIENCE} minutes, this exercise works "
+    "without the class.",
+}
 
 
 @dataclass(frozen=True)
@@ -77,24 +86,40 @@ class Attempt:
         self._read_history()
         self.trouble = "" if self.is_solved else progress.damage()  # or why it was not saved
         self._variants: dict[int, Predict | None] = {}
-        self._start_round(max((e.variant for e in self.history if not e.drill), default=0))
+        self.start_round(max((e.variant for e in self.history if not e.drill), default=0))
 
     # The buttons
 
     def check(self, answer: Answer) -> None:
+        if (mode := self.mode) in (Mode.POLL, Mode.UNSURE):
+            self.screen = Screen(Feedback(None, REFUSED[mode]))
+            return
         self._read_history()  # another panel may ask the same exercise
         found = self.asked.judge(answer, self.airflow)
         self.screen = Screen(found)
         if found.right is None:
             return
         given = self._as_entry(answer, found.right)
-        if self.mode is Mode.POLL and self.round == 0:
-            self._vote(given)
-        elif found.right:
+        if found.right:
             self._record_check(given)
         else:
             self._record_check(replace(given, told=found.text, goal=found.goal))
             self._after_a_miss(found)
+
+    def vote(self, answer: Answer, poll_round: str) -> None:
+        found = self.asked.judge(answer, self.airflow)
+        self.screen = Screen(found if found.right is None else NO_VERDICT)
+        if found.right is not None:
+            self.record(Event.VOTE, replace(self._as_entry(answer, found.right), poll=poll_round))
+
+    def reveal(self, answer: Answer) -> None:
+        """A poll has ended, and this was the last vote."""
+        found = self.asked.judge(answer, self.airflow)
+        if found.right:
+            self.check(answer)
+        else:
+            self._record_shown()
+            self.screen = Screen(found, solution=self.asked.solve(self.airflow)[1])
 
     def hint(self) -> None:
         if self.hints_shown < len(self.asked.hints):
@@ -106,8 +131,8 @@ class Attempt:
         self.screen = replace(self.screen, asks_if_sure=asks)
 
     def show_solution(self) -> None:
-        if self.mode is not Mode.FREE:
-            self.screen = Screen(Feedback(None, HELD))
+        if (mode := self.mode) is not Mode.FREE:
+            self.screen = Screen(Feedback(None, REFUSED[mode]))
             return
         answer, words = self.asked.solve(self.airflow)
         self._record_shown()
@@ -119,7 +144,7 @@ class Attempt:
 
     def next_round(self) -> None:
         if self.has_next_round:
-            self._start_round(self._next_round)
+            self.start_round(self._next_round)
 
     def forget_verdict(self) -> None:
         """The answer has changed, and a verdict on another one would mislead."""
@@ -132,25 +157,20 @@ class Attempt:
 
     # The steps of those buttons
 
-    def _start_round(self, number: int) -> None:
+    def start_round(self, number: int) -> None:
         self.round, self.asked = number, self._variant(number) or self.exercise
         self.screen, self.hints_shown = Screen(), 0
-
-    def _vote(self, given: Entry) -> None:
-        vote = sharing.my_notices().round
-        if vote:
-            self.record(Event.VOTE, replace(given, poll=vote))
-        self.screen = Screen(Feedback(None, f"{VOTED if vote else NO_VOTE} {CHECK_AGAIN}"))
 
     def _after_a_miss(self, found: Feedback) -> None:
         tries_left = self._tries_left()
         if tries_left is None:
             return
-        if tries_left <= 0:
-            self._record_shown()  # even if it is held back, since more guesses would find it
-            if not sharing.my_notices().hold:
-                self.screen = Screen(found, solution=self.asked.solve(self.airflow)[1])
-                return
+        if tries_left <= 0 and self.mode is Mode.FREE:
+            self._record_shown()
+            self.screen = Screen(found, solution=self.asked.solve(self.airflow)[1])
+            return
+        if tries_left <= 0 and self.phase is Phase.OPEN:
+            self.record(Event.NO_TRIES)  # more guesses would find the answer that is held back
         text = f"{found.text} {self.asked.nudge(found.task_id)}"
         if tries_left == 1:
             text += " You have one more try."
@@ -178,14 +198,20 @@ class Attempt:
     def phase(self) -> Phase:
         if self.is_solved:
             return Phase.SOLVED
-        return Phase.SHOWN if progress.was_shown(self.history, self.round) else Phase.OPEN
+        return Phase.SHOWN if progress.is_over(self.history, self.round) else Phase.OPEN
 
     @property
     def mode(self) -> Mode:
         notices = sharing.my_notices()
-        if notices.poll == self.exercise.name:
+        if notices.poll(self.exercise.name).is_open:
             return Mode.POLL
+        if notices.is_stale and isinstance(self.exercise, Predict):
+            return Mode.UNSURE
         return Mode.HOLD if notices.hold else Mode.FREE
+
+    @property
+    def poll(self) -> Poll:
+        return sharing.my_notices().poll(self.exercise.name)
 
     @property
     def feedback(self) -> Feedback:
@@ -197,9 +223,7 @@ class Attempt:
 
     @property
     def needs_next_round(self) -> bool:
-        """Whether to speak of a new round. After a wrong vote, the learner first sees the run."""
-        is_seen = progress.standing(self.history) is Standing.SEEN
-        return self.phase is Phase.SHOWN and is_seen and not self.drill
+        return self.phase is Phase.SHOWN and not self.drill
 
     @property
     def _next_round(self) -> int:
@@ -213,7 +237,7 @@ class Attempt:
     def hours_to_wait(self) -> int:
         """Until the same question may be asked again."""
         now = datetime.now(UTC)
-        ages = [e.age(now) for e in self.history if e.event in (Event.SOLUTION, Event.VOTE)]
+        ages = [e.age(now) for e in self.history if e.event in progress.END_A_ROUND]
         return max(0, ceil(REST - min(ages, default=timedelta.max) / timedelta(hours=1)))
 
     @property
@@ -289,7 +313,7 @@ class Attempt:
             self.record(Event.CHECK, given)
 
     def _record_shown(self) -> None:
-        if not progress.was_shown(self.history, self.round):
+        if not any(e.variant == self.round and e.event == Event.SOLUTION for e in self.history):
             self.record(Event.SOLUTION)
 
     def _checks(self) -> list[Entry]:

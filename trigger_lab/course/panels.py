@@ -8,13 +8,15 @@ from ..panels.lab import Lab, LabModel, as_list
 from ..panels.model import Model, Page
 from ..panels.panel import Panel
 from ..run import scenario_of
-from . import progress
+from . import progress, sharing
 from .attempt import Attempt
 from .cases import DAG_RUN, THE_DAG_RUN, Dags, dags_in, fitting
-from .exercises import Exercise, Mystery
+from .exercises import Exercise, Mystery, Predict
+from .following import follow
 from .lessons import Experiment, find
 from .repairs import Change, FixCode
-from .sheets import CodeSheet, MysterySheet, TwoSteps, sheet_for
+from .sheets import CodeSheet, MysterySheet, PredictSheet, TwoSteps, sheet_for
+from .voting import Polled
 
 
 def model_for(found: Exercise, from_cell: dict[str, Any] | None = None, drill: str = "") -> Model:
@@ -70,4 +72,7 @@ def exercise(name: str, dag: Any = None, code: str = "") -> Panel[Any]:
     if isinstance(found, Experiment):
         return lab_for(found, dag)
     own = {key: value for key, value in {"dag": dag, "code": code}.items() if value}
+    if isinstance(found, Predict):
+        polled = Polled(PredictSheet(Attempt(found)), found)
+        return follow(Panel(polled, "trigger-lab-exercise"), sharing.keep_up, polled.notices)
     return Panel(model_for(found, own), "trigger-lab-exercise")

@@ -29,7 +29,11 @@ class Event(StrEnum):
     CHECK, VOTE = "check", "vote"  # an answer, outside a poll or in one
     HINT, SOLUTION = "hint", "solution"
     NEXT = "next"  # a new round begins, or the drill goes on
-    JOIN, LEAVE = "join", "leave"  # a class
+    NO_TRIES = "no_tries"  # the last try was a miss, and the answer was held back
+    JOIN, LEAVE, REMOVED = "join", "leave", "removed"  # a class, and the copy that it had
+
+
+END_A_ROUND = (Event.SOLUTION, Event.NO_TRIES, Event.VOTE)  # a vote does only if it is wrong
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Entry:
     told: str = ""  # the feedback on a wrong answer
     goal: str = ""  # the words of the goal that it missed
     poll: str = ""  # the id of a vote's round
-    folder: str = ""  # of a "join": where the class's copy goes
+    folder: str = ""  # of a class's events: where the class's copy goes
     learner: str = ""  # and a random id, by which a report knows two copies of one file
 
     def age(self, now: datetime) -> timedelta:
@@ -161,7 +165,7 @@ def damage() -> str:
         return ""
     return (
         f"Some of your progress may be missing. In {path()}, {lost}. "
-        "Put back a copy of the file if you have one. If not, delete what is damaged."
+        "Restore the file from a copy if you have one. If not, delete the damaged lines."
     )
 
 
@@ -174,20 +178,31 @@ def histories(of: Iterable[Entry] | None = None) -> dict[str, list[Entry]]:
     return found
 
 
-def was_shown(history: Iterable[Entry], variant: int) -> bool:
-    """Whether the learner has been told this answer: by Solution, or by a poll that they missed."""
-    saw_solution = missed_poll = False
-    for entry in history:
-        if entry.variant == variant and entry.event == Event.SOLUTION:
-            saw_solution = True
-        elif entry.variant == variant and entry.event == Event.VOTE:
-            missed_poll = not entry.right  # only the last vote counts
-    return saw_solution or missed_poll
+def learner_in(entries: Iterable[Entry]) -> str:
+    """The id with which the owner of these entries last joined a class."""
+    return next((entry.learner for entry in reversed(list(entries)) if entry.learner), "")
+
+
+def is_part_of(some: Iterable[Entry], whole: Iterable[Entry]) -> bool:
+    """Whether `whole` has all the work that is in `some`."""
+
+    def work(entries: Iterable[Entry]) -> set[object]:
+        return {(e.time, e.exercise, e.event, str(e.answer), e.code) for e in entries if e.exercise}
+
+    return work(some) <= work(whole)
+
+
+def is_over(history: Iterable[Entry], variant: int) -> bool:
+    """Whether this round can no longer be solved. In a poll, only the last vote counts."""
+    ends = [entry for entry in history if entry.variant == variant and entry.event in END_A_ROUND]
+    return any(entry.event != Event.VOTE for entry in ends) or bool(ends and not ends[-1].right)
 
 
 def work_in(history: Iterable[Entry]) -> list[Entry]:
-    """The entries in which the learner did something with the question."""
-    return [entry for entry in history if entry.event != Event.NEXT]
+    """The entries in which the learner did something, without the votes that they replaced."""
+    work = [entry for entry in history if entry.event != Event.NEXT]
+    last = {entry.poll: place for place, entry in enumerate(work)}
+    return [e for place, e in enumerate(work) if not e.poll or last[e.poll] == place]
 
 
 def standing(history: Iterable[Entry]) -> Standing:
@@ -197,7 +212,7 @@ def standing(history: Iterable[Entry]) -> Standing:
     shown = set[int]()  # the rounds that can no longer count
     for entry in work_in(history):
         is_right = entry.event == Event.CHECK and entry.right
-        if is_right and entry.variant not in shown and not was_shown(before, entry.variant):
+        if is_right and entry.variant not in shown and not is_over(before, entry.variant):
             return Standing.FIRST_TRY if is_faultless else Standing.LATER
         if is_right or entry.event == Event.SOLUTION:
             shown.add(entry.variant)

@@ -1,30 +1,40 @@
 """The instructor's live view of a class."""
 
 import time
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from ...course import sharing
+from ...course import notices
 from ...course.following import follow
 from ...course.markup import table
+from ...dag.errors import LabError
 from ...panels import parts
 from ...panels.model import Model, Page
 from ...panels.panel import Panel
-from ...why.words import counted
+from ...why.words import counted, listing
 from . import report
 from .files import Learner, Room
-from .results import Place, results
+from .results import Place, Result, results
 
 TABS = {"exercises": "Exercises", "learners": "Learners"}
 HEADLINE = Markup("<div class='tl-headline'><b>{}.</b> {}</div>")
 LEFT_OUT = Markup("<b>Left out:</b> {}")
+NOW = Markup("<b>{} (now)</b>")
+IN_A_POLL = "Hidden until the poll ends"
 
 
 class Board(Model):
     def __init__(self, room: Room, names: bool) -> None:
         self.room, self.names, self.tab = room, names, "exercises"
+        self.folder, self.notices = room.folders[0], notices.Notices()
+
+    def look(self) -> object:
+        """Who is stuck changes with the clock too."""
+        return self.room.look(), notices.look(self.folder), time.time() // 20
 
     def on_tab(self, tab: str) -> None:
         self.tab = tab
@@ -33,62 +43,65 @@ class Board(Model):
         self.names = not self.names
 
     def on_hold(self) -> None:
-        holds = not self.notices.hold
         for folder in self.room.folders:
-            sharing.announce(folder, hold=holds)
+            notices.write(folder, replace(notices.read(folder), hold=not self.notices.hold))
 
-    def on_close(self) -> None:
-        for folder in self.room.folders:
-            sharing.announce(folder, poll="")
+    def on_close(self, name: str) -> None:
+        notices.move_poll(self.folder, name, "end")
 
     @property
-    def notices(self) -> sharing.Notices:
-        return sharing.notices(self.room.folders[0])
+    def polled(self) -> list[str]:
+        return [name for name, poll in self.notices.polls.items() if poll.is_open]
 
     def page(self) -> Page:
-        self.room.read()
+        try:
+            self.notices, away = notices.read(self.folder), ""
+            self.room.read()
+        except LabError as error:
+            away = parts.warning(f"{error} The board shows what it read last.")
         learners = report.named(self.room, self.names)
         places = report.places(learners)
-        left_out = report.left_out(self.room, self.names)
+        left_out = Markup("<br>").join(report.left_out(self.room, self.names))
         return Page(
             bar=headline(places) + Markup(parts.tabs("Table", "tab", TABS, self.tab)),
             main=self._table(learners, places) if learners else "Nobody has joined yet.",
             below=self._buttons(),
-            status=LEFT_OUT.format(Markup("<br>").join(left_out)) if left_out else "",
+            status=away or (left_out and LEFT_OUT.format(left_out)),
         )
 
     def _table(self, learners: list[Learner], places: list[Place]) -> Markup:
+        """What the class is doing now comes first, where it is in view."""
         if self.tab == "learners":
             return table(report.LEARNERS, map(report.learner_row, places))
-        # The board may be on the projector, where it would give an open poll away.
-        polled = self.notices.poll
-        others = [row for row in results(learners) if row.exercise != polled]
-        return table(report.EXERCISES, map(report.exercise_row, others))
+        most_are_at = Counter(each.exercise for each in places if each.exercise).most_common(1)
+        now = self.polled or [name for name, _ in most_are_at]
+        rows = sorted(results(learners, self.folder), key=lambda row: row.exercise not in now)
+        return table(report.EXERCISES, (self._row(row, row.exercise in now) for row in rows))
+
+    def _row(self, row: Result, is_now: bool) -> list[str]:
+        name, tried, *rest = report.exercise_row(row)
+        if row.exercise in self.polled:  # the board may be on the projector
+            rest = ["", "", IN_A_POLL, "", ""]
+        return [NOW.format(name) if is_now else name, tried, *rest]
 
     def _buttons(self) -> str:
-        notices = self.notices
         buttons = parts.button("Hide names", "names", pressed=not self.names)
-        buttons += parts.button("Hold Solution back", "hold", pressed=notices.hold)
-        if notices.poll:
-            buttons += parts.button(escape(f"Close the poll on {notices.poll}"), "close")
+        buttons += parts.button("Hold Solution back", "hold", pressed=self.notices.hold)
+        for name in self.polled:
+            buttons += parts.button(escape(f"End the poll on {name}"), "close", name)
         return buttons
 
 
 def headline(places: list[Place]) -> Markup:
     stuck = [f"{each.learner} at {each.exercise[:60]}" for each in places if each.stuck_minutes]
-    news = f"Stuck: {', '.join(stuck)}." if stuck else "Nobody is stuck."
+    news = f"Stuck: {listing(stuck, 4)}." if stuck else "Nobody is stuck."
     return HEADLINE.format(counted(len(places), "learner"), news)
 
 
 def board(*folders: str | Path, names: bool = True) -> Panel[Any]:
-    """The live results of a class, from every progress file below these folders.
+    """The live results of a class, from every progress file in these folders.
 
     names: False opens it with the names hidden, for a projector.
     """
-    room = Room(folders)
-
-    def look() -> object:
-        """Who is stuck changes with the clock too."""
-        return room.look(), sharing.notices(room.folders[0]), time.time() // 20
-
-    return follow(Panel(Board(room, names)), look)
+    model = Board(Room(folders), names)
+    return follow(Panel(model), model.look)

@@ -1,179 +1,188 @@
-"""A prediction, projected as a poll: a vote, the spread, a second vote, and then the run.
+"""A prediction on the projector, as a poll. course/notices.py has its steps, and keeps them."""
 
-    READY ──▶ VOTING ──▶ SPREAD ──▶ PLAYED
-                 ▲──────────┘ once, when pairs have talked
-
-From the first vote until the run is played, the learners' exercise is in `attempt.Mode.POLL`.
-"""
-
-import secrets
 from collections import Counter
-from enum import Enum, auto
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
-from ...course import progress, sharing, statements
-from ...course.cases import RUN_STATES, TASK_STATES, states_for
+from ...course import notices, progress, statements
+from ...course.cases import states_for
 from ...course.exercises import Predict
 from ...course.following import follow
 from ...course.lessons import find
 from ...course.markup import NOTHING, counter, table, words
+from ...course.notices import Step
 from ...dag.errors import LabError
-from ...dag.states import FINAL, RUNNING
 from ...panels import parts
-from ...panels.model import Choice, Model, Page
+from ...panels.model import Model, Page
 from ...panels.panel import Panel
 from ...panels.viewer import Viewer
 from ...pictures.style import badge
 from ...why.words import counted, listing
 from .files import Room
+from .results import answers
 
-Votes = Counter[tuple[str, str]]  # by what is asked about, and the state
+# Every button keeps its place, so a second click never lands on the next step.
+BUTTONS = [
+    ("Open the vote", "open", {Step.READY, Step.ENDED}),
+    ("Show the spread", "spread", {Step.VOTING}),
+    ("Vote again", "open", {Step.SPREAD}),
+    ("Play the run", "played", {Step.SPREAD, Step.ENDED}),
+]
+OFF = Markup("<button class='tl-button' data-act='off' aria-disabled='true'>{}</button>")
 LARGE = Markup("<div class='tl-large'>{}</div>")
-PROMPT = Markup("<span class='tl-large'>Say the state of {}.</span>")
-COUNTS = Markup("<div class='tl-large tl-whole'>{}</div>")
-TURNOUT = Markup("<b>{} of {} voted.</b> Vote with Check in this exercise.")
-BAR = Markup("<meter aria-hidden='true' max='{total}' value='{count}'></meter> {count}")
+ROW = Markup("<div class='tl-row tl-steps-of-poll'>{} <span role='status'>{}</span></div>")
+COUNTS = Markup("<div class='tl-whole' tabindex='0'>{}</div>")
+SHARE = Markup("<span class='tl-share'>{} {}</span> ")
+BAR = Markup("<meter aria-hidden='true' max='{total}' value='{count}'></meter> <b>{count}</b>")
 ANSWER = Markup("<b>The answer:</b> {} {}")
-
-
-class Step(Enum):
-    READY = auto()
-    VOTING = auto()  # the spread is hidden
-    SPREAD = auto()  # the vote is closed, and its counts are shown
-    PLAYED = auto()
+NEXT = {
+    Step.READY: "Predict the state of {asked}.",
+    Step.VOTING: "Vote {number} is open, on {asked}.",
+    Step.SPREAD: "Vote {number} is closed. Discuss it in pairs.",
+    Step.ENDED: "This poll has ended. Open the vote starts a new one.",
+}
 
 
 class Poll(Model):
-    """`rounds` has the id of each vote so far. With no `room`, `hands` holds the counts."""
+    """With no `room`, the instructor types the counts, and the notebook's folder keeps them."""
 
     inner: Viewer
 
-    def __init__(self, exercise: Predict, room: Room | None) -> None:
+    def __init__(self, name: str, room: Room | None) -> None:
+        exercise = find(name)
+        if not isinstance(exercise, Predict):
+            raise LabError(f"Only a prediction can be a poll, and {name} is not a prediction.")
         self.exercise, self.room = exercise, room
+        self.folder = room.folders[0] if room else Path.cwd()
         self.airflow = exercise.airflow or progress.my_airflow()
-        self.rounds, self.hands = list[str](), dict[str, Votes]()
-        self.step = Step.READY
-        self.right, self.answer_words = exercise.solve(self.airflow)
-        run = exercise.play(exercise.scenario(self.airflow))
-        self.inner = Viewer(run, views=["graph"], hidden=run.plan.tasks)
+        self.state, self.trouble = notices.Poll(), ""
+        self._hide_the_run()
 
-    def _announce(self, **notices: str) -> None:
-        if self.room:
-            sharing.announce(self.room.folders[0], **notices)
+    def _hide_the_run(self) -> None:
+        run = self.exercise.play(self.exercise.scenario(self.airflow))
+        self.inner, self.answer = Viewer(run, views=["graph"], hidden=run.plan.tasks), ""
+
+    def look(self) -> object:
+        return self.room and self.room.look(), notices.look(self.folder)
+
+    def _move(self, move: str) -> bool:
+        """Whether the class has it."""
+        try:
+            notices.move_poll(self.folder, self.exercise.name, move)
+        except LabError as error:
+            self.trouble = f"Nothing has changed. {error}"
+        return not self.trouble
+
+    def act(self, name: str, *values: str) -> None:
+        self.trouble = ""
+        super().act(name, *values)
 
     def on_open(self) -> None:
-        vote = secrets.token_hex(4)
-        self._announce(poll=self.exercise.name, round=vote)
-        self.rounds.append(vote)
-        self.step, self.hands[vote] = Step.VOTING, Counter()
+        self._move("open")
 
     def on_spread(self) -> None:
-        self._announce(round="")  # Check stays shut while pairs talk
-        self.step = Step.SPREAD
+        self._move("spread")
 
     def on_played(self) -> None:
-        self._announce(poll="", round="")
-        found = self.exercise.judge(self.right, self.airflow)
-        assert found.run
-        self.step, self.inner = Step.PLAYED, Viewer(found.run, found.task_id, self.exercise.view)
-        self.inner.on_play()
+        if self.state.step in (Step.SPREAD, Step.ENDED) and self._move("end"):
+            right, self.answer = self.exercise.solve(self.airflow)
+            found = self.exercise.judge(right, self.airflow)
+            assert found.run
+            self.inner = Viewer(found.run, found.task_id, self.exercise.view)
+            self.inner.on_play()
 
     def on_hands(self, text: str, label: str) -> None:
-        boxes = {f"{name} {s}": (name, s) for name in self.exercise.ask for s in TASK_STATES}
-        self.hands[self.rounds[-1]][boxes[label]] = int(text) if text.strip().isdecimal() else 0
+        now, count = notices.read(self.folder), int(text) if text.strip().isdecimal() else 0
+        state = now.poll(self.exercise.name)
+        if state.step is Step.VOTING:
+            state = replace(state, hands=state.hands | {f"{state.rounds[-1]} {label}": count})
+            notices.write(self.folder, now.with_poll(self.exercise.name, state))
 
-    def votes(self, of_round: str) -> Votes:
-        """Each learner's last vote counts."""
+    def votes(self, vote: str, name: str) -> Counter[str]:
+        """For each state, how many gave it for this task or the run, in that round."""
         if not self.room:
-            return self.hands[of_round]
-        own = ([e for e in each.entries if e.poll == of_round] for each in self.room.learners)
-        answers = [entries[-1].answer for entries in own if entries]
-        return Counter((n, str(answer.get(n))) for answer in answers for n in self.exercise.ask)
+            states = states_for(self.exercise.task_of(name))
+            return Counter({s: self.state.hands.get(f"{vote} {name} {s}", 0) for s in states})
+        histories = (each.histories.get(self.exercise.name, []) for each in self.room.learners)
+        given = (entry for history in histories for entry in answers(history))
+        return Counter(str(entry.answer.get(name)) for entry in given if entry.poll == vote)
 
-    def options(self, name: str) -> list[str]:
-        """The states to ask the room about. If one that is not final is right, all are."""
-        task_id = self.exercise.task_of(name)
-        usual = [state for state in TASK_STATES if state in FINAL] if task_id else RUN_STATES
-        is_plain = all(state in (*FINAL, RUNNING) for state in self.right.values())
-        return usual if is_plain and self.right[name] in usual else states_for(task_id)
+    def _spread(self, vote: str, name: str) -> Markup:
+        votes = +self.votes(vote, name)
+        known = [s for s, _ in votes.most_common() if s in states_for(self.exercise.task_of(name))]
+        bars = {state: BAR.format(total=votes.total(), count=votes[state]) for state in known}
+        return _by_state(bars) or Markup("no votes")
 
-    def _columns(self) -> list[str]:
-        """The states that the room is asked about, and any other that got a vote."""
-        offered = {state for name in self.exercise.ask for state in self.options(name)}
-        voted = {state for each in self.rounds for _, state in +self.votes(each)}
-        return [state for state in TASK_STATES if state in offered | voted]
-
-    def _table(self) -> Markup:
-        """A row for each vote and each thing that is asked about, and a column for each state."""
-        states, shown, cell = self._columns(), list(enumerate(self.rounds, 1)), bar
-        if self.step is Step.VOTING:
-            shown, cell = shown[-1:], hands
-        rows = []
-        for name in self.exercise.ask:
-            possible = states_for(self.exercise.task_of(name))
-            for number, vote in shown:
-                votes = self.votes(vote)
-                cells = [cell(votes, name, state) if state in possible else "" for state in states]
-                rows.append([f"Vote {number}", words(self.exercise.subject(name)), *cells])
-        return table(["Vote", "On", *(Markup(badge(state)) for state in states)], rows)
+    def _boxes(self, vote: str, name: str) -> Markup:
+        votes = self.votes(vote, name)
+        return _by_state({s: counter(f"{name} {s}", "hands", n) for s, n in votes.items()})
 
     def _counts(self) -> Markup:
-        if self.step is Step.READY:
+        """A row for each thing that is asked about, and a column for each of the last two votes."""
+        shown, cell = list(enumerate(self.state.rounds, 1))[-2:], self._spread
+        if self.state.step is Step.VOTING:
+            shown, cell = [] if self.room else shown[-1:], self._boxes
+        if not shown or self.answer:
             return NOTHING
-        if self.step is Step.VOTING and self.room:
-            voters = turnout(self.votes(self.rounds[-1]), self.exercise.ask[0])
-            return TURNOUT.format(voters, counted(len(self.room.learners), "learner"))
-        return self._table()
+        rows = [
+            [words(self.exercise.subject(name)), *(cell(vote, name) for _, vote in shown)]
+            for name in self.exercise.ask
+        ]
+        return COUNTS.format(table(["State of", *(f"Vote {n}" for n, _ in shown)], rows))
 
-    def choices(self) -> dict[Any, Choice]:
-        return self.inner.choices()
+    def _news(self) -> Markup:
+        state, ask = self.state, self.exercise.ask
+        asked = listing([self.exercise.subject(name) for name in ask])
+        text = NEXT[state.step].format(asked=asked, number=len(state.rounds))
+        if state.step is Step.VOTING and self.room:
+            voters = self.votes(state.rounds[-1], ask[0]).total()
+            text += f" {voters} of {counted(len(self.room.learners), 'learner')} voted."
+        return words(text)
 
-    def page(self) -> Page:
+    def _buttons(self) -> Markup:
+        look = "" if self.state.step is Step.ENDED else "primary"
+        return NOTHING.join(
+            Markup(parts.button(text, act, look=look))
+            if self.state.step in on
+            else OFF.format(text)
+            for text, act, on in BUTTONS
+        )
+
+    def _read(self) -> str:
+        """If the folder is away, this says so, and what was read last stays on screen."""
+        try:
+            self.state = notices.read(self.folder).poll(self.exercise.name)
+        except LabError as error:
+            return f"{error} No vote is lost."
         if self.room:
             self.room.read()
-        page = self.inner.page()
-        above = LARGE.format(Markup(statements.statement(self.exercise, self.airflow)))
-        if self.step is Step.PLAYED:
-            status = ANSWER.format(words(self.answer_words), words(self.exercise.reason))
-            return page._replace(above=above, status=status)
-        asked = listing([self.exercise.subject(name) for name in self.exercise.ask])
-        below = COUNTS.format(self._counts()) + Markup(self._buttons())
-        return page._replace(above=above, bar=PROMPT.format(words(asked)), below=below)
+        if self.answer and self.state.step is not Step.ENDED:
+            self._hide_the_run()
+        return ""
 
-    def _buttons(self) -> str:
-        if self.step is Step.READY:
-            return parts.button("Open the vote", "open", look="primary")
-        if self.step is Step.VOTING:
-            return parts.button("Show the spread", "spread", look="primary")
-        if len(self.rounds) > 1:
-            return parts.button("Play the run", "played", look="primary")
-        again = parts.button("Pairs have talked: vote again", "open", look="primary")
-        return again + parts.button("Play the run", "played")
+    def page(self) -> Page:
+        away = self._read()
+        page, warning = self.inner.page(), parts.warning(self.trouble or away)
+        question = Markup(statements.statement(self.exercise, self.airflow))
+        page = page._replace(above=LARGE.format(question), status=warning)
+        bar = str(ROW.format(self._buttons(), "" if self.answer else self._news()))
+        if self.answer:
+            answer = ANSWER.format(words(self.answer), words(self.exercise.reason))
+            return page._replace(bar=bar + page.bar, status=str(answer) + warning)
+        return page._replace(bar=bar, below=self._counts())
 
 
-def turnout(votes: Votes, name: str) -> int:
-    return sum(count for (about, _), count in votes.items() if about == name)
-
-
-def hands(votes: Votes, name: str, state: str) -> Markup:
-    return counter(f"{name} {state}", "hands", votes[name, state])
-
-
-def bar(votes: Votes, name: str, state: str) -> Markup:
-    return BAR.format(total=turnout(votes, name) or 1, count=votes[name, state])
+def _by_state(cells: dict[str, Markup]) -> Markup:
+    return NOTHING.join(SHARE.format(Markup(badge(state)), cell) for state, cell in cells.items())
 
 
 def poll(name: str, folder: str | Path | None = None) -> Panel[Any]:
-    """Project a prediction as a poll. Learners who joined the class's `folder` vote with Check.
+    """Project a prediction as a poll. Learners who joined the class `folder` vote with Check.
 
     With no folder, you type in a show of hands.
     """
-    exercise = find(name)
-    if not isinstance(exercise, Predict):
-        raise LabError(f"Only a prediction can be a poll, and {name} is none.")
-    room = None if folder is None else Room([folder])
-    panel = Panel(Poll(exercise, room), "trigger-lab-exercise")
-    return follow(panel, room.look) if room else panel
+    model = Poll(name, None if folder is None else Room([folder]))
+    return follow(Panel(model, "trigger-lab-exercise"), model.look)

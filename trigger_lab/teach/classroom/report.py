@@ -6,8 +6,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
 from ...course import progress
+from ...files import write_whole
+from ..saving import write_or_beside
 from .files import Learner, Room
 from .results import Place, Result, answers, in_words, is_first_try, known, place, results
 
@@ -16,7 +20,6 @@ EXERCISES += ["Misconception", "Show next"]
 LEARNERS = ["Learner", "Solved", "At", "Standing", "Now"]
 CSV_HEAD = ["learner", "exercise", "standing", "right_at_first_try", "answers", "hints"]
 CSV_HEAD += ["first_answer", "last_code", "first_time", "last_time"]
-CSV_START = "learner,exercise,".encode("utf-8-sig")
 DETAIL = textwrap.TextWrapper(100, initial_indent=" " * 4, subsequent_indent=" " * 6)
 LONGEST = 300  # characters of a cell, since a learner's file can hold anything
 
@@ -54,7 +57,7 @@ def places(learners: Sequence[Learner]) -> list[Place]:
 
 def as_text(room: Room, names: bool = True) -> str:
     learners = named(room, names)
-    lines = [line for row in results(learners) for line in exercise_lines(row)]
+    lines = [line for row in results(learners, room.folders[0]) for line in exercise_lines(row)]
     lines += ["", *map(learner_line, places(learners))]
     if not learners:
         lines.append("No progress files were found.")
@@ -97,6 +100,24 @@ def as_csv(room: Room, names: bool = True) -> bytes:
     for row in csv_rows(named(room, names)):
         writer.writerow(map(no_formula, row))
     return out.getvalue().encode("utf-8-sig", "backslashreplace")
+
+
+def save_csv(wanted: Path, data: bytes) -> None:
+    """A hidden file beside the table has its hash, which tells whether somebody has edited it."""
+
+    def seal(path: Path) -> Path:
+        return path.with_name(f".{path.name}.sha256")
+
+    def is_untouched(path: Path) -> bool:
+        old = path.read_bytes()
+        return old == data or (seal(path).is_file() and seal(path).read_bytes() == _hash(old))
+
+    target = write_or_beside(wanted, data, is_untouched)
+    write_whole(seal(target), _hash(data))
+
+
+def _hash(data: bytes) -> bytes:
+    return sha256(data).hexdigest().encode()
 
 
 def no_formula(cell: object) -> object:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...course import progress
@@ -45,8 +46,9 @@ class Place(NamedTuple):
 
 
 def answers(history: Sequence[Entry]) -> list[Entry]:
-    """The answers to the exercise itself, and not to a variant."""
-    return [e for e in history if e.event in (Event.CHECK, Event.VOTE) and not e.variant]
+    """The answers to the exercise itself, and not to a variant. A replaced vote is not one."""
+    work = progress.work_in(history)
+    return [e for e in work if e.event in (Event.CHECK, Event.VOTE) and not e.variant]
 
 
 def is_first_try(history: Sequence[Entry]) -> bool:
@@ -63,12 +65,13 @@ def known(name: str) -> Exercise | None:
     return None
 
 
-def results(learners: Sequence[Learner]) -> list[Result]:
+def results(learners: Sequence[Learner], folder: Path | None = None) -> list[Result]:
+    """folder: the class folder, for the advice to open a poll."""
     by_name: dict[str, list[list[Entry]]] = {}
     for learner in learners:
         for name, history in learner.exercises.items():
             by_name.setdefault(name, []).append(history)
-    return [result(name, by_name[name]) for name in in_order(by_name)]
+    return [result(name, by_name[name], folder) for name in in_order(by_name)]
 
 
 def in_order(names: Collection[str]) -> list[str]:
@@ -79,7 +82,7 @@ def in_order(names: Collection[str]) -> list[str]:
     return ours + sorted(set(names).difference(ours))
 
 
-def result(name: str, histories: list[list[Entry]]) -> Result:
+def result(name: str, histories: list[list[Entry]], folder: Path | None) -> Result:
     solved = sum(progress.standing(history) in SOLVED for history in histories)
     row = Result(name, len(histories), sum(map(is_first_try, histories)), solved)
     exercise, counts, example = known(name), Counter[str](), dict[str, Entry]()
@@ -91,7 +94,7 @@ def result(name: str, histories: list[list[Entry]]) -> Result:
         return row
     words, count = min(counts.items(), key=lambda item: (-item[1], item[0]))
     belief = plain(misconception(example[words], exercise))
-    advice = show_next(exercise) if solved < row.tried else ""
+    advice = show_next(exercise, folder) if solved < row.tried else ""
     return row._replace(wrong_answer=words, wrong=count, misconception=belief, show_next=advice)
 
 
@@ -103,7 +106,7 @@ def in_words(entry: Entry, exercise: Exercise | None) -> str:
     if entry.answer or entry.labels:
         return picks_in_words(entry.answer or entry.labels, exercise)
     if entry.goal:
-        return plain(f"misses “{entry.goal}”")
+        return plain(f"misses the goal “{entry.goal}”")
     return plain(entry.told) or "a DAG in code"
 
 
@@ -136,13 +139,13 @@ def picked_suspect(entry: Entry, exercise: Mystery) -> Suspect | None:
 
 
 def misconception(entry: Entry, exercise: Exercise | None) -> str:
-    """The belief that the exercise aims at, and what the learner was told of that mistake."""
+    """The belief that the exercise aims at, and its comment on that mistake."""
     sentences = []
     if exercise and exercise.misconception:
         sentences.append(f"A false belief: {exercise.misconception}")
     comment = comment_on(entry, exercise)
     if comment:
-        sentences.append(f"They were told: {comment}")
+        sentences.append(f"The comment on this answer: {comment}")
     return " ".join(sentences)
 
 
@@ -157,12 +160,13 @@ def comment_on(entry: Entry, exercise: Exercise | None) -> str:
     return first_comment(mistakes)
 
 
-def show_next(exercise: Exercise | None) -> str:
+def show_next(exercise: Exercise | None, folder: Path | None) -> str:
     if exercise is None:
         return ""
     advice = "Project it from your own notebook."
     if isinstance(exercise, Predict):
-        advice = f"Project poll({exercise.name!r})."
+        arguments = [exercise.name, str(folder)] if folder and folder.is_dir() else [exercise.name]
+        advice = f"Project poll({', '.join(map(repr, arguments))})."
     if exercise.hints:
         advice += f" Its first hint: {plain(exercise.hints[0])}"
     return advice

@@ -1,9 +1,6 @@
 """HTML for paper: in a notebook with a button that prints it, or as a file."""
 
-import os
-import sys
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +8,7 @@ from anywidget import AnyWidget
 from markupsafe import Markup
 from traitlets import Unicode
 
-from ...files import write_whole
+from ..saving import write_or_beside
 from .templates import Macros
 
 HTML = Macros("page.html")
@@ -55,26 +52,14 @@ class Page(str):
 
         If a file of that name has someone's work in it, the page is written beside it.
         """
-        wanted = target = Path(path).expanduser()
-        others = (wanted.with_stem(f"{wanted.stem}-new{n if n > 1 else ''}") for n in count(1))
-        while not _is_free(target):
-            target = next(others)
-        write_whole(target, _sealed(self._document(title).encode()))
-        if target != wanted:
-            why = "was changed, or is not ours, so it stays as it is"
-            print(f"{wanted} {why}. The new one is {target.name}.", file=sys.stderr)
-        return target
+        data = _sealed(self._document(title).encode())
+        return write_or_beside(Path(path).expanduser(), data, _is_untouched)
 
 
 def _sealed(text: bytes) -> bytes:
     return text + SEAL + sha256(text).hexdigest().encode() + b" -->\n"
 
 
-def _is_free(path: Path) -> bool:
-    """Whether nothing is lost by writing here: there is no file, or just what we wrote."""
-    if not os.path.lexists(path):
-        return True
-    if not path.is_file():
-        return False
+def _is_untouched(path: Path) -> bool:
     data = path.read_bytes()
-    return data in (b"", _sealed(data.rpartition(SEAL)[0]))
+    return data == _sealed(data.rpartition(SEAL)[0])
