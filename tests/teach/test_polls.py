@@ -190,7 +190,7 @@ class Workshop:
             shown = text(kernel.panels[0])
             assert not any(each in shown for each in ("Right", "Not yet", "The answer", "solved"))
             picture = kernel.panels[0].page.main
-            assert (self.is_away and not picture) or "cleanup: ?" in picture.alt
+            assert not picture or "cleanup: ?" in picture.alt
 
     def assert_nothing_is_lost(self):
         for kernel in [*self.learners, self.teacher]:

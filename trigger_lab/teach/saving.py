@@ -22,5 +22,5 @@ def write_or_beside(wanted: Path, data: bytes, is_untouched: Callable[[Path], bo
     write_whole(target, data)
     if target != wanted:
         why = "may have somebody's changes, so it was not replaced"
-        print(f"{wanted} {why}. The new file is {target.name}.", file=sys.stderr)
+        print(f"{wanted} {why}. The new one is {target.name}.", file=sys.stderr)
     return target
