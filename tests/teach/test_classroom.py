@@ -224,13 +224,13 @@ def test_answers_in_code_are_grouped_by_their_goal_and_repairs_are_put_in_words(
             code = task.solution.replace("none_failed_min_one_success", rule)
             assert check(run_magic(task.cell(code)), {}) is False
             stall = exercise("07.the_stall")
-            stall.dropdowns["repairs"].label = "mark balance successful in run 2"
+            stall.dropdowns["repairs"].label = "mark balance as success in run 2"
             stall.act("check")
     in_code, repaired = results(Room([room]).learners)
     assert in_code.wrong == 2 and in_code.wrong_answer.startswith(
         "misses the goal “publish does not run"
     )
-    assert "repairs: mark balance successful in run 2" in repaired.wrong_answer
+    assert "repairs: mark balance as success in run 2" in repaired.wrong_answer
 
 
 def test_a_missed_goal_is_found_in_lines_with_and_without_the_key_for_it(room):

@@ -29,8 +29,8 @@ def test_a_skip_by_rule_is_told_from_a_forced_one_back_to_the_first_cause():
     assert simulate(branching(), {"choose": ["delta"]}).why("report").splitlines() == [
         "report was skipped by its own rule and never ran: all_success needs every parent to "
         "succeed, but full was skipped at 0:10. It did not wait for delta.",
-        "full was skipped by choose at 0:10. This skip is forced: its own rule, all_success, "
-        "had no say.",
+        "full was skipped by choose at 0:10. This skip is forced: it ignores the task's "
+        "trigger rule, all_success.",
         "choose ran and succeeded at 0:10, and picked delta.",
     ]
 
@@ -57,10 +57,10 @@ def test_a_full_pool_names_who_holds_it_at_that_moment():
     assert "does not exist. Create it" in simulate(dag).why("c") and "stuck" in simulate(dag).why()
 
 
-def test_a_stall_names_the_earlier_run_and_the_way_out():
+def test_a_stall_names_the_earlier_run_and_what_to_do():
     run = simulate(chain_of(1, depends_on_past=True), {"task_0": PerRun("failed")}, runs=3)
     assert "task_0 of 2026-01-01 ran and failed" in run.why("task_0")
-    assert "mark it successful" in run.why("task_0")
+    assert "mark it as success" in run.why("task_0")
 
 
 def test_a_missing_instance_names_the_date():
@@ -130,7 +130,9 @@ def test_on_2_11_one_failed_counts_every_item_of_a_group():
         Task("a") >> Task("alert", trigger_rule="one_failed")
     outcomes = {"g.a": PerItem("success", "failed")}
     assert simulate(dag, outcomes).states["g.alert[0]"] == "skipped"
-    assert "counts every item, so g.a[1] too" in simulate(dag, outcomes, "2.11").why("g.alert[0]")
+    assert "counts every item, including g.a[1]" in simulate(dag, outcomes, "2.11").why(
+        "g.alert[0]"
+    )
 
 
 def test_a_long_wait_names_who_had_the_slot_at_first_and_in_the_end():

@@ -16,7 +16,7 @@ from ..panels import choices
 from ..possibilities import mixes, outcomes_of
 from ..run import Run, play
 from ..why.explanation import gaps, own_imports
-from ..why.settings import setting_in_words
+from ..why.settings import setting_in_words, settings_in_words
 from ..why.words import names
 from .cases import Case, Settings, dags_in, name_of_run, state, subject, task_of
 from .exercises import Answer, Exercise, Feedback, first_comment
@@ -88,9 +88,7 @@ class Change(Exercise, Case):
     def solve(self, airflow: str) -> tuple[Answer, str]:
         if isinstance(self.solution, str):
             return {"dag": self.solution}, self.cell(self.solution)
-        start = self.scenario(airflow)
-        clauses = [setting_in_words(start, key, value) for key, value in self.solution.items()]
-        return self.solution, "; ".join(clauses) + "."
+        return self.solution, settings_in_words(self.scenario(airflow), self.solution) + "."
 
     def cell(self, code: str) -> str:
         """The whole cell that answers this exercise with that DAG file."""

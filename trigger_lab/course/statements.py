@@ -6,7 +6,7 @@ from typing import Any
 
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
-from ..why.settings import setting_in_words
+from ..why.settings import settings_in_words
 from ..why.words import clock, html
 from .exercises import Exercise, Mystery, Predict
 from .repairs import Fix, Reach
@@ -46,7 +46,7 @@ def _of_one(case: Scenario, is_main: bool = True) -> str:
 
 
 def _clauses(case: Scenario, keys: Sequence[Key]) -> str:
-    return "; ".join(setting_in_words(case, key, case.get(key)) for key in keys)
+    return settings_in_words(case, {key: case.get(key) for key in keys})
 
 
 def _notable_outcomes(case: Scenario) -> list[str]:

@@ -64,7 +64,7 @@ def caveats(plan: Plan) -> Iterator[str]:
     yield from plan.dag.caveats[:MOST_CAVEATS]
     more = len(plan.dag.caveats) - MOST_CAVEATS
     if more > 0:
-        yield f"And {counted(more, 'such place')} more: the DAG's `caveats` has them all."
+        yield f"This list leaves out {counted(more, 'note')}. `dag.caveats` has all the notes."
 
 
 def assumptions(plan: Plan) -> list[str]:
@@ -115,7 +115,7 @@ def gaps(plan: Plan, task_id: str | None = None, of_states: bool = False) -> lis
         tasks = [task for task in tasks if task.may_end_otherwise]
     if tasks:
         parts = [f"`{task.task_id}` {task.not_modelled}" for task in tasks]
-        notes.append(f"Not modelled, and it could change this: {listing(parts, most=3)}.")
+        notes.append(f"Not modelled, and it could change this result: {listing(parts, most=3)}.")
     if plan.version.covers_only:
         notes.append(f"For {plan.version.name}, only {plan.version.covers_only} are modelled.")
     return notes

@@ -59,7 +59,9 @@ def first_causes(view: Snapshot) -> list[tuple[Event | None, str]]:
     lines += [(None, no_instance(view, name)) for name in absent]
     more = len(lines) - MOST_CAUSES
     if more > 1:
-        lines[MOST_CAUSES:] = [(None, f"And {more} more. Name a task to see its cause.")]
+        lines[MOST_CAUSES:] = [
+            (None, f"There are {more} more causes. Name a task to see its cause.")
+        ]
     return lines
 
 
@@ -81,9 +83,9 @@ def _with_line(view: Snapshot, cause: FirstCause) -> tuple[Event, str]:
     first, *others = cause.events.values()
     sentences = [sentence(view, first, brief=True)]
     if others:
-        sentences.append(f"Likewise {names([other.ti.name for other in others])}.")
+        sentences.append(f"The same applies to {names([other.ti.name for other in others])}.")
     if cause.held_back:
-        that = "That" if first.ti.run is view.dag_run else "By `depends_on_past`, that"
+        that = "That" if first.ti.run is view.dag_run else "Because of `depends_on_past`, that"
         sentences.append(f"{that} held back {names(cause.held_back, 8)}.")
     return first, " ".join(sentences)
 

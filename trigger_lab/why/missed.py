@@ -41,7 +41,7 @@ def _parents_changed_since(view: Snapshot, ti: TaskInstance, ruling: Event) -> I
     if causes & {Cause.CLEARED, Cause.MARKED}:
         yield (
             f"Since then {told(changed)}, but `{ti.name}` was not cleared, so it keeps its state. "
-            "Clear it too."
+            f"Clear `{ti.name}` too."
         )
     elif changed:
         yield f"Since then {told(changed)}."
@@ -52,7 +52,10 @@ def _skipped_again(event: Event) -> Iterator[str]:
         return
     if any(each.cause is Cause.CLEARED and each.time <= event.time for each in event.ti.events):
         skipper = event.by[0].ti.name
-        yield f"It was cleared, but the stored decision of `{skipper}` applies again. Clear that."
+        yield (
+            f"`{event.ti.name}` was cleared, but the stored decision of `{skipper}` applies again. "
+            f"Clear `{skipper}` to get a new decision."
+        )
 
 
 def _counted_other_items(view: Snapshot, ti: TaskInstance, ruling: Event) -> Iterator[str]:
@@ -61,7 +64,7 @@ def _counted_other_items(view: Snapshot, ti: TaskInstance, ruling: Event) -> Ite
     others = [event.ti.name for event in ruling.by if is_other_item(event.ti, ti)]
     if others and sees_all_items(view.plan, ti):
         version = view.plan.version.name
-        yield f"On Airflow {version} this rule counts every item, so {names(others)} too."
+        yield f"On Airflow {version} this rule counts every item, including {names(others)}."
 
 
 def _left_over_parents(view: Snapshot, event: Event) -> Iterator[str]:
@@ -69,8 +72,8 @@ def _left_over_parents(view: Snapshot, event: Event) -> Iterator[str]:
         return
     for whole in left_over(view.plan, event.ti):
         yield (
-            f"Airflow {view.plan.version.name} left an instance of `{whole.task_id}` behind when "
-            "it expanded it. That one ends as removed, which `none_failed` rules never accept."
+            f"When Airflow {view.plan.version.name} expanded `{whole.task_id}`, it kept one extra "
+            "instance. That instance ends as removed, and the `none_failed` rules never accept it."
         )
 
 
@@ -80,10 +83,10 @@ def _other_dag(view: Snapshot, event: Event, task: ExternalTaskSensor) -> Iterat
     if not dag_id or not event.ti.try_number or view.real:
         return
     if dag_id not in view.trace.world:
-        yield f"`{dag_id}`, which it waits for, is not simulated. Give `simulate` both DAGs."
+        yield f"The sensor waits for `{dag_id}`, which is not simulated. Give `simulate` both DAGs."
         return
     what = f"`{task.external_task_id}`" if task.external_task_id else "the run"
-    waits = f"It waits for {what} of `{dag_id}`, dated {day(wanted_date(event.ti))}"
+    waits = f"The sensor waits for {what} of `{dag_id}`, dated {day(wanted_date(event.ti))}"
     time = event.time if event.state in FINAL else view.time
     states = states_seen(event.ti, view.trace.world[dag_id], time)
     if states is None:
@@ -106,10 +109,12 @@ def _found(event: Event, task: ExternalTaskSensor, waits: str, states: list[Stat
     found = ["with no state" if state is NONE else state for state in dict.fromkeys(states)]
     text = f"{waits}, and found it {listing(found)}."
     if event.state is FAILED and any(state in task.failed_states for state in states):
-        return f"{text} Its `failed_states` lists that, and so the sensor raised the error."
+        return f"{text} That state is in `failed_states`, so the sensor raised an error."
     named = {*task.allowed_states, *task.failed_states, *task.skipped_states}
     if any(state in FINAL and state not in named for state in states):
-        return f"{text} It gives up early only on a state in `failed_states` or `skipped_states`."
+        return (
+            f"{text} A sensor stops early only for a state in `failed_states` or `skipped_states`."
+        )
     return text
 
 
@@ -149,7 +154,7 @@ def _failure_did_not_stop(view: Snapshot, event: Event, start: Event) -> Iterato
             continue
         if event is start or start.time <= other.time <= event.time:
             yield (
-                f"`{other.ti.name}` failed at {time_of(other)}, which stops no task "
-                f"beside it unless the DAG has `{plan.version.fail_fast_name}=True`."
+                f"`{other.ti.name}` failed at {time_of(other)}. A failure does not stop parallel "
+                f"tasks, unless the DAG has `{plan.version.fail_fast_name}=True`."
             )
             return

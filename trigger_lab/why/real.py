@@ -13,14 +13,14 @@ from .words import names, ruling_in_words, told
 
 # Why a state is unexplained. None of these claims to know the cause.
 DIFFERS = "Someone may have marked or cleared a task, or the DAG may have changed."
-LACKS_FILE = "The API also leaves out setups and how tasks are mapped: add the DAG file."
-NEVER_RAN = "It has no try, so its code never ran: someone may have marked it."
-NOT_YET = "Nothing that we can see holds it. The scheduler may be late, or at its `parallelism`."
-CHANGED_LATER = "But it was changed well after its try had ended: someone may have marked it."
-STOPPED = "But it may have been stopped from outside: by `fail_fast`, a timeout or a mark."
+LACKS_FILE = "The API does not show setups or how tasks are mapped. Add the DAG file."
+NEVER_RAN = "The task has no try, so its code never ran. Someone may have marked it."
+NOT_YET = "The API shows no reason to wait. The scheduler may be slow, or `parallelism` is reached."
+CHANGED_LATER = "But its state changed long after its try ended. Someone may have marked it."
+STOPPED = "But `fail_fast`, a timeout or a person may have stopped the task."
 AFTER_A_FAILURE = (
-    "A task had failed, so `fail_fast` may have skipped it, or someone marked the run failed. "
-    "The API shows neither: add the DAG file."
+    "Another task had failed, so `fail_fast` may have skipped this task. Or someone marked the "
+    "run as failed. The API does not show either cause. Add the DAG file."
 )
 
 
@@ -56,17 +56,17 @@ def unexplained(view: Snapshot, event: Event) -> str:
     gives = {Verdict.RUN: "let it run", Verdict.WAIT: "make it wait"}.get(
         verdict, f"make it {verdict}"
     )
-    because = f", as {told(by)}" if by else ""
+    because = f", because {told(by)}" if by else ""
     if verdict is Verdict.WAIT and by:
         because = f" for {names([each.ti.name for each in by])}"
     elif cause is Cause.FORCED_SKIP:
-        because = f", as `{by[0].ti.name}` passed it over"
+        because = f", because `{by[0].ti.name}` decided to skip it"
     elif cause is Cause.WAITS_FOR_PAST:
         because = " for the previous run"
     elif isinstance(clause, Clause) and cause is Cause.RULE and by:
         rule = event.ti.task.trigger_rule
         because = ": " + ruling_in_words(rule, view.plan.version, clause, told(by), ())
-    return f"{state}, which is unexplained. The rules alone {gives}{because}. {hint}"
+    return f"{state}, which is unexplained. The trigger rules would {gives}{because}. {hint}"
 
 
 def unexplained_run(view: Snapshot, end: RunEvent) -> str:
@@ -75,11 +75,11 @@ def unexplained_run(view: Snapshot, end: RunEvent) -> str:
     if any(event.state not in FINAL for event in view.newest.values()):
         gives = "running"
     text = (
-        f"The run is {end.state}, which is unexplained: its tasks alone make it {gives}. "
-        "Someone may have marked it, or a task after it had ended."
+        f"The run is {end.state}, which is unexplained: the states of its tasks would make it "
+        f"{gives}. Someone may have marked the run, or marked a task after the run ended."
     )
     if any(task.is_teardown for task in view.plan.tasks.values()):
-        text += " Or a teardown has `on_failure_fail_dagrun`, which the API leaves out."
+        text += " Or a teardown has `on_failure_fail_dagrun`, which the API does not show."
     return text
 
 

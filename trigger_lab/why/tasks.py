@@ -42,7 +42,7 @@ def _chain_in_words(view: Snapshot, chain: list[Event]) -> list[str]:
     if len(chain) <= LONGEST_CHAIN:
         return [sentence(view, event, brief=True) for event in chain]
     first, *last = (sentence(view, event, brief=True) for event in (chain[0], *chain[-2:]))
-    return [first, f"It goes on like this through {len(chain) - 3} more tasks.", *last]
+    return [first, f"The chain continues through {len(chain) - 3} more tasks.", *last]
 
 
 def most_telling(events: Iterable[Event]) -> Event:
@@ -124,25 +124,25 @@ def _by_rule(view: Snapshot, task: str, event: Event) -> str:
 
 def _by_setup(view: Snapshot, task: str, event: Event) -> str:
     facts = told_with_time(event.by)
-    return f"{task} is {event.state}, whatever its rule: it needs its setup, and {facts}."
+    return f"{task} is {event.state}: with any trigger rule it needs its setup, and {facts}."
 
 
 def _saw_no_item(view: Snapshot, task: str, event: Event) -> str:
     return (
-        f"{task} is {event.state} and never ran, whatever its parents did. Airflow "
-        f"{view.plan.version.name} judged it before expanding it, found no item of theirs to "
-        f"count, and `{event.ti.task.trigger_rule}` needs a success."
+        f"{task} is {event.state} and never ran. `{event.ti.task.trigger_rule}` needs a successful "
+        f"parent, but Airflow {view.plan.version.name} checked the rule before it expanded the "
+        "task, and counted no item of its parents."
     )
 
 
 def _no_list(view: Snapshot, task: str, event: Event) -> str:
     if not event.by:
-        facts = "the task that makes it has no instance"
+        facts = "the task that returns the list has no instance"
     elif event.by[0].cause is Cause.MARKED and event.by[0].state is SUCCESS:
-        facts = f"`{event.by[0].ti.name}` was only marked successful and returned nothing"
+        facts = f"`{event.by[0].ti.name}` was marked as success and returned nothing"
     else:
         facts = told_with_time(event.by)
-    return f"{task} is {event.state}, whatever its rule: it has no list to map over, as {facts}."
+    return f"{task} is {event.state}: with any trigger rule it needs its list, and {facts}."
 
 
 def _empty_list(view: Snapshot, task: str, event: Event) -> str:
@@ -154,18 +154,19 @@ def _empty_list(view: Snapshot, task: str, event: Event) -> str:
 def _forced_skip(view: Snapshot, task: str, event: Event) -> str:
     text = (
         f"{task} was skipped by `{event.by[0].ti.name}` at {time_of(event)}. This skip is forced: "
-        f"its own rule, `{event.ti.task.trigger_rule}`, had no say."
+        f"it ignores the task's trigger rule, `{event.ti.task.trigger_rule}`."
     )
     states = [each.state for each in event.ti.events if each.time <= event.time]
     before = next(state for state in reversed(states) if state is not SKIPPED)
     if before in (NONE, State.SCHEDULED):
         return text
-    return f"{text} It was already {before}, and Airflow overwrote that."
+    return f"{text} Airflow overwrote the earlier state, {before}."
 
 
 def _fail_fast(view: Snapshot, task: str, event: Event) -> str:
-    what = "marked failed while it ran" if event.state is FAILED else "skipped"
-    return f"{task} was {what}: the DAG has `fail_fast=True`, and {told_with_time(event.by)}."
+    what = "marked as failed while it ran" if event.state is FAILED else "skipped"
+    setting = f"{view.plan.version.fail_fast_name}=True"
+    return f"{task} was {what}: the DAG has `{setting}`, and {told_with_time(event.by)}."
 
 
 def _dagrun_timeout(view: Snapshot, task: str, event: Event) -> str:
@@ -174,8 +175,7 @@ def _dagrun_timeout(view: Snapshot, task: str, event: Event) -> str:
 
 
 def _marked(view: Snapshot, task: str, event: Event) -> str:
-    mark = "successful" if event.state is SUCCESS else "failed"
-    return f"{task} was marked {mark} by hand at {time_of(event)}; its code did not run again."
+    return f"{task} was marked as {event.state} by hand at {time_of(event)}. A mark runs no code."
 
 
 SENTENCES = {

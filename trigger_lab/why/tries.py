@@ -17,8 +17,8 @@ def own_try(task: str, event: Event) -> str:
     """How the try went. `task` is the subject of the sentence."""
     when = time_of(event)
     if event.cause is Cause.STARTED:
-        poking = ", poking" if isinstance(event.ti.task, Sensor) else ""
-        return f"{task} has been running since {when}{poking}."
+        poking = " and poking" if isinstance(event.ti.task, Sensor) else ""
+        return f"{task} has been running{poking} since {when}."
     if event.cause is Cause.EMPTY:
         return f"{task} succeeded at {when}: an empty task needs no slot and no time."
     if event.state is SUCCESS:
@@ -27,7 +27,9 @@ def own_try(task: str, event: Event) -> str:
     reason = _reason(event)
     if event.state is State.UP_FOR_RETRY:
         again = time_in(event.ti.run, event.time + event.ti.task.retry_delay)
-        return f"{task} is up_for_retry until {again}, which no child counts as finished: {reason}."
+        return (
+            f"{task} is up_for_retry until {again}: {reason}. For its children, it is unfinished."
+        )
     if event.state is SKIPPED:
         return f"{task} ran and skipped itself at {when}: {reason}."
     if event.ti.task.retries and event.detail.may_retry:
@@ -53,7 +55,7 @@ def _reason(event: Event) -> str:
             return _gave_up(cast(Sensor, task), event.cause, end)
     examples = names(list(task.dag.children(task.task_id)) or [task.task_id])
     return (
-        f"it returned {_returned(end)}, but a branch may name only ids of its DAG, "
+        f"it returned {_returned(end)}, but a branch must return task ids of its DAG, "
         f"such as {examples}"
     )
 
@@ -62,7 +64,7 @@ def _raised(event: Event, end: End) -> str:
     in_hook = end.calls and end.calls[-1] in ("pre_execute", "post_execute")
     place = end.calls[-1] if in_hook else "code"
     error = "`AirflowSkipException`" if event.state is SKIPPED else "an error"
-    return f"its own {place} raised {error}"
+    return f"its {place} raised {error}"
 
 
 def _gave_up(sensor: Sensor, cause: Cause, end: End) -> str:
@@ -71,8 +73,8 @@ def _gave_up(sensor: Sensor, cause: Cause, end: End) -> str:
         return f"the sensor gave up, and `{argument}` turns that into a skip"
     timeout = span(sensor.timeout)
     if sensor.retries and not end.may_retry:
-        return f"it was not true within its `timeout` of {timeout}, and that is never retried"
-    return f"it was not true within its `timeout` of {timeout}"
+        return f"its `timeout` of {timeout} ran out, and Airflow does not retry after that timeout"
+    return f"its condition was not met within its `timeout` of {timeout}"
 
 
 def _returned(end: End) -> str:
@@ -85,7 +87,7 @@ def _choice(event: Event) -> str:
     if isinstance(task, Branch):
         return f", and picked {_returned(end)}"
     if isinstance(task, ShortCircuit) and not end.returned:
-        skipped = "all below it" if task.ignore_downstream_trigger_rules else "its children"
+        skipped = "all downstream tasks" if task.ignore_downstream_trigger_rules else "its children"
         return f", and returned False, which skips {skipped}"
     if isinstance(task, LatestOnly) and not end.returned:
         return ", and found that this is not the latest run"
@@ -106,7 +108,7 @@ def why_it_started(view: Snapshot, scheduled: Event) -> list[str]:
     if view.plan.parents[ti.task_id]:
         sentences = [f"It was allowed to start: {rule_and_parents(view, scheduled)}."]
     else:
-        sentences = ["It has no parents, so no rule held it back."]
+        sentences = ["It has no parents, so no trigger rule held it back."]
     index = next(index for index, event in enumerate(ti.events) if event is scheduled)
     if ti.events[index - 1].cause is Cause.WAITS_FOR_PAST:
         sentences.append(f"It also waited for the previous run, until {time_of(scheduled)}.")
@@ -145,5 +147,5 @@ def _went_first(scheduled: Event, holders: list[Event]) -> list[str]:
         weight = holder.ti.run.plan.weight[holder.ti.task_id]
         if holder.time >= scheduled.time and weight > own:
             name = holder.ti.name
-            return [f"`{name}` went first, as its priority weight is {weight} against {own}."]
+            return [f"`{name}` went first, because its priority weight is {weight} against {own}."]
     return []

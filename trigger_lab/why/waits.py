@@ -44,10 +44,10 @@ def waiting(view: Snapshot, event: Event) -> Waiting:
 
 def _between_pokes(event: Event) -> str:
     sensor = cast(Sensor, event.ti.task)
-    how = "the triggerer watches" if sensor.deferrable else "it pokes again"
+    how = "The triggerer checks" if sensor.deferrable else "The sensor pokes"
     return (
-        f"is {event.state} and holds no slot: {how} every {span(sensor.poke_interval)} "
-        f"until it is true, or its `timeout` of {span(sensor.timeout)} is up."
+        f"is {event.state} and holds no slot. {how} every {span(sensor.poke_interval)}, "
+        f"until the condition is met or the `timeout` of {span(sensor.timeout)} runs out."
     )
 
 
@@ -56,7 +56,7 @@ def _for_upstream(view: Snapshot, event: Event) -> Waiting:
     unfinished = _unfinished(view, event.ti, upstream)
     reason = f"{need}, and {told(unfinished)}" if unfinished else need
     if view.state in FINAL:
-        words = f"has no state, as the run ended in a deadlock first: {reason}."
+        words = f"has no state, because the run ended in a deadlock first: {reason}."
     else:
         words = f"has no state yet: {reason}."
     absent = [name for name in upstream if name not in view.by_task]
@@ -69,9 +69,11 @@ def _need(view: Snapshot, event: Event) -> tuple[str, list[str]]:
     """What the task needs, in words, and of which tasks."""
     plan, name = view.plan, event.ti.task_id
     if event.cause is Cause.WAITS_FOR_SETUP:
-        return "it needs its setup, whatever its rule", plan.indirect_setups[name]
+        return "with any trigger rule it needs its setup", plan.indirect_setups[name]
     if event.cause is Cause.WAITS_FOR_SCOPE:
-        return "a teardown waits for all work since its setup", plan.teardown_scope[name]
+        return "a teardown waits for all tasks between its setup and itself", plan.teardown_scope[
+            name
+        ]
     return f"`{event.ti.task.trigger_rule}` {TABLE[plan.rule[name]].meaning}", plan.parents[name]
 
 
@@ -101,11 +103,11 @@ def _for_past(view: Snapshot, event: Event) -> Waiting:
     need = "`depends_on_past` needs it" if own else "`wait_for_downstream` needs its children"
     date = view.trace.runs[before.index].ds
     text = (
-        f"has no state, though its rule is met: {need} to be successful or skipped in the previous "
-        f"run ({date}), and there {told(held)}."
+        f"has no state, although its trigger rule is met: {need} to be successful or skipped in "
+        f"the previous run ({date}). In that run, {told(held)}."
     )
     if any(e.state in BAD for e in held):
-        text += " To free it, clear what failed there so that it runs again, or mark it successful."
+        text += " Clear the failed task in that run, or mark it as success."
     return Waiting(text, held)
 
 
@@ -127,38 +129,42 @@ def _for_slot(view: Snapshot, ti: TaskInstance) -> str:
     if not obstacle:
         return "is scheduled, and waits for a slot."
     limit, holders = obstacle
-    return (
-        f"is scheduled: its rule is met, but {_never_fits(ti, limit) or _full(ti, limit, holders)}"
-    )
+    reason = _never_fits(ti, limit) or _full(ti, limit, holders)
+    return f"is scheduled: its trigger rule is met, but {reason}"
 
 
 def _never_fits(ti: TaskInstance, limit: Limit) -> str | None:
     pool, slots = limit.pool, ti.task.pool_slots
     if limit.size is None:
-        return f"the pool `{pool}` does not exist. Create it, or name another."
+        return f"the pool `{pool}` does not exist. Create it, or use another pool."
     if not pool or slots <= limit.size:
         return None
-    advice = "Enlarge the pool, or lower `pool_slots`." if slots > 1 else "Enlarge the pool."
+    other_fix = ", or lower `pool_slots`" if slots > 1 else ""
     return (
-        f"it needs {counted(slots, 'slot')} and the pool `{pool}` has {limit.size} in all. {advice}"
+        f"it needs {counted(slots, 'slot')} and the pool `{pool}` has {limit.size} in total. "
+        f"Add slots to the pool{other_fix}."
     )
 
 
 def _full(ti: TaskInstance, limit: Limit, holders: list[Event]) -> str:
     if limit.pool:
         size = f"the pool `{limit.pool}` has {counted(limit.size or 0, 'slot')}"
-        taken, what = str(sum(holder.ti.task.pool_slots for holder in holders)), "size"
+        taken = counted(sum(holder.ti.task.pool_slots for holder in holders), "slot")
+        advice = "The task starts when enough slots are free, or when you add slots to the pool."
     else:
         size = f"`{limit.name}` is {limit.size}"
-        taken, what = "all of that", "limit"
+        taken = counted(len(holders), "slot")
+        advice = "The task starts when a slot is free, or when you raise the limit."
     hold = "holds" if len(holders) == 1 else "hold"
     sentences = [
         f"{size}, and {holding(holders, ti)} {hold} {taken}." if holders else f"{size}.",
-        f"It starts when enough is free, or if you raise the {what}.",
+        advice,
     ]
     sensors = [holder.ti.name for holder in holders if isinstance(holder.ti.task, Sensor)]
     if sensors:
-        sentences.append(f"With `mode='reschedule'`, {names(sensors)} would let go between pokes.")
+        sentences.append(
+            f"With `mode='reschedule'`, {names(sensors)} would release the slot between pokes."
+        )
     return " ".join(sentences)
 
 
@@ -172,11 +178,11 @@ def no_instance(view: Snapshot, name: str) -> str:
     if not (view.dag_run and view.run_event):
         return f"`{name}` has no state. {no_run(view)}"
     if not is_outside_its_dates(view, name):
-        return f"`{name}` has no instance in this run, which is unexplained. It may be newer."
+        return f"`{name}` has no instance in this run, which is unexplained. The task may be new."
     reason = _outside_dates(view.plan.tasks[name], view.plan.dag, view.dag_run.logical_date)
     return (
-        f"`{name}` has no instance in this run: its date, {view.dag_run.ds}, is {reason}. "
-        "Move that date to include the run."
+        f"`{name}` has no instance in this run: the run's date, {view.dag_run.ds}, is {reason}. "
+        "Change that setting to include the run."
     )
 
 

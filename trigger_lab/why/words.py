@@ -138,7 +138,7 @@ def ruling_in_words(
         sentences.append(f"It did not wait for {names(unfinished)}")
     is_old_skip = clause.verdict is Verdict.SKIPPED and version.rules[rule] != RULES[rule]
     if is_old_skip or needs != TABLE[rule].meaning:
-        sentences.append(f"That is how Airflow {version.name} did it")
+        sentences.append(f"This is the behaviour of Airflow {version.name}")
     return ". ".join(sentences)
 
 

@@ -21,22 +21,22 @@ class Case(NamedTuple):
 
 LOG = "/dags/{}/runs/[^/]+/tasks/{}$"
 DEADLOCK = (
-    r"max_active_runs is 2, taken by \S+ and \S+\. That is a deadlock",
+    r"max_active_runs is 2. Still running: \S+ and \S+\. This is a deadlock",
     "^Raise max_active_runs by one",
     "/dags/deadlock/runs/[^/]+$",
 )
 CASES = [
     Case("broken", "has an import error.*No module named 'no_such_package'", "^Fix the file", "/$"),
-    Case("paused", "^The DAG is paused", "^Unpause it", "/dags/paused$"),
-    Case("never_on", "^The DAG is paused", "^Unpause it", "/dags/never_on$"),
-    Case("gone", "^The DAG is stale", "^Deploy its file again", "(/dags/gone|/)$"),
-    Case("needs_both", "waits for the asset rates: .*only orders", "the DAG rates", "/dags/rates$"),
+    Case("paused", "^The DAG is paused", "^Unpause the DAG", "/dags/paused$"),
+    Case("never_on", "^The DAG is paused", "^Unpause the DAG", "/dags/never_on$"),
+    Case("gone", "^The DAG is stale", "^Deploy the DAG file again", "(/dags/gone|/)$"),
+    Case("needs_both", "waits for the asset rates. .*only orders", "the DAG rates", "/dags/rates$"),
     Case("deadlock", *DEADLOCK),
     Case("deadlock", *DEADLOCK, run=0),
     Case("deadlock", *DEADLOCK, run=1, task="add_up"),
     Case(
         "backfilled",
-        "backfill's own max_active_runs is 1, taken by backfill\\S+$",
+        "backfill's own max_active_runs is 1. Still running: backfill\\S+$",
         "^Wait",
         "/backfills$",
         run=1,
@@ -87,26 +87,28 @@ CASES = [
         "log of try 1",
         "/flaky$",
     ),
-    Case("too_slow", "^slow had started .* dagrun_timeout of 30 s", "why it was slow", "/slow$"),
+    Case(
+        "too_slow", "^slow had started .* dagrun_timeout of 30 s", "why the task was slow", "/slow$"
+    ),
     Case("too_slow", "^after_slow .*dagrun_timeout", "", "", task="after_slow"),
     Case(
         "waits_too_long",
         "^file .* dagrun_timeout of 30 s",
-        "why it was slow",
+        "why the task was slow",
         "/file$",
         task="file",
     ),
     Case(
         "waits_too_long",
         "^flaky .* dagrun_timeout of 30 s",
-        "why it was slow",
+        "why the task was slow",
         "/flaky$",
         task="flaky",
     ),
     Case(
         "asks",
         "^approve is awaiting_input: it waits for a person",
-        "^Answer it",
+        "^Answer under",
         "/approve$",
         only_on="3.4",
     ),
@@ -120,16 +122,26 @@ CASES = [
     Case(
         "looping",
         r"gate \(pass 2\) is the gate of a loop.* held back after",
-        "raise its limit",
+        "raise max_iterations",
         "_gate$",
         only_on="3.4",
     ),
-    Case("labels", r"^send\[1\] \(Peru\) ran and failed", "^Read its log", "/tasks/send/mapped/1$"),
-    Case("gives_up", "^fatal .* on try 1 of 4, and was not retried", "^Read its log", "/fatal$"),
+    Case(
+        "labels",
+        r"^send\[1\] \(Peru\) ran and failed",
+        "^Read the task's log",
+        "/tasks/send/mapped/1$",
+    ),
+    Case(
+        "gives_up",
+        "^fatal .* on try 1 of 4, and was not retried",
+        "^Read the task's log",
+        "/fatal$",
+    ),
     Case(
         "sales_report",
         "^send_report was skipped, because pick_load .* picked delta_load",
-        "rule of the join",
+        "join's trigger rule",
         "/pick_load$",
         task="send_report",
     ),

@@ -46,7 +46,7 @@ def test_first_causes_what_they_held_back_and_a_hidden_failure(airflow):
         f"fetch_rates ran and failed at {failed} UTC. Its log says why. "
         "That held back update_prices."
     )
-    assert action.startswith("Read its log") and "fetch_rates" in page
+    assert action.startswith("Read the task's log") and "fetch_rates" in page
     assert rest[:2] == [
         "The run succeeded: only its leaves count (tasks with no children), and cleanup "
         "succeeded. That hides a failure: fetch_rates failed.",
@@ -99,7 +99,7 @@ def test_only_the_assets_that_are_missing_are_named(airflow, condition, missing)
     details = airflow.replies["/dags/needs_both/details"]
     details["asset_expression"] = details["dataset_expression"] = condition
     cause = latest(airflow, "needs_both").why().splitlines()[0]
-    assert f"waits for the asset {missing}:" in cause if missing else "waits" not in cause
+    assert f"waits for the asset {missing}." in cause if missing else "waits" not in cause
 
 
 def test_a_backfill_and_the_dags_other_runs_have_limits_of_their_own(monkeypatch):
@@ -158,10 +158,10 @@ def test_what_the_api_leaves_out_is_inferred(airflow):
 def test_fail_fast_is_not_guessed_and_the_dag_file_has_it(airflow):
     real = latest(airflow, "stops")
     assert real.unexplained == ["slow", "after_slow"] and real.outcomes == {"breaks": "failed"}
-    assert "fail_fast may have skipped it" in real.why("after_slow")
-    assert "add the DAG file" in real.why("after_slow")
+    assert "fail_fast may have skipped this task" in real.why("after_slow")
+    assert "Add the DAG file" in real.why("after_slow")
     real = latest(airflow, "stops", dag=HERE / "incidents.py")
-    assert real.unexplained == [] and "fail_fast=True, and breaks failed" in real.why("slow")
+    assert real.unexplained == [] and "=True, and breaks failed" in real.why("slow")
 
 
 def test_a_run_that_someone_marked_failed_is_not_taken_for_fail_fast(airflow):
@@ -175,7 +175,7 @@ def test_a_run_that_someone_marked_failed_is_not_taken_for_fail_fast(airflow):
 def test_a_mark_is_unexplained_and_the_tasks_below_follow_from_it(airflow):
     real = latest(airflow, "invoices")
     assert (real.unexplained, real.states["check_totals"]) == (["check_totals"], "success")
-    assert "The rules alone make it upstream_failed" in real.why("check_totals")
+    assert "The trigger rules would make it upstream_failed" in real.why("check_totals")
     assert "the state of check_totals is unexplained" in real.why("send_invoices")
 
 
@@ -197,7 +197,7 @@ def test_a_task_that_ran_is_judged_by_the_try_that_its_parent_had_then(airflow):
 def test_a_run_whose_tasks_give_another_state_is_unexplained(airflow):
     last_run(airflow, "sales_report")["state"] = "failed"
     real = latest(airflow, "sales_report")
-    assert real.state == "failed" and "its tasks alone make it success" in real.why()
+    assert real.state == "failed" and "its tasks would make it success" in real.why()
 
 
 def test_a_time_of_another_day_has_its_date(airflow):
@@ -207,7 +207,7 @@ def test_a_time_of_another_day_has_its_date(airflow):
         times = ("scheduled_when", "queued_when", "start_date", "end_date")
         row |= {key: later(row[key], -86400) for key in times if row.get(key)}
     real = latest(airflow, "stock_levels")
-    assert "UTC on 2027-01-03. Its log says why. By depends_on_past" in real.why()
+    assert "UTC on 2027-01-03. Its log says why. Because of depends_on_past" in real.why()
     assert "UTC on" not in real.why("read_stock") and real.unexplained == []
 
 
@@ -238,16 +238,18 @@ def test_a_dag_that_has_changed_since(airflow):
 def test_a_running_run_waits_for_the_previous_one_and_for_a_pool(airflow):
     real = latest(airflow, "stock_levels")
     assert (real.state, real.stuck, real.unexplained) == ("running", False, [])
-    assert "previous run (2027-01-02), and there add_to_totals failed" in real.why("add_to_totals")
+    assert "previous run (2027-01-02). In that run, add_to_totals failed" in real.why(
+        "add_to_totals"
+    )
     assert "wait_for_file of the DAG partner_feed holds 1" in real.why("recount")
-    assert "has been running since" in latest(airflow, "partner_feed").why()
+    assert "running and poking since" in latest(airflow, "partner_feed").why()
 
 
 @pytest.mark.parametrize(
     ("is_paused", "slots", "words", "unexplained"),
     [
         (True, 2, "The DAG is paused", []),
-        (False, 2, "Nothing that we can see holds it", ["recount"]),
+        (False, 2, "The API shows no reason to wait", ["recount"]),
         (False, None, "the pool warehouse does not exist", []),
     ],
 )

@@ -112,9 +112,9 @@ def test_the_output_of_states_for_dag_run_with_the_dag_file(airflow, tmp_path):
     [
         ("", "is not JSON"),
         ("<html>Sign in</html>", "is not JSON"),
-        ('{"detail": "Not authenticated"}', "neither a saved run nor a reply"),
+        ('{"detail": "Not authenticated"}', "neither a saved run nor a supported reply"),
         ("[]", "No file lists task instances"),
-        ("[1]", "is not as Airflow gives it"),
+        ("[1]", "is not in Airflow's format"),
         ('{"trigger_lab_run": 3}', "newer Trigger Lab"),
         (SALES.read_text().replace('"skipped"', '"odd"'), r"runs.0.instances.0.state"),
         (SALES.read_text().replace('["cleanup"]', '["pick_load"]'), "has a cycle"),

@@ -69,7 +69,7 @@ def refusal(address, capsys, *options):
         ("http://airflow.example/dags/d", "plain HTTP"),
         ("http://127.0.0.1.example/dags/d", "plain HTTP"),
         ("http://192.0.2.1/dags/d", "plain HTTP"),
-        ("https://me:secret@airflow.example/dags/d", "Leave the user and password out"),
+        ("https://me:secret@airflow.example/dags/d", "Remove the user and password"),
         ("https://airflow.example/home?token=secret", "names no DAG"),
         ("https://airflow.example/dags/..", "names no DAG"),
         ("https://airflow.example:port/dags/d", "no valid host"),
@@ -150,14 +150,14 @@ def without_end(start, more, pause=0):
         (403, "does not let you read the DAG invoices (403)"),
         (404, "has no DAG invoices (404)"),
         (429, "too many requests (429)"),
-        (502, "failed to give the DAG invoices (502)"),
+        (502, "failed to return the DAG invoices (502)"),
         (lambda h: h.send(200, b"<html>Sign in \x1b[2J</html>"), "such as a login page"),
         (lambda h: h.send(200, {"tasks": 3}), "has no tasks"),
         (lambda h: h.send(200, {"tasks": [{"task_id": "secret \x1b[2J"}]}), "task_id: String"),
         (lambda h: None, "cannot be reached"),
         (lambda h: h.send(200, b"[" * 100_000), "nested too deeply"),
         (lambda h: h.send(429, {}, **{"Retry-After": "3600"}), "too many requests (429)"),
-        (lambda h: h.send(503, {}, **{"Retry-After": "0"}), "failed to give the DAG invoices"),
+        (lambda h: h.send(503, {}, **{"Retry-After": "0"}), "failed to return the DAG invoices"),
         (without_end(b"HTTP/1.0 200 OK\r\n\r\n", b" " * 2**20), "over 100 MB"),
         (without_end(b"HTTP/1.0 302 Found\r\nLocation: /\r\n\r\n", b" " * 2**20), "over 100 MB"),
         (without_end(b"HTTP/1.0 200 OK\r\n\r\n", b" ", 0.1), "did not answer within 0.5 s"),
@@ -213,7 +213,7 @@ def test_a_wrong_prefix_no_login_and_a_broken_token(airflow, capsys, monkeypatch
         replay(page)
     assert "secret" not in "".join(traceback.format_exception(caught.value)[-1:])
     monkeypatch.delenv("AIRFLOW_TOKEN")
-    assert "wants a login (401). Set AIRFLOW_TOKEN" in refusal(page, capsys)
+    assert "needs a login (401). Set AIRFLOW_TOKEN" in refusal(page, capsys)
 
 
 def test_the_token_goes_neither_across_a_redirect_nor_to_a_proxy(airflow, capsys, monkeypatch):
@@ -260,7 +260,7 @@ def test_rows_that_move_between_pages_are_not_taken_for_the_run(airflow, capsys)
     path = next(p for p in airflow.replies if "/invoices/" in p and p.endswith("Instances"))
     rows = airflow.replies[path]["task_instances"]
     rows[0] = rows[1]
-    assert "lists some task twice" in refusal(f"{airflow.root}/dags/invoices", capsys)
+    assert "listed a task twice" in refusal(f"{airflow.root}/dags/invoices", capsys)
 
 
 def test_a_person_sees_a_progress_bar(airflow, capsys, monkeypatch):

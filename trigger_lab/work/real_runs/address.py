@@ -21,7 +21,7 @@ CONSOLE = re.compile(
 )
 # In a query, + stands for a space. But a browser may show the one of a time zone as it is.
 ZONE_SIGN = re.compile(r"\+(?=[0-9]{2}(:|%3A)[0-9]{2}(&|$))")
-WAY_OUT = "Open the run, a task of it, or the DAG in your browser, and copy the whole address."
+WHAT_TO_DO = "Open the DAG, the run or the task in your browser, and copy the whole address."
 
 
 class Address(NamedTuple):
@@ -54,11 +54,11 @@ def read_address(text: str) -> Address:
         parts = urlsplit(text.strip())
         parts.port
     except ValueError:
-        raise LabError(f"That address has no valid host and port. {WAY_OUT}") from None
+        raise LabError(f"That address has no valid host and port. {WHAT_TO_DO}") from None
     if "@" in parts.netloc:
-        raise LabError("Leave the user and password out of the address. Give the user by itself.")
+        raise LabError("Remove the user and password from the address. Give --user, or user=.")
     if parts.scheme not in ("http", "https") or not HOST.fullmatch(parts.netloc):
-        raise LabError(f"The address must start with https:// or http://, and a host. {WAY_OUT}")
+        raise LabError(f"The address must start with https:// or http://, and a host. {WHAT_TO_DO}")
     if CONSOLE.fullmatch(parts.hostname or ""):
         raise LabError(
             "That is a page of your cloud's console. Open the Airflow UI from there, and copy the "
@@ -70,7 +70,7 @@ def read_address(text: str) -> Address:
         named |= {name: unquote(value) for name, value in found.groupdict().items() if value}
         prefix = found["prefix"]
     if not re.fullmatch(r"[\w.-]*\w[\w.-]*", named.get("dag_id", "")) or not prefix.isprintable():
-        raise LabError(f"That address names no DAG. {WAY_OUT}")
+        raise LabError(f"That address names no DAG. {WHAT_TO_DO}")
     task, index = named.get("task_id", ""), named.get("map_index", "")
     return Address(
         f"{parts.scheme}://{parts.netloc}{prefix}",

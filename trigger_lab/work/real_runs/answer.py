@@ -25,7 +25,7 @@ def answer(
     lines = list(details.lines) if incident.runs else []
     lead = _about_dag(view, incident)
     if lead and lines:
-        lines.insert(0, f"The rest is about its latest run, of {view.trace.runs[-1].ds}.")
+        lines.insert(0, f"The next lines are about the latest run, dated {view.trace.runs[-1].ds}.")
     elif not lead:
         lines += _next_run(incident)
     if not lead and name:
@@ -39,7 +39,9 @@ def _about_dag(view: Snapshot, incident: Incident) -> Report | None:
     """Why nothing runs, if the address was the DAG's."""
     if not incident.runs:
         cause = " ".join(["The DAG has no run yet.", *_next_run(incident)])
-        no_run = Report(cause, "Trigger it, or check its `schedule` and dates.", page_of(incident))
+        no_run = Report(
+            cause, "Trigger the DAG, or check its `schedule` and dates.", page_of(incident)
+        )
         return hold_on_new_runs(incident) or awaited_assets(incident) or no_run
     if not incident.is_about_dag:
         return None
@@ -65,11 +67,11 @@ def _about_run(view: Snapshot, incident: Incident, state: str) -> Report:
     if run.state == "queued":
         return Report(
             state,
-            "Ask again in a minute. If it is still queued, read the scheduler's log.",
+            "Ask again in a minute. If the run is still queued, read the scheduler's log.",
             own_page,
         )
     if view.run_event and view.run_event.cause is Cause.UNEXPLAINED:
-        return Report(state, "Look for a mark in the run's audit log.", own_page)
+        return Report(state, "Look in the audit log to see if someone marked the run.", own_page)
     first, line = causes[0] if causes else (None, "")
     if first:
         return _advice(incident, first, line)
@@ -103,9 +105,7 @@ def _advice(incident: Incident, first: Event, cause: str) -> Report:
         _, limit = first.ti.line.held_by[-1]
         if limit.pool:
             action = (
-                "Free a slot of the pool, or give it more."
-                if limit.size
-                else "Give the pool slots."
+                "Free a slot, or add slots to the pool." if limit.size else "Add slots to the pool."
             )
             return Report(cause, action, page(incident, "/pools", "/pool/list/"))
         return Report(cause, f"Wait, or raise `{limit.name}`.", page_of(incident, run.dag_run_id))
@@ -115,16 +115,16 @@ def _advice(incident: Incident, first: Event, cause: str) -> Report:
 
 def _action(first: Event) -> str:
     if first.cause is Cause.UNEXPLAINED and first.detail.hint == NOT_YET:
-        return "Ask again in a minute. If it still waits, read the scheduler's log."
+        return "Ask again in a minute. If the task still waits, read the scheduler's log."
     if first.cause is Cause.UNEXPLAINED:
-        return "Look for a mark or a clear in the run's audit log, and compare the DAG file."
+        return "Look in the audit log for a marked or cleared task. Check if the DAG file changed."
     if first.state is RUNNING:
-        return "Wait, or read in its log what it is doing."
+        return "Wait, or read the task's log to see what it is doing."
     if first.ti.skips:
-        return "If a skipped task should have run, change that decision or the rule of the join."
+        return "If a skipped task should have run, change that decision or the join's trigger rule."
     if first.state is SUCCESS:
-        return "Its log shows what it did."
-    return "If it should have run, change the DAG, and then clear the task."
+        return "The task's log shows what it did."
+    return "If the task should have run, change the DAG, and then clear the task."
 
 
 def _with_labels(incident: Incident, lines: list[str]) -> list[str]:

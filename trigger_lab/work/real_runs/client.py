@@ -70,7 +70,7 @@ class Client(requests.Session):
         if (user or token) and not (self.address.is_private or allow_http):
             raise LabError(
                 f"{self.root} is plain HTTP, so others on the network could read your login. "
-                "Use https://, or insist with --allow-http (allow_http=True)."
+                "Use https://, or allow it with --allow-http (allow_http=True)."
             )
         if not re.fullmatch("[!-~]*", token):
             raise LabError(f"{TOKEN} holds a space or a special character. Copy the token again.")
@@ -170,27 +170,27 @@ class Client(requests.Session):
     def _json(self, reply: Reply, what: str) -> dict[str, Any]:
         status, root = reply.status, self.root
         if status == 401:
-            how = "refused the login: it is wrong or expired" if self.has_login else "wants a login"
+            how = "refused the login: it is wrong or expired" if self.has_login else "needs a login"
             raise LabError(f"{root} {how} (401). {LOG_IN}")
         if status == 403:
-            way_out = "Ask for the Viewer role, or renew the token." if self.has_login else LOG_IN
-            raise Forbidden(f"{root} does not let you read the {what} (403). {way_out}")
+            advice = "Ask for the Viewer role, or renew the token." if self.has_login else LOG_IN
+            raise Forbidden(f"{root} does not let you read the {what} (403). {advice}")
         if status == 404:
             raise NotFound(f"{root} has no {what} (404). Check the address.")
         if status == 429:
             raise LabError(f"{root} says that there are too many requests (429). Wait a minute.")
         if 300 <= status < 400:
             raise LabError(
-                f"{root} redirects ({status}), perhaps to a login page, and no redirect is "
-                f"followed. Use the address that your browser ends on. {OFFLINE}"
+                f"{root} redirects ({status}), perhaps to a login page, and we follow no "
+                f"redirect. Use the final address that your browser shows. {OFFLINE}"
             )
         if status >= 400:
-            raise LabError(f"{root} failed to give the {what} ({status}). Try again later.")
+            raise LabError(f"{root} failed to return the {what} ({status}). Try again later.")
         try:
             found = json.loads(reply.body)
         except RecursionError:
             raise LabError(
-                f"{root} gave data that is nested too deeply. Is it an Airflow?"
+                f"{root} gave data that is nested too deeply. Check the address."
             ) from None
         except ValueError:
             found = None

@@ -318,5 +318,5 @@ def checked(kind: type[Some], given: Any, source: str) -> Some:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"][:8])) or "its content"
-        text = f"{source} is not as Airflow gives it: {place}: {first['msg']}."
+        text = f"{source} is not in Airflow's format: {place}: {first['msg']}."
         raise LabError(printable(text)) from None

@@ -55,16 +55,18 @@ class Fetcher:
         try:
             yield
         except Forbidden:
-            self.found.unknown.append(f"Unknown, as your role may not read it (403): {what}.")
+            self.found.unknown.append(f"Unknown, because your role cannot read it (403): {what}.")
         except NotFound:
-            self.found.unknown.append(f"Unknown, as this Airflow does not give it (404): {what}.")
+            self.found.unknown.append(
+                f"Unknown, because this Airflow does not provide it (404): {what}."
+            )
 
     def one(self, kind: type[Some], path: str, what: str = "details", **query: Any) -> Some:
         return checked(kind, self.client.read(path, what, **query), f"The reply with the {what}")
 
     def rows(self, kind: type[Some], reply: dict[str, Any], key: str) -> list[Some]:
         if not isinstance(reply.get(key), list):
-            raise LabError(f"The reply of {self.client.root} has no {key}. Is that an Airflow?")
+            raise LabError(f"The reply of {self.client.root} has no {key}. Check the address.")
         return [checked(kind, row, f"The list of {key}") for row in reply[key]]
 
     def pages(self, kind: type[Some], path: str, key: str, **query: Any) -> list[Some]:
@@ -163,7 +165,7 @@ class Fetcher:
             run.instances = self.pages(Instance, path, "task_instances")
             if len({(ti.name, ti.iteration) for ti in run.instances}) == len(run.instances):
                 return
-        raise LabError("Airflow lists some task twice, as the run is changing fast. Try again.")
+        raise LabError("Airflow listed a task twice, because the run is changing. Try again.")
 
     def use_tasks_of(self, run: RunFacts) -> None:
         """From 3.4, the API has each task as it was in the DAG version that its instance used."""

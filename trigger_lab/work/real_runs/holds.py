@@ -25,13 +25,13 @@ def hold_on_everything(incident: Incident) -> Report | None:
         )
     if dag.is_gone:
         return _import_error(incident) or Report(
-            "The DAG is stale: Airflow no longer finds it in a DAG file, so it starts nothing.",
-            "Deploy its file again, or see whether the `dag_id` was changed.",
+            "The DAG is stale: Airflow no longer finds it in a DAG file, so no task starts.",
+            "Deploy the DAG file again, or check whether the `dag_id` was changed.",
             page(incident, f"/dags/{incident.dag_id}", "/home"),  # Airflow 2 has no page for it
         )
     if dag.is_paused:
-        cause = "The DAG is paused, so the scheduler starts nothing in it."
-        return Report(cause, "Unpause it.", page_of(incident))
+        cause = "The DAG is paused, so the scheduler starts none of its tasks."
+        return Report(cause, "Unpause the DAG.", page_of(incident))
     return None
 
 
@@ -39,7 +39,7 @@ def hold_on_new_runs(incident: Incident) -> Report | None:
     hold = hold_on_everything(incident) or _import_error(incident)
     if not hold and incident.dag and incident.dag.scheduling_state == "draining":
         cause = "The DAG is draining: it gets no new runs, and is paused once its runs have ended."
-        return Report(cause, "Make it active again.", page_of(incident))
+        return Report(cause, "Make the DAG active again.", page_of(incident))
     return hold
 
 
@@ -48,7 +48,7 @@ def _import_error(incident: Incident) -> Report | None:
         return None
     error = f": {incident.import_error}" if incident.import_error else "."
     return Report(
-        f"The DAG's file has an import error, so the scheduler does not run it{error}",
+        f"The DAG's file has an import error, so the scheduler does not run the DAG{error}",
         "Fix the file and deploy it again. Airflow's home page has the whole error.",
         page(incident, "/", "/home"),
     )
@@ -66,9 +66,11 @@ def awaited_assets(incident: Incident) -> Report | None:
     updated = f"only {names(queued)} got an update" if queued else "no asset got an update"
     absent = (asset for asset in incident.assets if asset.name not in queued)
     producers = list(dict.fromkeys(asset.producer for asset in absent if asset.producer))
-    where = f"the DAG {names(producers)}" if producers else "whatever should update it"
+    where = (
+        f"the DAG {names(producers)}" if producers else "the system that should update the asset"
+    )
     return Report(
-        f"The DAG waits for the asset {missing}: for its next run, {updated}.",
+        f"The DAG waits for the asset {missing}. For the next run, {updated}.",
         f"Look at {where}. A task updates an asset only if it runs and succeeds.",
         page_of(incident, dag_id=producers[0] if producers else ""),
     )
@@ -98,11 +100,13 @@ def _held_by_backfill(incident: Incident, text: str, others: str) -> Report | No
     backfill = incident.backfill
     backfills = page(incident, f"/dags/{incident.dag_id}/backfills", "")
     if backfill and backfill.is_paused:
-        return Report(f"{text}, as its backfill is paused.", "Unpause the backfill.", backfills)
+        return Report(
+            f"{text}, because its backfill is paused.", "Unpause the backfill.", backfills
+        )
     if backfill and (incident.running_runs or 0) >= backfill.max_active_runs:
         limit = f"its backfill's own `max_active_runs` is {backfill.max_active_runs}"
-        action = "Wait, or see what holds that run. The DAG's limit does not count here."
-        return Report(f"{text}: {limit}, taken by {others}.", action, backfills)
+        action = "Wait, or check what delays the running run. The DAG's limit does not apply here."
+        return Report(f"{text}: {limit}. Still running: {others}.", action, backfills)
     return None
 
 
@@ -120,15 +124,15 @@ def _queued(incident: Incident, run: RunFacts) -> Report | None:
     most = incident.dag.max_active_runs if incident.dag else None
     if most is None or taken < most:
         return None
-    text += f": `max_active_runs` is {most}, taken by {others}."
+    text += f": `max_active_runs` is {most}. Still running: {others}."
     if incident.running and all(_waits_for(incident, each, run) for each in incident.running):
         return Report(
-            f"{text} That is a deadlock: by `depends_on_past`, those wait for earlier runs.",
+            f"{text} This is a deadlock: `depends_on_past` makes them wait for the queued run.",
             "Raise `max_active_runs` by one, so that the earlier run can start.",
             own_page,
         )
     first = incident.running[0].dag_run_id if incident.running else ""
-    action = "Wait, see what holds a running run, or raise the limit."
+    action = "Wait, check what delays the running runs, or raise `max_active_runs`."
     return Report(text, action, page_of(incident, first))
 
 

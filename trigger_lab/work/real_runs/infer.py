@@ -85,15 +85,15 @@ def _changes(incident: Incident, run: RunFacts, file: DAG | None) -> Iterator[st
         if task.rule_now not in (None, task.trigger_rule)
     ]
     if changed:
-        yield f"These are the rules that the run had. They have changed: {listing(changed)}."
+        yield f"The answer uses the run's trigger rules, which have changed: {listing(changed)}."
     if then and now and then != now and not (file or any(t.rule_now for t in incident.tasks)):
         yield (
             f"This run began on version {then} of the DAG, and the API gives the rules and edges "
-            f"of version {now}. Add the DAG file as it was."
+            f"of version {now}. Add the DAG file of version {then}."
         )
     other = [task.task_id for task in incident.tasks if file and not _is_in(file, task)]
     if other:
-        yield f"The DAG file is used, though Airflow has other rules or edges for {names(other)}."
+        yield f"The DAG file is used, but Airflow has other rules or edges for {names(other)}."
 
 
 def _is_in(file: DAG, task: TaskFacts) -> bool:

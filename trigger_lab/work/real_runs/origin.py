@@ -39,22 +39,22 @@ class Origin:
         view = Snapshot(view.trace, view.index)  # at its end
         add_file = "" if self.has_file else " Add the DAG file (dag=)."
         if self.incident.runs[-1].state in ("queued", "running"):
-            yield "The real run had not ended. This plays it anew, with no other DAGs and no pause."
+            yield "The real run had not ended. This simulates it unpaused, with no other DAGs."
         if self.differences:
             yield (
                 "Even with nothing changed, a simulation cannot repeat the real run: "
-                f"{listing(self.differences, most=3)}. It leaves out marks, clears and the waits "
-                f"for a worker.{add_file}"
+                f"{listing(self.differences, most=3)}. A simulation leaves out marks, clears and "
+                f"waits for a worker.{add_file}"
             )
         if assumed := list(self._assumed(view)):
             text = listing(assumed, most=6)
-            yield f"Assumed, as the real run does not show it: {text}. You can give other outcomes."
+            yield f"Assumed, because the real run does not show it: {text}. You can change this."
         rules = {name: task.trigger_rule for name, task in self.start.dag.task_dict.items()}
         is_same = view.states == {name: ti.state for name, ti in self.real.items()}
         is_same &= all(task.trigger_rule == rules.get(task.task_id) for task in view.plan.dag.tasks)
         if add_file and not is_same and (left_out := list(self._left_out(view))):
             text = listing(left_out, last="or")
-            yield f"This may end otherwise, as the API does not say {text}.{add_file}"
+            yield f"The real result may differ, because the API does not say {text}.{add_file}"
 
     @cached_property
     def differences(self) -> list[str]:
@@ -101,7 +101,7 @@ class Origin:
             if event.cause is Cause.SENSOR_TIMEOUT:
                 yield f"the `timeout` and `soft_fail` of `{ti.name}`"
             if ti.skips and isinstance(ti.task, ShortCircuit) and ti.task_id not in showed:
-                yield f"how far `{ti.name}` skips"
+                yield f"which tasks `{ti.name}` skips"
 
 
 def _left_out_of(task: Task, unsuccessful: set[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from .address import page_of
 from .facts import Incident, Instance, TaskFacts
 from .kinds import is_a, kind_of
 
-FIX = "Read its log and fix the cause. Then clear the task, with its downstream tasks."
+FIX = "Read the task's log and fix the cause. Then clear the task, with its downstream tasks."
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Reporter:
             return Report(
                 f"was queued at {self.at(self.ti.queued_when)}, and failed before a worker had "
                 "started it. Its code did not run.",
-                "Look in the scheduler's log for why the executor lost it. Then clear the task.",
+                "Read in the scheduler's log why the executor lost the task. Then clear the task.",
                 self.log,
             )
         return self._with_target(self._of_a_person() or self._of_its_state())
@@ -45,10 +45,10 @@ class Reporter:
         is_asking = ti.state is State.DEFERRED and is_a(kind, "HITLOperator")  # before Airflow 3.3
         if ti.state is State.AWAITING_INPUT or is_asking:
             cause = f"is {ti.state}: it waits for a person's answer."
-            return Report(cause, "Answer it under Required Actions, or ask who should.", self.log)
+            return Report(cause, "Answer under Required Actions, or find out who should.", self.log)
         if ti.decision and ti.decision.skipped and is_a(kind, "ApprovalOperator"):
             cause = f"succeeded at {self.at(ti.end_date)} with the answer Reject."
-            return Report(cause, "To ask again, clear it with its downstream tasks.", self.log)
+            return Report(cause, "To ask again, clear the task and its downstream tasks.", self.log)
         return None
 
     def _of_its_state(self) -> Report | None:
@@ -57,18 +57,18 @@ class Reporter:
             return Report(
                 f"is the gate of a loop, and failed at {ended}: `until` was still false at "
                 "`max_iterations`, or it raised an error.",
-                "Its log says which. Fix the work in the loop, or raise its limit.",
+                "Read its log. Then fix the tasks in the loop, or raise `max_iterations`.",
                 self.log,
             )
         if ti.state is FAILED:
             cause = f"ran and failed at {ended}{self._which_try()}. Its log says why."
             return Report(cause, FIX, self.log)
         if ti.state is SKIPPED:
-            action = "If it should have done its work, read its log."
+            action = "If the task should have done its work, read its log."
             return Report(f"ran and skipped itself at {ended}. Its log says why.", action, self.log)
         if ti.state is QUEUED:
             cause = f"has been queued since {self.at(ti.queued_when)}, and waits for a worker."
-            return Report(cause, "If that lasts, see whether its queue has workers.", self.log)
+            return Report(cause, "If it stays queued, check that its queue has workers.", self.log)
         if ti.state is State.UP_FOR_RETRY and ti.try_number:
             return self._retry()
         if ti.decision and ti.decision.skipped and kind_of(self.task.class_name) is Task:
@@ -77,8 +77,8 @@ class Reporter:
             )
         if ti.state in (SUCCESS, RUNNING):
             return None
-        cause = f"has started, and is {ti.state}, which no child counts as finished."
-        return Report(cause, "Its log says what it waits for.", self.log)
+        cause = f"has started, and is {ti.state}. For its children, it is unfinished."
+        return Report(cause, "The task's log says what it waits for.", self.log)
 
     def _which_try(self) -> str:
         number, most = self.ti.try_number or 1, self.ti.max_tries + 1
@@ -114,7 +114,9 @@ class Reporter:
         if target.is_paused and state != "success":
             return Report(f"{text}, which is paused.", f"Unpause {dag}.", page)
         if state in ("queued", "running") and self.ti.state not in FINAL:
-            return Report(f"{text}, whose run is {state}.", "Ask what holds that run.", page)
+            return Report(
+                f"{text}, whose run is {state}.", "Ask why that run has not finished.", page
+            )
         return own._replace(cause=f"{text}.")
 
     def too_slow(self, limit: str) -> Report:
@@ -123,7 +125,7 @@ class Reporter:
             since = f"had started at {self.at(self.ti.start_date)}, and had not finished"
         return Report(
             f"{since} when the run hit its `dagrun_timeout` of {limit}, so Airflow skipped it.",
-            "Find out from its log why it was slow, or raise `dagrun_timeout`. Then clear it.",
+            "Read in its log why the task was slow, or raise `dagrun_timeout`. Then clear it.",
             self.log,
         )
 
@@ -131,7 +133,7 @@ class Reporter:
         """Its state is from an earlier try of these parents."""
         return Report(
             f"is {self.ti.state} because {then} on an earlier try. Then {parents} was cleared "
-            f"without it, and now {now}.",
+            f"without its downstream tasks, and now {now}.",
             f"Clear `{self.ti.name}`, with its downstream tasks.",
             self.log,
         )

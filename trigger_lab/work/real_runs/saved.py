@@ -22,10 +22,10 @@ def save(incident: Incident, path: Path) -> None:
     """One line for each task and each instance. It replaces only a saved run of the same DAG."""
     if path.exists():
         if not (path.is_file() and MARK.encode() in path.read_bytes()[:40]):
-            raise LabError(f"{path} is there, and is not a saved run. Name another file.")
+            raise LabError(f"{path} exists, and is not a saved run. Use another file name.")
         other = read_files([path]).dag_id
         if other != incident.dag_id:
-            raise LabError(f"{path} has a run of another DAG, {other}. Name another file.")
+            raise LabError(f"{path} has a run of another DAG, {other}. Use another file name.")
     text = json.dumps({MARK: FORMAT} | incident.model_dump(mode="json", exclude_defaults=True))
     write_whole(path, re.sub(r'(?=\{"task_id")', "\n", text).replace(" \n", "\n").encode() + b"\n")
 
@@ -45,7 +45,7 @@ def read_files(paths: Sequence[Path]) -> Incident:
             return checked(Incident, _assembled(replies), source)
         except (TypeError, KeyError, AttributeError):
             raise LabError(
-                f"{source} is not as Airflow gives it. Save the replies again."
+                f"{source} is not in Airflow's format. Save the replies again."
             ) from None
     if len(files) > 1:
         raise LabError(f"{source} holds a saved run among other files. Give that one file alone.")
@@ -72,7 +72,7 @@ def _reply_in(file: Path) -> Reply:
     if isinstance(reply, list):
         return {"task_instances": reply}
     if not isinstance(reply, dict) or reply.keys().isdisjoint(SIGNS):
-        raise LabError(f"{file} is neither a saved run nor a reply of Airflow's that we use.")
+        raise LabError(f"{file} is neither a saved run nor a supported reply of Airflow's API.")
     return reply
 
 
@@ -126,7 +126,9 @@ def _instances(pages: list[Reply]) -> list[Reply]:
     if not rows:
         raise LabError("No file lists task instances. Save the run's taskInstances reply too.")
     if len({(row["dag_id"], row.get("dag_run_id")) for row in rows}) > 1:
-        raise LabError("These files have task instances of several runs. Give those of one.")
+        raise LabError(
+            "These files have task instances of several runs. Give the files of one run."
+        )
     keys = ("task_id", "map_index", "region_index")  # the last tells the passes of a loop apart
     rows = list({tuple(map(row.get, keys)): row for row in rows}.values())
     if len(rows) < (total := max(page.get("total_entries") or 0 for page in pages)):
