@@ -55,11 +55,8 @@ def possibilities(task: Task) -> list[Possibility]:
     if isinstance(task, Empty) or is_there_to_fail(task):
         return []
     name, as_written = task.task_id, does(task, task.outcome)
-    found = [
-        Possibility(task, ending, does(task, outcome), {name: outcome})
-        for ending, outcome in _endings(task)
-        if does(task, outcome) != as_written
-    ]
+    endings = (Possibility(task, end, does(task, how), {name: how}) for end, how in _endings(task))
+    found = [each for each in endings if each.words != as_written]
     emptied = {mapped: PerItem() for mapped in _maps_over(task)}
     if emptied:
         words = f"`{name}` returns an empty list"

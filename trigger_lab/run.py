@@ -98,9 +98,12 @@ def scenario_of(
             raise LabError("With today=, the schedule decides the runs. Leave runs= out.")
     else:
         dag = _as_dag(dag)
-        start = Scenario(dag, airflow=dag.airflow or NEWEST, pools=dag.pools)
+        # A file does not tell which pools exist. They are assumed only if the user lists none.
+        is_listed = "pools" in given and not dag.real_run
+        start = Scenario(dag, airflow=dag.airflow or NEWEST, pools={} if is_listed else dag.pools)
     given["outcomes"] = {**start.outcomes, **(outcomes or {})}
-    given["pools"] = {**start.pools, **given.get("pools", {})}
+    pools = {**start.pools, **given.get("pools", {})}
+    given["pools"] = {name: size for name, size in pools.items() if size is not None}
     return replace(start, dag=start.dag.copy(), airflow=airflow or start.airflow, **given)
 
 

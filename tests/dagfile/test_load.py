@@ -12,7 +12,7 @@ import pytest
 
 import trigger_lab
 from tests.dagfile.real import VERSIONS, environment, load_each, write
-from trigger_lab import Branch, LabError, simulate
+from trigger_lab import Branch, LabError, simulate, traps, what_if
 from trigger_lab.dagfile.load import load
 
 HEAD = """from datetime import datetime, timedelta
@@ -162,7 +162,12 @@ def test_makes_one_ordinary_run_and_names_what_it_drops(loaded):
     assert len(run.runs) == 1
     assert run.states == dict.fromkeys(dag.task_dict, "success")
     assert dag.pools == {"db": 128}
-    assert simulate(dag, pools={"db": 2}).states["pooled"] != "success"
+    for pools in ({"db": 2}, {}, {"db": None}, {"other": 4}):
+        assert simulate(dag, pools=pools).states["pooled"] == "scheduled"
+        assert "pooled" in what_if(dag, pools=pools).idle
+        assert ("never_runs", "pooled") in [(f.kind, f.task_id) for f in traps(dag, pools=pools)]
+    assert simulate(run, pools={"other": 4}).state == "success"  # a run keeps its pools
+    assert simulate(run, pools={"db": None}).state == "running"
     assert {task.task_id: task.not_modelled for task in dag.tasks if task.not_modelled} == {
         "late": "is absent from some runs by its start_date or end_date",
         "backoff": "uses retry_exponential_backoff",

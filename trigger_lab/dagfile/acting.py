@@ -35,6 +35,10 @@ def _has_times(plan: Plan) -> bool:
     return bool(plan.dag.dagrun_timeout) or any(timed)
 
 
+def _duration(task: Task, step: Outcome) -> object:
+    return task.duration if step.duration is None else step.duration
+
+
 class Acting:
     """Writes the function of each task. Its imports go to `source`."""
 
@@ -90,8 +94,7 @@ class Acting:
         return lines + parts[-1]
 
     def work(self, task: Task, step: Outcome, run: int = 0) -> list[str]:
-        duration = task.duration if step.duration is None else step.duration
-        lines = [f"time.sleep({duration})"] if self.sleeps else []
+        lines = [f"time.sleep({_duration(task, step)})"] if self.sleeps else []
         if task.task_id in self.awaited:
             lines.append(idiom(SAYS_ENDED))
         if step.worker_dies:
@@ -122,15 +125,26 @@ class Acting:
             return [ready]
         module = "airflow.sdk" if self.plan.version.has_task_sdk else "airflow.models"
         self.source.use(module, "Variable")
-        self.source.function("count_pokes", "ti", COUNT_POKES)
+        self.source.define("count_pokes", "ti", COUNT_POKES)
         then = self.work(task, cast(Outcome, wait.then))[-1]
         return [f"if {idiom(TESTS['poke'], wait.pokes)}:", *indented([ready]), then]
+
+    def slowed(self, task: Task, operator: str) -> str:
+        """An operator has no function that could sleep, so a subclass of it takes the time."""
+        step = next(iter(steps(self.plan.scripts[task.task_id])), None)
+        if not (self.sleeps and isinstance(step, Outcome) and (time := _duration(task, step))):
+            return operator
+        body = ["def execute(self, context):", f"    time.sleep({time})"]
+        body.append("    return super().execute(context)")
+        return self.source.define(
+            f"Slow{operator.removesuffix('Operator')}", operator, body, "class"
+        )
 
     def hook(self, name: str, step: Outcome | None = None) -> Code:
         """A hook that raises as the step says, or else only says that it fired."""
         line = self.raises(step) if step else f'print("{name} fired")'
         parameters = "context, result" if name == "post_execute" else "context"
-        return self.source.function(name, parameters, [line])
+        return self.source.define(name, parameters, [line])
 
 
 def items(count: int) -> Code:

@@ -282,6 +282,8 @@ class Exporter:
             )
         root = "airflow.providers.standard" if self.sdk else "airflow"
         name, tail = self.source.use(f"{root}.{module}", operator), ""
+        if self.with_bodies:
+            name = self.acting.slowed(task, name)
         if task.is_mapped and not task.mapped_group:
             each = f"{self.lists(task)['item']}.map(lambda _: {{}})"
             rows = each if task.expands_over else f"[{{}}] * {self.plan.length(task, 0)}"

@@ -57,7 +57,7 @@ class Source:
     def __init__(self) -> None:
         self.taken = {*keyword.kwlist, *dir(builtins)}
         self.imports: dict[str, set[str]] = {}
-        self.functions: dict[tuple[str, ...], str] = {}
+        self.definitions: dict[tuple[str, ...], str] = {}
 
     def new_name(self, wanted: str) -> str:
         name = "".join(c if f"_{c}".isidentifier() else "_" for c in wanted)
@@ -71,16 +71,16 @@ class Source:
         self.imports.setdefault(module, set()).add(name)
         return name
 
-    def function(self, wanted: str, parameters: str, body: Sequence[str]) -> Code:
-        """Define a function, unless the very same one is there."""
-        if (key := (wanted, parameters, *body)) not in self.functions:
-            self.functions[key] = wanted if wanted == "count_pokes" else self.new_name(wanted)
-        return Code(self.functions[key])
+    def define(self, wanted: str, parameters: str, body: Sequence[str], word: str = "def") -> Code:
+        """Define a function or a class, unless the very same one is there."""
+        if (key := (word, wanted, parameters, *body)) not in self.definitions:
+            self.definitions[key] = wanted if wanted == "count_pokes" else self.new_name(wanted)
+        return Code(self.definitions[key])
 
     def text(self, notes: Sequence[str], main: str) -> str:
         functions = [
-            "\n    ".join([f"def {name}({parameters}):", *body])
-            for (_, parameters, *body), name in self.functions.items()
+            "\n    ".join([f"{word} {name}({parameters}):", *body])
+            for (word, _, parameters, *body), name in self.definitions.items()
         ]
         code = "\n\n\n".join([*functions, main])
         standard = ["import time"] if " time." in code else []

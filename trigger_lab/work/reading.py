@@ -55,9 +55,7 @@ class Reading:
         return lambda done, total: self.bar(min(done, total - 1), total)
 
     def scenario(self, dag: DAG) -> Scenario:
-        if self.pools:
-            dag.pools = {}  # once some pools are listed, there are no others
-        return scenario_of(dag, None, self.airflow, pools=self.pools)
+        return scenario_of(dag, None, self.airflow, pools=self.pools or None)
 
     @contextmanager
     def going_on(self, file: Path, dag_id: str) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -46,6 +47,7 @@ def _work(
     """This never returns."""
     code, own_pid, known = 1, os.getpid(), set(sys.modules)
     try:
+        gc.set_threshold(100_000)  # a syntax tree is many objects, and none of them is garbage
         os.setpgid(0, 0)
         signal.alarm(ceil(timeout) + SPARE_SECONDS)  # for when no one is left to end it
         for pipe in pipes:  # a process that outlives the file must not hold these open

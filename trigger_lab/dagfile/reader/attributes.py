@@ -21,6 +21,17 @@ def attribute(owner: Any, name: str) -> Any:
     return getattr(owner, ATTRIBUTES.get(name, name), None)
 
 
+def held(owner: Any, names: list[str]) -> list[str]:
+    """Those that it has. Most tasks have few, and to ask for one that is absent is slow."""
+    own, of_class = vars(owner), _names_in(type(owner))
+    return [name for name in names if name in own or name in of_class]
+
+
+@cache
+def _names_in(kind: Any) -> set[str]:
+    return {*dir(kind), *ATTRIBUTES}
+
+
 def raw(owner: Any, name: str) -> Any:
     """An argument of a DAG or a task. A mapped task gets its class's defaults only when it runs."""
     shared = getattr(owner, "partial_kwargs", {})

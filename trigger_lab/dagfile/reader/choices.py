@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from inspect import getargs
+from itertools import chain, repeat
 from typing import Any
 
 from .attributes import raw
@@ -17,7 +19,7 @@ SEVERAL = object()  # a list of ids that we cannot tell
 def results_of(body: Function, task: Any) -> Results:
     values = [value for line in _returns(body) for value in values_of(body, line.value, set())]
     known = [value for value in values if value is not NOTHING and value is not SEVERAL]
-    if _is_given_constants(task):  # they may rule a result out, or it may be only their default
+    if _tests_any(body, _given_constants(body, task)):  # that test may rule a result out
         ids = {*task.dag.task_dict, *task.dag.task_group_dict}
         known = [value for value in known if type(value) is not str or value in ids]
     are_all = len(known) == len(values) and always_ends(body.lines or [])
@@ -30,11 +32,23 @@ def _returns(body: Function) -> list[ast.Return]:
     return [line for line in body.all(ast.Return) if line not in of_inner]
 
 
-def _is_given_constants(task: Any) -> bool:
+def _given_constants(body: Function, task: Any) -> set[str]:
+    """The parameters that get a constant from `op_args` or `op_kwargs`."""
     positional, named = raw(task, "op_args"), raw(task, "op_kwargs")
-    values = list(positional) if type(positional) in (list, tuple) else []
-    values += named.values() if type(named) is dict else []
-    return any(type(value) in (str, int, bool) for value in values)
+    names, starred, double_starred = getargs(body.code)
+    by_position = chain(names[: body.code.co_argcount], repeat(starred))
+    given = list(zip(by_position, positional)) if type(positional) in (list, tuple) else []
+    for name, value in named.items() if type(named) is dict else ():
+        given.append((name if name in names else double_starred, value))
+    return {name for name, value in given if name and type(value) in (str, int, bool)}
+
+
+def _tests_any(body: Function, names: set[str]) -> bool:
+    """Whether its path may depend on these: they are in a test, or are kept for later."""
+    used = [getattr(node, field, None) for node in body.nodes for field in ("test", "subject")]
+    used += body.all(ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.With, ast.Try)
+    nodes = (node for part in used if part and names for node in ast.walk(part))
+    return any(isinstance(node, ast.Name) and node.id in names for node in nodes)
 
 
 def always_ends(block: list[ast.stmt]) -> bool:

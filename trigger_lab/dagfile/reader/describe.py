@@ -9,7 +9,7 @@ from itertools import islice
 from types import FunctionType
 from typing import Any
 
-from .attributes import attribute, parameters, raw
+from .attributes import attribute, held, parameters, raw
 from .code import describe_code
 from .comments import comments, key_places
 from .places import CALLS, LOST_RULES, MADE_AT, WIRED_AT
@@ -55,8 +55,10 @@ def plain(name: str, value: Any) -> Any:
 
 
 def arguments(owner: Any, names: list[str]) -> dict[str, Any]:
-    read = raw if hasattr(owner, "expand_input") else attribute
-    values = ((name, read(owner, name)) for name in names)
+    if hasattr(owner, "expand_input"):
+        values = ((name, raw(owner, name)) for name in names)
+    else:
+        values = ((name, attribute(owner, name)) for name in held(owner, names))
     return {name: plain(name, value) for name, value in values if value is not None}
 
 

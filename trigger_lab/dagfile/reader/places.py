@@ -51,10 +51,13 @@ class Repository:
         return spec
 
 
+_name_of = cache(os.path.basename)
+
+
 def place(stack: Iterable[tuple[str, int | None]]) -> str:
     """From files and lines, the innermost first: the user's line, and their call above it."""
     theirs = takewhile(lambda at: is_users(at[0]), dropwhile(lambda at: not is_users(at[0]), stack))
-    lines = [f"{os.path.basename(file)}, line {line}" for file, line in theirs]
+    lines = [f"{_name_of(file)}, line {line}" for file, line in theirs]
     if not lines or lines[0] == lines[-1]:
         return "".join(lines[:1])
     return f"{lines[0]} (from {lines[-1].removeprefix(lines[0].rpartition(', ')[0] + ', ')})"
@@ -80,7 +83,7 @@ def users_line() -> list[Line]:
 
 def here() -> str:
     """The line of the user's own code that is running now."""
-    return place(running_lines())
+    return place((frame.f_code.co_filename, frame.f_lineno) for frame in _frames())
 
 
 def note_task(dag_id: str, task: Any) -> None:

@@ -28,11 +28,15 @@ def text_of(source: str | bytes) -> str:
 tree_of = cache(ast.parse)
 
 
+def module_of(file: str) -> ast.AST:
+    with suppress(SyntaxError):  # code that exec() ran can have the name of any file
+        return tree_of(source_of(file))
+    return tree_of("")
+
+
 @cache
 def nodes_in(file: str) -> list[ast.AST]:
-    with suppress(SyntaxError):  # code that exec() ran can have the name of any file
-        return list(ast.walk(tree_of(source_of(file))))
-    return []
+    return list(ast.walk(module_of(file)))
 
 
 @cache
@@ -51,28 +55,38 @@ def keys_in(file: str) -> dict[object, list[int]]:
 
 
 @cache
-def definitions(file: str) -> dict[tuple[int, str], list[Any]]:
-    """A file's functions and lambdas, by their first line and their name."""
-    found: dict[tuple[int, str], list[Any]] = {}
-    for node in nodes_in(file):
+def functions_in(file: str) -> dict[tuple[int, str], Any]:
+    """By their first line and their name. Only a block can hold one, so no expression is read."""
+    found, blocks = {}, [module_of(file)]
+    for node in blocks:
+        for field in ("body", "orelse", "handlers", "finalbody", "cases"):
+            blocks += getattr(node, field, ())
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            first = min(each.lineno for each in [node, *node.decorator_list])
-            found[first, node.name] = [node]
-        elif isinstance(node, ast.Lambda):
-            found.setdefault((node.lineno, "<lambda>"), []).append(node)
+            found[min(each.lineno for each in [node, *node.decorator_list]), node.name] = node
+    return found
+
+
+@cache
+def lambdas_in(file: str) -> dict[int, list[ast.Lambda]]:
+    """By their line."""
+    found = defaultdict(list)
+    for node in nodes_in(file):
+        if isinstance(node, ast.Lambda):
+            found[node.lineno].append(node)
     return found
 
 
 @cache
 def statements(code: CodeType, file: str) -> list[ast.stmt] | None:
     """The body that this code was compiled from, if it can be told."""
-    nodes = definitions(file).get((code.co_firstlineno, code.co_name), [])
-    if len(nodes) > 1:  # lambdas on one line
+    if code.co_name != "<lambda>":
+        function = functions_in(file).get((code.co_firstlineno, code.co_name))
+        return list(function.body) if function else None
+    nodes = lambdas_in(file)[code.co_firstlineno]
+    if len(nodes) > 1:
         starts = {(line, column) for line, _, column, _ in getattr(code, "co_positions", list)()}
         nodes = [node for node in nodes if (node.body.lineno, node.body.col_offset) in starts]
-    if len(nodes) != 1:
-        return None
-    return [ast.Return(nodes[0].body)] if isinstance(nodes[0], ast.Lambda) else list(nodes[0].body)
+    return [ast.Return(nodes[0].body)] if len(nodes) == 1 else None
 
 
 def literal(node: ast.expr | None) -> Any:

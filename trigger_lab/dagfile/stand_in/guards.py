@@ -28,6 +28,7 @@ UNGUARDED |= {"append", "extend", "insert", "add", "update", "setdefault", "seta
 UNGUARDED |= {"dict", "partial", "map", "filter", "reduce", "wraps", "SimpleNamespace", "field"}
 # For a path that does not exist, these find nothing, and raise no error.
 FILE_SYSTEM = {"glob", "os", "pathlib", "genericpath", "posixpath", "ntpath"}
+LEAVES = {ast.Name, ast.Constant}
 CONTAINER = re.compile(r"/opt/airflow/|/usr/local/airflow/|/home/airflow/gcs/")
 
 
@@ -213,7 +214,7 @@ def compiled(source: str | bytes, path: str) -> CodeType:
 
 
 def _has_parts(node: Any) -> bool:
-    return isinstance(node, ast.AST) and bool(node._fields)
+    return isinstance(node, ast.AST) and bool(node._fields) and type(node) not in LEAVES
 
 
 def _shape(target: ast.expr) -> ast.expr:
