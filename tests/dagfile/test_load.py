@@ -136,7 +136,6 @@ def test_what_is_passed_over_is_marked(loaded):
     dag = loaded("marks")["marks"]
     assert dag.caveats == ("Not modelled: the DAG uses max_consecutive_failed_dag_runs.",)
     assert {task.task_id: task.not_modelled for task in dag.tasks if task.not_modelled} == {
-        "waits": "waits for the run of another DAG",
         "first": "uses ignore_first_depends_on_past",
         "past": "uses wait_for_past_depends_before_skipping",
         "pools": "maps over its pool",
@@ -163,11 +162,11 @@ def test_makes_one_ordinary_run_and_names_what_it_drops(loaded):
     assert run.states == dict.fromkeys(dag.task_dict, "success")
     assert dag.pools == {"db": 128}
     for pools in ({"db": 2}, {}, {"db": None}, {"other": 4}):
-        assert simulate(dag, pools=pools).states["pooled"] == "scheduled"
+        assert not simulate(dag, pools=pools).ran("pooled")
         assert "pooled" in what_if(dag, pools=pools).idle
-        assert ("never_runs", "pooled") in [(f.kind, f.task_id) for f in traps(dag, pools=pools)]
+        assert "pooled" in traps(dag, pools=pools).table.idle
     assert simulate(run, pools={"other": 4}).state == "success"  # a run keeps its pools
-    assert simulate(run, pools={"db": None}).state == "running"
+    assert not simulate(run, pools={"db": None}).ran("pooled")
     assert {task.task_id: task.not_modelled for task in dag.tasks if task.not_modelled} == {
         "late": "is absent from some runs by its start_date or end_date",
         "backoff": "uses retry_exponential_backoff",

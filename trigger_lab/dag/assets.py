@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import LabError
@@ -37,6 +37,7 @@ class Asset(Condition):
     """
 
     name: str
+    uri: str | None = field(default=None, compare=False)  # of a loaded asset
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.strip()):

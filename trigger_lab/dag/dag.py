@@ -72,6 +72,7 @@ class DAG(Arguments, Graph):
     start_date: datetime | None = argument(moment)
     end_date: datetime | None = argument(moment)
     schedule = on_success_callback = on_failure_callback = argument()
+    deadline = sla_miss_callback = argument()  # only noted, so that answers can say so
     dagrun_timeout: float | None = argument(seconds)
     timezone: tzinfo = UTC  # that of start_date, in which a cron schedule is read
     moving_start: Now | None = None  # `start_date=Now()` is kept here, and start_date is None
@@ -130,7 +131,7 @@ class DAG(Arguments, Graph):
     @property
     def misplaced_arguments(self) -> list[str]:
         """The keys of default_args that are arguments of a DAG, and of no task."""
-        of_a_dag = self.CHECKS.keys() - TASK_ARGUMENTS
+        of_a_dag = self.CHECKS.keys() - TASK_ARGUMENTS - INERT
         return [name for name in self.default_args if OLD_NAMES.get(name, name) in of_a_dag]
 
     def ignored_keys(self) -> dict[str, str]:

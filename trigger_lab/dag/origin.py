@@ -44,6 +44,7 @@ class TaskOrigin:
 class DagOrigin:
     is_fully_read: bool = True  # no placeholder could have changed the graph
     comments: Sequence[Comment] = ()
+    start_gaps: Sequence[str] = ()  # not modelled, and could change which DAG runs start
     faults: Sequence[str] = ()  # mistakes that Airflow imports, and that show only in a run
     # Where each of its `upgrade_notes` and `misplaced_arguments` is written, if that is known.
     places: Mapping[str, Call] = field(default_factory=dict)

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from itertools import pairwise
 from math import inf, prod
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..dag import tasks
 from ..dag.arguments import NOT_MODELLED
-from ..dag.dag import DAG, OtherSchedule
+from ..dag.dag import DAG
 from ..dag.errors import LabError, Refused
 from ..dag.mapping import MAX_MAP_LENGTH, USUAL_MAP_LENGTH
 from ..dag.origin import Call, Comment, DagOrigin, TaskOrigin
+from ..dag.timetables import Now
 from ..engine.plan import DEFAULT_POOL_SLOTS
 from ..engine.versions import get_version, nearest
 from ..why.words import listing
@@ -26,20 +26,23 @@ from .reader.report import (
     GroupReport,
     ListReport,
     Names,
-    ScheduleReport,
     TaskReport,
 )
+from .starts import Starts, zone
 
 Arguments = dict[str, Any]
 Groups = dict[str, GroupReport]
-OURS = {"duration", "outcome", "may_skip"}
+OURS = {"duration", "outcome", "may_skip", "outlets"}  # a report has a field for the last
 # An operator's own arguments, which may be unknown without changing the graph.
-OF_OPERATORS = ["bash_command", "skip_on_exit_code", "wait_for_completion", "do_xcom_push"]
+OF_OPERATORS = ["bash_command", "skip_on_exit_code", "do_xcom_push", "_defer"]
+OF_TRIGGERS = ["trigger_dag_id", "trigger_run_id", "logical_date", "execution_date", "run_after"]
 OTHER_TARGETS = ["execution_date_fn", "external_task_group_id", "external_task_ids"]
 NAMES: Names = {
-    "dag": sorted({*DAG.CHECKS, "fail_stop", "schedule_interval", *NOT_MODELLED}),
-    "task": sorted({*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS, *OTHER_TARGETS}),
-    "lenient": ["bash_command", "do_xcom_push"],
+    "dag": sorted({*DAG.CHECKS, "fail_stop", "allowed_run_types", *NOT_MODELLED} - {"schedule"}),
+    "task": sorted(
+        {*(tasks.TASK_ARGUMENTS - OURS), *NOT_MODELLED, *OF_OPERATORS, *OF_TRIGGERS, *OTHER_TARGETS}
+    ),
+    "lenient": ["bash_command", "do_xcom_push", *OF_TRIGGERS],
 }
 TIME_SENSORS = {"TimeSensor", "TimeDeltaSensor", "DateTimeSensor", "WaitSensor"}
 # Our kind of task for each of Airflow's base classes. The first match counts.
@@ -48,6 +51,7 @@ KINDS = {
     "ShortCircuitOperator": tasks.ShortCircuit,
     **dict.fromkeys(("BranchMixIn", "BranchSQLOperator"), tasks.Branch),
     "SubDagOperator": tasks.Task,  # a sensor by its class, but it does work
+    "TriggerDagRunOperator": tasks.TriggerDagRun,
     "ExternalTaskSensor": tasks.ExternalTaskSensor,
     "BaseSensorOperator": tasks.Sensor,
     "EmptyOperator": tasks.Empty,
@@ -90,15 +94,20 @@ def _blame(spec: DagReport, path: Any) -> str:
 
 def _build(spec: DagReport, release: str) -> DAG:
     faults = _drop_wrong_callbacks(spec)
-    dag = _empty_dag(spec, release)
+    starts = Starts(get_version(nearest(release)).has_task_sdk)
+    dag = _empty_dag(spec, release, starts)
     codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
     absent = _absent(spec["tasks"])
     for task in spec["tasks"]:
         name, code = task["task_id"], codes[task["task_id"]]
+        if "TriggerDagRunOperator" in task["classes"]:
+            task["arguments"] = starts.trigger(task)
         _add_task(dag, task, spec["groups"], name in absent)
+        if task["outlets"]:
+            dag.task_dict[name].outlets = tuple(starts.outlets(task))
         dag.task_dict[name].place, dag.task_dict[name].origin = task["place"], _origin(task, code)
         faults += (f"{task['place']}: `{name}` {fault}" for fault in code.faults)
-    dag.origin = DagOrigin(faults=faults)
+    dag.origin = DagOrigin(faults=faults, start_gaps=list(dict.fromkeys(starts.gaps)))
     # Children in the order they were made, since a branch picks its first by default.
     dag.add_edges([(p, task["task_id"]) for task in spec["tasks"] for p in task["parents"]])
     _set_outcomes(dag, spec, codes)
@@ -122,19 +131,31 @@ def _drop_wrong_callbacks(spec: DagReport) -> list[str]:
     return [f"Airflow cannot call the `{n}` of {listing(o)}. {advice}" for n, o in wrong.items()]
 
 
-def _empty_dag(spec: DagReport, release: str) -> DAG:
+def _empty_dag(spec: DagReport, release: str, starts: Starts) -> DAG:
     """Each task reports what default_args gave it, so this gets only the keys that none took."""
     defaults, given = spec["default_args"], spec["arguments"]
     ignored = {k: v for k, v in defaults.items() if k not in NAMES["task"]}
     dag = DAG(spec["dag_id"], default_args=ignored)
     dag.airflow = nearest(release)
-    _set_schedule(dag, spec["schedule"])
+    dag.schedule, dag.timezone = starts.schedule(spec["schedule"]), zone(spec["schedule"]["zone"])
     dates = {k: v for k, v in defaults.items() if k in ("start_date", "end_date") and v}
     given = dates | given | {"fail_fast": given.get("fail_fast") or given.get("fail_stop", False)}
-    given.pop("schedule", None)
     gaps = _set_all(dag, given) + dag.gaps(given)
+    if moves := spec["schedule"]["moves"]:
+        _let_start_move(dag, Now(timedelta(seconds=moves[0]), midnight=moves[1]), spec["tasks"])
+    if given.get("allowed_run_types"):
+        starts.gaps.append("`allowed_run_types`")
     dag.caveats = tuple(f"Not modelled: the DAG {gap}." for gap in gaps)
     return dag
+
+
+def _let_start_move(dag: DAG, start: Any, specs: list[TaskReport]) -> None:
+    """The tasks have taken this date from the DAG, or have read the clock a moment later."""
+    shared = f"{dag.start_date + timedelta(minutes=1):%Y-%m-%dT%H:%M:%S}"  # type: ignore[operator]
+    for arguments in (spec["arguments"] for spec in specs):
+        if arguments.get("start_date", "never") <= shared:
+            del arguments["start_date"]
+    dag.start_date = start
 
 
 def _set_outcomes(dag: DAG, spec: DagReport, codes: dict[str, Code]) -> None:
@@ -164,23 +185,11 @@ def _fit_durations(dag: DAG, codes: dict[str, Code]) -> None:
             task.duration = room / 2
 
 
-def _set_schedule(dag: DAG, schedule: ScheduleReport) -> None:
-    value = schedule["value"]
-    if schedule["other"]:
-        dag.schedule = OtherSchedule(schedule["other"])
-    else:
-        dag.schedule = timedelta(seconds=value) if isinstance(value, int | float) else value
-    try:
-        dag.timezone = UTC if schedule["zone"] == "UTC" else ZoneInfo(schedule["zone"])
-    except (ValueError, OSError, ZoneInfoNotFoundError):
-        dag.timezone = timezone(timedelta(seconds=schedule["offset"]))
-
-
 def _set_all(owner: DAG | tasks.Task, arguments: Arguments) -> list[str]:
     """Set the arguments that we model. Returns words for each value that we cannot take."""
     gaps = []
     for name, value in arguments.items():
-        if name.endswith("_date"):
+        if name in ("start_date", "end_date"):
             value = datetime.fromisoformat(value)
             if isinstance(owner, tasks.Task) and value == getattr(owner.dag, name):
                 continue
@@ -244,11 +253,9 @@ def _gaps(task: tasks.Task, spec: TaskReport, groups: Groups) -> Iterator[str]:
         yield f"can skip other tasks in its own way ({classes[0]})"
     if isinstance(task, tasks.ExternalTaskSensor):
         yield from (f"uses {name}" for name in OTHER_TARGETS if arguments.get(name))
-    if "HITLOperator" in classes:
+    if "HITLOperator" in classes or spec["code"]["asks_a_person"]:
         yield "waits for a person's answer"
-    if "TriggerDagRunOperator" in classes and arguments.get("wait_for_completion"):
-        yield "waits for the run of another DAG"
-    if arguments.get("deferrable") and not isinstance(task, tasks.Sensor):
+    if arguments.get("deferrable") and "deferrable" not in task.CHECKS:
         yield "gives up its slot while it defers"
     yield from _gaps_of_mapping(task, spec, groups)
 

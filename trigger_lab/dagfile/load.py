@@ -192,7 +192,9 @@ def _note_upgrade(dag: DAG, errors: list[ErrorReport]) -> None:
 
 def _facts(spec: DagReport) -> list[Any]:
     """All that shapes its runs, but for dates, which may come from the clock."""
-    shape = [(t["task_id"], t["classes"], t["parents"], t["code"]) for t in spec["tasks"]]
+    shape = [
+        (t["task_id"], t["classes"], t["parents"], t["code"], t["outlets"]) for t in spec["tasks"]
+    ]
     arguments = [spec["arguments"], *(task["arguments"] for task in spec["tasks"])]
     undated = [{k: v for k, v in given.items() if not k.endswith("_date")} for given in arguments]
     return [spec["schedule"], shape, undated]

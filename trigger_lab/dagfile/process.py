@@ -69,7 +69,7 @@ class Reader:
             self.process = psutil.Popen(
                 [self.program, "-Xutf8", START, *([] if python else ["stand-in"])],
                 cwd=self.home,
-                env=self.started_with | {"AIRFLOW_HOME": str(self.home)},
+                env=self.started_with | {"AIRFLOW_HOME": str(self.home), "TZ": "UTC"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

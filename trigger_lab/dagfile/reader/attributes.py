@@ -23,7 +23,7 @@ def attribute(owner: Any, name: str) -> Any:
 
 def held(owner: Any, names: list[str]) -> list[str]:
     """Those that it has. Most tasks have few, and to ask for one that is absent is slow."""
-    own, of_class = vars(owner), _names_in(type(owner))
+    own, of_class = vars(owner), _names_in(owner.__class__)
     return [name for name in names if name in own or name in of_class]
 
 

@@ -29,6 +29,7 @@ def describe_code(task: Any, may_choose: bool) -> CodeReport:
         steps=steps,
         results={name: results_of(each, task) for name, each in read.items() if may_choose},
         may_skip=_may_skip(task, list(functions.values())),
+        asks_a_person=any("request_input" in each.code.co_names for each in functions.values()),
         undefined=[name for each in functions.values() for name in unmeant_failures(each)][:1],
         returns_tasks=[name for each in read.values() for name in each.returned_tasks()][:1],
         unfilled=unfilled_parameters(task),

@@ -28,7 +28,7 @@ def key_places(files: list[str], keys: set[str]) -> dict[str, tuple[str, int]]:
     """The one line that has each key in a dict: in these files, or else in a module they import."""
     found = {}
     for key in keys:
-        places = _places_of(key, files) or _places_of(key, _users_modules())
+        places = _places_of(key, files) or _places_of(key, users_modules())
         if len(places) == 1:
             found[key] = places[0]
     return found
@@ -39,7 +39,7 @@ def _places_of(key: str, files: list[str]) -> list[tuple[str, int]]:
 
 
 @cache
-def _users_modules() -> list[str]:
+def users_modules() -> list[str]:
     modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
     files = (vars(module).get("__file__") for module in modules)
     return [file for file in files if type(file) is str and file.endswith(".py") and is_users(file)]

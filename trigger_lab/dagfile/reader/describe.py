@@ -11,18 +11,19 @@ from typing import Any
 
 from .attributes import attribute, held, parameters, raw
 from .code import describe_code
-from .comments import comments, key_places
+from .comments import comments, key_places, users_modules
 from .places import CALLS, LOST_RULES, MADE_AT, WIRED_AT
 from .report import (
     NO_FUNCTION,
+    AssetReport,
     DagReport,
     Expansion,
     GroupReport,
     ListReport,
     Names,
-    ScheduleReport,
     TaskReport,
 )
+from .schedules import asset_of, schedule_of
 from .sources import SOURCES
 
 
@@ -37,6 +38,8 @@ def _can_be_called(function: Any, name: str) -> bool:
 
 
 def plain(name: str, value: Any) -> Any:
+    if name in ("deadline", "sla_miss_callback"):
+        return True
     if name.endswith(("_callback", "_execute")):
         functions = value if isinstance(value, (list, tuple)) else [value]
         is_usable = all(_can_be_called(each, name) for each in functions)
@@ -107,6 +110,13 @@ def describe_group(group: Any) -> GroupReport:
     }
 
 
+def outlets_of(task: Any) -> list[AssetReport]:
+    given = raw(task, "outlets")
+    return list(
+        filter(None, map(asset_of, given if type(given) in (list, tuple, set) else [given]))
+    )
+
+
 def describe_task(dag: Any, task: Any, names: list[str]) -> TaskReport:
     mapped = None
     if hasattr(task, "expand_input"):
@@ -123,6 +133,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> TaskReport:
         "parents": sorted(task.upstream_task_ids),
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
+        "outlets": outlets_of(task),
         "code": describe_code(task, may_choose),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
@@ -139,28 +150,6 @@ def is_taken(name: str, tasks: list[Any]) -> bool:
         for code in codes
         if code
     )
-
-
-def schedule_of(dag: Any) -> ScheduleReport:
-    value = getattr(dag, "schedule_interval", None) or getattr(dag, "schedule", None)
-    table = type(dag.timetable).__name__
-    # Airflow 2 gives a timetable's summary as the interval, but makes only these from a schedule.
-    is_usual = table.startswith(("None", "Null", "Once")) or table.endswith("DataIntervalTimetable")
-    is_usual |= not hasattr(dag, "schedule_interval")
-    other = ""
-    if isinstance(value, timedelta):
-        value = value.total_seconds()
-    elif not (is_usual and isinstance(value, (str, type(None)))):
-        value, other = None, type(value).__name__ if is_usual else table
-    zone: Any = dag.timezone
-    names = (getattr(zone, name, None) for name in ("key", "name", "zone"))
-    offset = zone.utcoffset(datetime(2026, 1, 1)).total_seconds()
-    return {
-        "value": value,
-        "other": other,
-        "zone": next(filter(None, names), "" if offset else "UTC"),
-        "offset": offset,
-    }
 
 
 def default_args_of(dag: Any, names: Names) -> dict[str, Any]:
@@ -184,7 +173,7 @@ def describe(dag: Any, names: Names) -> DagReport:
     return {
         "dag_id": dag.dag_id,
         "arguments": arguments(dag, names["dag"]),
-        "schedule": schedule_of(dag),
+        "schedule": schedule_of(dag, [*files, *users_modules()]),
         "default_args": defaults,
         "tasks": tasks,
         "groups": {name: describe_group(group) for name, group in groups.items()},

@@ -30,7 +30,8 @@ def unfilled_parameters(task: Any) -> list[str]:
     """Those of the task's function that have no default, and for which the file gives no value."""
     function = raw(task, "python_callable")
     is_plain = type(function) is FunctionType and "__wrapped__" not in vars(function)
-    given = _given(task) if is_plain and _is_one_of(task, *CALLERS) else None
+    is_called = _is_one_of(task, *CALLERS) and not _is_one_of(task, "_AssetMainOperator")
+    given = _given(task) if is_plain and is_called else None
     if given is None:
         return []
     count, names = given

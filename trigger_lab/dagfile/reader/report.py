@@ -70,6 +70,7 @@ class CodeReport(TypedDict):
     steps: dict[str, Steps]
     results: dict[str, Results]  # only of a task that may choose between its children
     may_skip: bool
+    asks_a_person: bool
     undefined: list[str]  # a name that fails the task, because the file lacks it
     returns_tasks: list[str]  # each name of a task that it returns, where a branch needs an id
     unfilled: list[str]  # the parameters for which the file gives no value
@@ -91,6 +92,14 @@ class Expansion(TypedDict):
     sets: list[str]  # the operator's arguments that differ between items
 
 
+class AssetReport(TypedDict, total=False):
+    kind: str  # "asset", "alias" or "unknown", which have a name; or "all" or "any" of its parts
+    parts: list[AssetReport]
+    name: str
+    uri: str | None
+    watched: bool
+
+
 class TaskReport(TypedDict):
     task_id: str
     classes: list[str]  # the operator's class, then its bases
@@ -99,6 +108,7 @@ class TaskReport(TypedDict):
     parents: list[str]
     groups: list[str]  # the outermost comes first
     expansion: Expansion | None
+    outlets: list[AssetReport]
     code: CodeReport
     lost_rule: str  # one that was set on the task's result
     place: str  # the file and line that made it, in words
@@ -110,11 +120,24 @@ class GroupReport(TypedDict):
     expansion: Expansion | None
 
 
+class ZoneReport(TypedDict):
+    name: str
+    offset: float  # seconds from UTC, for a zone that has no name
+
+
+class TimetableReport(TypedDict):
+    kind: str  # its class
+    every: str | float  # a cron, or seconds
+    zone: ZoneReport | None  # of a cron
+
+
 class ScheduleReport(TypedDict):
     value: str | float | None  # a cron or a preset, or the seconds of a timedelta
+    timetable: TimetableReport | None
+    assets: AssetReport | None
     other: str  # the class of any other kind of schedule
-    zone: str
-    offset: float  # seconds from UTC, for a zone that has no name
+    zone: ZoneReport
+    moves: tuple[float, bool] | None  # its start_date: the fields of a `timetables.Now`
 
 
 class DagReport(TypedDict):

@@ -28,7 +28,7 @@ def text_of(source: str | bytes) -> str:
 tree_of = cache(ast.parse)
 
 
-def module_of(file: str) -> ast.AST:
+def module_of(file: str) -> Any:
     with suppress(SyntaxError):  # code that exec() ran can have the name of any file
         return tree_of(source_of(file))
     return tree_of("")

@@ -15,6 +15,7 @@ from ...dag.errors import LabError, unknown
 from ...dag.wiring import Graph, Node, nodes, put_below
 from ..reader.mistakes import Mistake
 from ..reader.places import WIRED_AT, here, note_task
+from .assets import AssetAll
 from .reading import FILE
 from .results import Wired
 from .schedules import wrong_schedule
@@ -37,7 +38,7 @@ def known(name: str, value: Any, owner: str, dag: Any) -> Any:
         return print if isinstance(value, Unknown) else value  # some function
     if name == "retry_policy":
         return value if value is None else True
-    if name.endswith("_date") and isinstance(value, str):
+    if name in ("start_date", "end_date") and isinstance(value, str):
         return None if isinstance(value, Unknown) else _parsed(name, value)
     return settled(value, f"the `{name}` of {owner}", dag)
 
@@ -74,6 +75,8 @@ def _schedule(value: Any) -> Any:
     """One that we lack, such as a timetable or a Variable, is an object of a class of its name."""
     if isinstance(value, Unknown):
         return type(getattr(value, "__name__", "from an unknown value"), (), {})()
+    if type(value) in (list, tuple, set):
+        return AssetAll(*value)
     return value
 
 

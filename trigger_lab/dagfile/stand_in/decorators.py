@@ -12,6 +12,7 @@ from ...dag.errors import LabError, suggest
 from ...dag.trigger_rule import R
 from ..reader.mistakes import Mistake
 from ..reader.places import users_line
+from .assets import Asset, AssetAll
 from .calls import Parameters
 from .dags import DAG, TaskGroup
 from .operators import Mappable, Partial, default_args, operator
@@ -283,15 +284,36 @@ def task_group(python_callable: Function | None = None, **arguments: Any) -> Any
     return GroupFunction(python_callable, arguments)
 
 
-def asset(**arguments: Any) -> Function:
+def _asset_dag(dag_id: str, function: Any, outlets: list[Any], arguments: dict[str, Any]) -> None:
     """@asset makes a DAG with one task."""
+    if "schedule" not in arguments:
+        raise LabError("@asset needs a schedule, as in @asset(schedule=None).")
+    with DAG(arguments.pop("dag_id", None) or dag_id, catchup=False, **arguments):
+        if isinstance(function, TaskFunction):
+            function.override(outlets=outlets)()
+        else:  # this operator fills in each parameter of the function
+            kind = type("_AssetMainOperator", (operator("PythonOperator"),), {})
+            kind(task_id=function.__name__, python_callable=function, outlets=outlets)
 
-    def decorate(function: Function) -> Function:
-        dag_id = arguments.get("dag_id") or arguments.get("name") or function.__name__
-        with DAG(
-            dag_id, **{k: v for k, v in arguments.items() if k.endswith(("_callback", "schedule"))}
-        ):
-            operator("PythonOperator")(task_id=function.__name__, python_callable=function)
-        return function
+
+def asset(**arguments: Any) -> Function:
+    of_asset = ("name", "uri", "group", "extra", "watchers")
+    own = {name: arguments.pop(name) for name in of_asset if name in arguments}
+
+    def decorate(function: Function) -> Asset:
+        made = Asset(**{"name": function.__name__} | own)
+        _asset_dag(made.name, function, [made], dict(arguments))
+        return made
 
     return decorate
+
+
+def multi(*, outlets: Any, **arguments: Any) -> Function:
+    def decorate(function: Function) -> AssetAll:
+        _asset_dag(function.__name__, function, list(outlets), dict(arguments))
+        return AssetAll(*outlets)
+
+    return decorate
+
+
+asset.multi = multi  # type: ignore[attr-defined]

@@ -17,7 +17,8 @@ from ...dag.states import BAD, FINAL, GOOD, State
 from ...dag.trigger_rule import OLD_RULE_NAMES, TriggerRule
 from ...dag.wiring import chain
 from ..reader.places import is_users
-from . import dags, decorators
+from ..reader.schedules import CRONS, DELTAS
+from . import assets, dags, decorators, schedules
 from .imports import NoAttribute, check_import
 from .missing import Missing
 from .operators import MIXINS, operator
@@ -99,7 +100,6 @@ STATES.finished, STATES.failed_states, STATES.success_states = (
 )
 STATES.unfinished = frozenset(STATES) - STATES.finished
 RULES.is_valid = frozenset(RULES).__contains__
-decorators.asset.multi = decorators.asset  # type: ignore[attr-defined]
 NAMES: dict[str, Any] = {
     **{
         name: getattr(dags, name)
@@ -108,6 +108,10 @@ NAMES: dict[str, Any] = {
     **{
         name: getattr(decorators, name)
         for name in ("dag", "task", "task_group", "setup", "teardown", "asset")
+    },
+    **{
+        name: getattr(schedules, name)
+        for name in (*CRONS, *DELTAS, "AssetOrTimeSchedule", "DatasetOrTimeSchedule")
     },
     **dict.fromkeys(("apply_defaults", "result"), same),
     "provide_session": provide_session,
@@ -130,6 +134,13 @@ NAMES: dict[str, Any] = {
     "utcnow": lambda: datetime.now(UTC),
     "utc": UTC,
 }
+ASSETS = {
+    f"{word}{end}": getattr(assets, f"Asset{end}")
+    for word in ("Asset", "Dataset")
+    for end in ("", "All", "Any", "Alias")
+} | {"Dataset": assets.Dataset}
+# A provider may have a class of such a name for something else, as OpenLineage has.
+HAS_ASSETS = re.compile(r"airflow(?!\.providers)|.*\.compat\.(sdk|assets)")
 
 
 def look_up(module: str, name: str) -> Any:
@@ -142,6 +153,8 @@ def look_up(module: str, name: str) -> Any:
         return os.environ.get(name) or os.environ["AIRFLOW__CORE__DAGS_FOLDER"]
     if name in NAMES:
         return NAMES[name]
+    if name in ASSETS and HAS_ASSETS.match(module):
+        return ASSETS[name]
     if name in OPERATORS or name in MIXINS:
         return operator(name)
     if name == "__version__" or (module, name) == ("airflow.version", "version"):

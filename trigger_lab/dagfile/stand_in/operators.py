@@ -147,6 +147,8 @@ class BaseOperator(Wired, metaclass=OperatorType):
             arguments.pop("start_date", None)  # Airflow 2 passes over any other value
         if not FILE.is_3 and "task_concurrency" in arguments:  # the old name
             arguments.setdefault("max_active_tis_per_dag", arguments["task_concurrency"])
+        if not FILE.is_3 and type(arguments.get("outlets")) in (tuple, set):
+            arguments["outlets"] = [arguments["outlets"]]  # one outlet, which is not an asset
         self.__init_kwargs = arguments
         for name, value in (self.defaults | arguments).items():
             setattr(self, STORED_AS.get(name, name), value)
@@ -292,7 +294,8 @@ class BaseOperator(Wired, metaclass=OperatorType):
 
     def add_inlets(self, assets: Any) -> None: ...
 
-    add_outlets = add_inlets
+    def add_outlets(self, assets: Any) -> None:
+        self.outlets: Any = [*(self.outlets or ()), *assets]
 
     def get_dag(self) -> Any:
         return self.dag

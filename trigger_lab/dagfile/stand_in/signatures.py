@@ -107,6 +107,13 @@ def wrong_argument(
         both = [name for name in group if _is_known(given.get(name)) and given.get(name)]
         if len(both) > 1:
             return Mistake(f"Give {owner} `{both[0]}` or `{both[1]}`, but not both.", both[1])
+    if "trigger_dag_id" in given:  # it allows a state in both lists
+        alone = (
+            {name: given[name]} for name in ("allowed_states", "failed_states") if name in given
+        )
+        return next(
+            filter(None, (_wrong_states({"allowed_states": []} | e, owner) for e in alone)), None
+        )
     return _wrong_states(given, owner) if "external_dag_id" in given else None
 
 
