@@ -63,8 +63,6 @@ def parts(lesson):
             yield from map(cell_for, lesson.shown(block))
         elif block.kind in ("cell", "folded"):
             yield block
-        else:
-            assert block.kind in ("setup", "drill", "claims"), f"{lesson.path}: {block.kind}"
     later = [each for number, each in lessons().items() if number > lesson.number]
     if lesson.number.isdigit():
         yield "prose", f"Next: {link(later[0]) if later else '[the drill](drill.ipynb)'}."

@@ -1,6 +1,8 @@
 """The worksheet, its key and the cheat sheet, as text. tests/browser/test_paper.py prints them."""
 
+import os
 import re
+import subprocess
 from html import unescape
 from itertools import product
 
@@ -239,3 +241,19 @@ def test_the_guides_commands_fill_one_folder(tmp_path, monkeypatch):
     assert [cli.main(command.split()) for command in commands] == [0, 0, 0]
     assert len(list((tmp_path / "handouts").iterdir())) == 6
     assert len(sections(tmp_path / "handouts" / "worksheet-workshop.html")) >= 8
+
+
+def test_the_printed_code_imports_on_the_version_of_the_worksheet(airflow_python, tmp_path):
+    airflow = "2.11"
+    pages = write_worksheet(tmp_path / "paper", airflow=airflow)
+    html = "".join(path.read_text("utf-8") for path in pages)
+    ours = re.findall(rf"<section(?:(?!</section).)*\(Airflow {airflow}\).*?</section>", html, re.S)
+    blocks = re.findall("<pre>(.*?)</pre>", "".join(ours), re.S)
+    kept = (re.sub("<span class='gone'>.*?</span>|<.*?>", "", each, flags=re.S) for each in blocks)
+    files = [code for code in map(unescape, kept) if "import" in code]
+    for number, code in enumerate(files):
+        (tmp_path / f"file_{number}.py").write_text(code)
+    script = f"import runpy\nfor n in range({len(files)}): runpy.run_path(f'file_{{n}}.py')"
+    home = os.environ | {"AIRFLOW_HOME": str(tmp_path / "home")}
+    subprocess.run([airflow_python(airflow), "-c", script], cwd=tmp_path, env=home, check=True)
+    assert len(files) > 30 and "airflow.sdk" not in "".join(files)

@@ -6,11 +6,13 @@ Each builds its exercise at once, and registers it under its name. It is verifie
 import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
 from ..dag.errors import LabError, unknown
 from ..panels.choices import Controls
+from ..panels.lab import as_list
 from ..run import Run
 from . import progress
 from .cases import Dags, Settings
@@ -36,14 +38,26 @@ class Defined:
         self.made = DEFINED[name] = kind(name=name, **_tidied(given))
 
     def verify(self, airflow: str | None = None) -> None:
-        """Raise an error unless the starter fails and the solution passes."""
-        if isinstance(self.made, Exercise):
-            self.made.verify(self.made.airflow or airflow or progress.my_airflow())
+        """Raise an error unless the arguments fit, the starter fails and the solution passes."""
+        from .checking import check  # a lesson of the course does not need pydantic
+
+        check(self.made, self.made.airflow or airflow or progress.my_airflow())
 
     def panel(self) -> Any:
-        """The live panel, as a widget."""
-        self.verify()
+        """The live panel, as a widget. An exercise that fails on this version is set on another."""
+        try:
+            self.verify()
+        except LabError:
+            self.made.airflow = self.made.airflow or self._version_that_works()
+            self.verify()
         return exercise(self.name)
+
+    def _version_that_works(self) -> str | None:
+        for airflow in progress.COURSE_VERSIONS:
+            with suppress(LabError):
+                self.verify(airflow)
+                return airflow
+        return None
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -60,7 +74,7 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
         if isinstance(tidy.get(key), str):
             tidy[key] = textwrap.dedent(tidy[key]).strip() + "\n"
     for key in tidy.keys() & {"ask", "hints", "tasks"}:
-        tidy[key] = [tidy[key]] if isinstance(tidy[key], str) else list(tidy[key])
+        tidy[key] = as_list(tidy[key])
     return tidy
 
 
@@ -69,7 +83,14 @@ def _marked_names(*texts: str) -> list[str]:
     return [name for text in texts for name in re.findall("`(.*?)`", text)]
 
 
+def _tests_in(goals: Goals) -> list[Any]:
+    tests = goals.values() if isinstance(goals, Mapping) else [goals]
+    return [test.holds if isinstance(test, Goal) else test for test in tests]
+
+
 def _requirements(goals: Goals) -> dict[str, Requirement]:
+    if not all(map(callable, _tests_in(goals))):
+        raise LabError("Give `goals` as {words: a function of the run that returns True or False}.")
     found = {}
     for words, test in goals.items():
         goal = test if isinstance(test, Goal) else Goal(test)
@@ -133,7 +154,7 @@ def repair(
     """
     in_code = isinstance(solution, str)
     if not (isinstance(dag, str) if in_code else more.get("controls")):
-        raise LabError("Give the texts of two DAG files, or else controls= and their solution.")
+        raise LabError("Give `dag` and `solution` as texts of DAG files, or else give `controls`.")
     more |= {"question": question, "goals": _requirements(goals), "solution": solution}
     return Defined(FixCode if in_code else Fix, name, dag=dag, outcomes=outcomes, **more)
 
@@ -175,6 +196,10 @@ def mystery(
     suspects: for each, its words, the settings that would remove it, and a comment. The cause is
         the one without which the run is `cured`.
     """
+    if any(len(each) != len(Suspect._fields) for each in suspects):
+        raise LabError("Give each suspect as (its words, the settings that remove it, a comment).")
+    if then and not (isinstance(then, Defined) and isinstance(then.made, Exercise)):
+        raise LabError("`then` must be an exercise, such as then=repair(...).")
     more |= {"question": question, "cured": cured, "then": then and then.made}
     more["suspects"] = [Suspect(*each) for each in suspects]
     return Defined(Mystery, name, dag=dag, outcomes=outcomes, **more)

@@ -15,7 +15,9 @@ from .exercises import Exercise, Mystery
 
 SOURCES = NOTEBOOKS / "sources"
 MAKE_AN_EXERCISE = {"predict", "reach", "repair", "write", "mystery", "tell_apart"}
-FENCE = re.compile(r"^```python (\w+)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
+KINDS = ("setup", "define", "drill", "reuse", "cell", "folded", "claims")
+FENCE = re.compile(rf"^``` ?python[ \t]+({'|'.join(KINDS)})\n((?:(?!```).*\n)*)```\n", re.MULTILINE)
+MARKED = re.compile(r"^.*(?:```|~~~)[^\S\n]*\w+[^\S\n]+\w+$", re.MULTILINE)
 
 
 @dataclass(kw_only=True)
@@ -38,18 +40,43 @@ class Block(NamedTuple):
     text: str
 
 
+def _text_of(path: Path) -> str:
+    """Without the spaces that an editor leaves at the ends of lines."""
+    try:
+        return "".join(f"{line.rstrip()}\n" for line in path.read_text("utf-8-sig").split("\n"))
+    except UnicodeError:
+        raise LabError(f"{path} is not in UTF-8. Save it with that encoding.") from None
+
+
 class Lesson:
     """One source. docs/writing-lessons.md has the format."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.number, self.text = path, path.stem[:2], path.read_text("utf-8")
-        self.title = re.findall("^# (.*)", self.text, re.MULTILINE)[0]
+        self.path, self.number, self.text = path, path.stem[:2], _text_of(path)
+        self.title = self._title()
         self.is_core = "<!-- core -->" in self.text
         parts = ["prose", *FENCE.split(self.text)]
         for at in range(len(parts) - 1, 1, -3):
             parts.insert(at, "prose")
         self.blocks = [Block(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)]
         self.namespace: dict[str, Any] = {}
+        self._check_fences()
+
+    def _title(self) -> str:
+        if found := re.search("^# +(.*)", self.text, re.MULTILINE):
+            return found[1]
+        raise LabError(f"{self.path} has no title. Start it with a line such as '# 16 · Assets'.")
+
+    def _check_fences(self) -> None:
+        """A block that was taken for prose would drop its exercises, and show their answers."""
+        starts = {found.start() for found in FENCE.finditer(self.text)}
+        for found in MARKED.finditer(self.text):
+            if found.start() not in starts:
+                line = self.text.count("\n", 0, found.start()) + 1
+                raise LabError(
+                    f"{self.path}, line {line}: this block cannot be read. Start it with ```python "
+                    f"and one of {', '.join(KINDS)}. End it with ```. Do not indent these lines."
+                )
 
     @cached_property
     def made(self) -> dict[Block, list[Exercise | Experiment]]:
@@ -74,7 +101,7 @@ class Lesson:
     def shown(self, block: Block) -> list[Exercise | Experiment]:
         """What a block puts into the notebook. A mystery's repair opens from the mystery."""
         if block.kind == "reuse":
-            return [find(name) for name in re.findall('"(.*?)"', block.text)]
+            return [find(name) for name in re.findall(r"^[^\w#\n]*([\w.-]+)", block.text, re.M)]
         made = self.made[block] if block.kind == "define" else []
         later = [each.then for each in made if isinstance(each, Mystery)]
         return [each for each in made if not any(each is other for other in later)]
@@ -96,6 +123,6 @@ def find(name: str) -> Exercise | Experiment:
     if name not in DEFINED and (lesson := lessons().get(str(name)[:2])):
         lesson.made
     if name not in DEFINED:
-        way_out = "If a cell of yours defines it, run that cell first."
-        raise LabError(f"Unknown exercise {name!r}. {suggest(name, DEFINED)} {way_out}")
+        advice = "If a cell of yours defines it, run that cell first."
+        raise LabError(f"Unknown exercise {name!r}. {suggest(name, DEFINED)} {advice}")
     return DEFINED[name]

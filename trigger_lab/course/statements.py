@@ -93,7 +93,8 @@ def moment(task: Predict, airflow: str) -> str:
 
 def statement(task: Exercise, airflow: str, is_missed: bool = False) -> str:
     """The question, with all that is needed to answer it and nothing that gives it away."""
-    page = f"<p><b>{task.KIND}</b> (Airflow {airflow}). {html(task.question)}"
+    name = "" if task.name.startswith("drill.") else f"<code class='tl-name'>{task.name}</code> "
+    page = f"<p>{name}<b>{task.KIND}</b> (Airflow {airflow}). {html(task.question)}"
     if isinstance(task, Fix):
         goals = "".join(f"<li>{html(goal)}</li>" for goal in task.goals)
         if len(task.goals) <= MOST_GOALS:

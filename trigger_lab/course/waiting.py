@@ -12,7 +12,7 @@ from .lessons import find
 from .sheets import RESTORE, RIGHT
 from .statements import statement
 
-RUN_IT = "Your code does not run by itself. To go on, click the cell above and press Shift+Enter."
+RUN_IT = "Your code has not run yet. To continue, click its cell and press Shift+Enter."
 
 
 class Waiting(Model):

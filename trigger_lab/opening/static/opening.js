@@ -3,6 +3,8 @@
 import { fillCells, keepSaved } from "./answers.js";
 
 const WIDGET = "application/vnd.jupyter.widget-view+json";
+const STILL = "Run this cell to see the live panel."; // panel.py saves this with every panel
+const NOT_LIVE = `${STILL} For all panels, choose Run > Run All Cells.`;
 let url, CodeCell, NotebookActions, ServerConnection, Widget;
 
 export function start(address, app, notebooks, library) {
@@ -79,7 +81,7 @@ class Lesson {
     await panel.context.ready;
     this.saved = this.written();
     const plan = await this.plan();
-    if (!plan) return;
+    if (!plan) return this.replaceDeadPanels();
 
     panel.addClass("trigger-lab-lesson");
     if (plan.heading) this.note(panel.content.widgets[0], plan.heading, "heading");
@@ -227,6 +229,25 @@ class Lesson {
       model.outputs.clear();
       model.outputs.fromJSON(rest);
     }
+  }
+
+  // In a notebook that is not a lesson, nothing runs unasked. Our saved panels say what to do.
+  async replaceDeadPanels() {
+    const isOurs = (output) => output.data?.[WIDGET] && output.data["text/plain"] === STILL;
+    const cells = this.codeCells().filter(({ model }) => model.outputs.toJSON().some(isOurs));
+    if (!cells.length) return;
+    await this.session.ready;
+    const reply = await this.session.session?.kernel?.requestCommInfo({});
+    const isDead = (output) => isOurs(output) && !reply?.content.comms[output.data[WIDGET].model_id];
+    const wasDirty = this.panel.model.dirty;
+    for (const cell of cells.filter(({ model }) => !this.byHand.has(model))) {
+      const outputs = cell.model.outputs.toJSON();
+      if (!outputs.some(isDead)) continue;
+      cell.model.outputs.clear();
+      cell.model.outputs.fromJSON(outputs.filter((output) => !isDead(output)));
+      this.note(cell, NOT_LIVE);
+    }
+    this.panel.model.dirty = wasDirty;
   }
 
   // What we did unasked is no reason to ask "Save your work?".

@@ -33,7 +33,7 @@ def _right_answer(exercise: Exercise, airflow: str) -> Markup:
         return _mystery(exercise, airflow)
     if isinstance(exercise, FixCode):
         before = None if isinstance(exercise, Write) else exercise.dag
-        return HTML.in_code(code(exercise.solution, before), exercise.reason, bool(before))
+        return HTML.in_code(code(exercise.solution, airflow, before), exercise.reason, bool(before))
     if isinstance(exercise, Change):
         return _change(exercise, airflow)
     details = []

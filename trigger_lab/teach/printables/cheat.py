@@ -22,11 +22,11 @@ CHECKLIST = {
     "`wait_for_downstream` see a failure in the previous run?",
     "scheduled": "Is its pool full, missing or too small? Is `max_active_tasks`, "
     "`max_active_tis_per_dag` or `parallelism` reached?",
-    "skipped": "Its rule and direct parents first. Then: a branch that passed it over, a short "
-    "circuit anywhere above, LatestOnly, an empty list to map, `{fail_fast}`, `dagrun_timeout`.",
-    "upstream_failed": "Follow the failed parents up to the first failed task. A failed setup "
-    "and a failed list to map count from further away, whatever the rule.",
-    "success": "A green run with a failed task? Only leaves count, teardowns aside.",
+    "skipped": "First its rule and its parents. Then: a branch that did not pick it, a short "
+    "circuit upstream, LatestOnly, an empty list to map, `{fail_fast}`, `dagrun_timeout`.",
+    "upstream_failed": "Go upstream to the first failed task. A failed setup, or a failed task "
+    "that gives the list to map, counts even if it is not a parent.",
+    "success": "Did the run succeed with a failed task? Only leaf tasks count, without teardowns.",
 }
 
 

@@ -14,6 +14,7 @@ from ...pictures.tasks import state_of
 from ...pictures.timeline import draw_timeline
 from ...run import Run
 from ...why.words import names
+from .spelling import spelled_for
 from .templates import Macros
 
 HTML = Macros("evidence.html")
@@ -21,10 +22,11 @@ LOOKS = {" ": "kept", "+": "new", "-": "gone"}  # by the signs of ndiff
 WIDEST = 718  # pixels between the margins of A4, which is narrower than Letter
 
 
-def code(text: str, before: str | None = None) -> Markup:
+def code(text: str, airflow: str, before: str | None = None) -> Markup:
     """A DAG file. Given what it was `before`, it shows the lines that came and went."""
+    old, new = (spelled_for(airflow, each).strip().splitlines() for each in (before or text, text))
     lines = []
-    for change in ndiff((before or text).strip().splitlines(), text.strip().splitlines()):
+    for change in ndiff(old, new):
         sign, line = change[0], change[2:]
         if sign in LOOKS:
             lines.append((LOOKS[sign] if line.strip() else "gap", line))

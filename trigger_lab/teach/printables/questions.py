@@ -17,7 +17,7 @@ def question(exercise: Exercise, airflow: str, follows: Mystery | None = None) -
     """A repair that `follows` a mystery would give the cause away, so it has a new page."""
     airflow = exercise.airflow or airflow
     statement = Markup(statements.statement(exercise, airflow))
-    page = HTML.section(exercise.name, statement, _work(exercise, airflow, follows), follows)
+    page = HTML.section(statement, _work(exercise, airflow, follows), follows)
     if isinstance(exercise, Mystery) and exercise.then:
         page += question(exercise.then, airflow, follows=exercise)
     return page
@@ -29,16 +29,18 @@ def _work(exercise: Exercise, airflow: str, follows: Mystery | None) -> Markup:
         return HTML.tell_apart(exercise.rules, MOST_PARENTS, list(PARENT_STATES))
     if isinstance(exercise, Write):
         added = set(exercise.solution.splitlines()) - set(exercise.dag.splitlines())
-        return HTML.write(code(exercise.dag), len(added) + 2)
+        return HTML.write(code(exercise.dag, airflow), len(added) + 2)
     assert isinstance(exercise, Predict | Mystery | Change)
     scenario = exercise.scenario(airflow)
     run = exercise.play(scenario)
     if isinstance(exercise, Predict):
         return HTML.predict(unknown_run(run), map(exercise.subject, exercise.ask))
     if isinstance(exercise, Mystery):
-        return HTML.mystery(exercise, known_run(run, exercise.view), code(exercise.code(airflow)))
+        return HTML.mystery(
+            exercise, known_run(run, exercise.view), code(exercise.code(airflow), airflow)
+        )
     if isinstance(exercise, FixCode):
-        return HTML.repair_code(known_run(run, exercise.view), code(exercise.dag))
+        return HTML.repair_code(known_run(run, exercise.view), code(exercise.dag, airflow))
     was_drawn = follows and follows.dag == exercise.dag
     picture = "" if was_drawn else known_run(run, exercise.view)
     return HTML.change(picture, statements.givens(scenario), sentences(exercise, airflow).values())

@@ -1,0 +1,26 @@
+"""A lesson's DAG file as an older Airflow needs it. Paper has no note that could tell a learner."""
+
+import re
+
+from ...dagfile.stand_in.tables import version
+from ...engine.versions import NEWEST, get_version
+
+IMPORT = re.compile(
+    r"^( *)from (airflow\.(?:sdk|providers\.standard)[\w.]*) import ([\w ,]*\w).*", re.MULTILINE
+)
+
+
+def spelled_for(airflow: str, code: str) -> str:
+    homes = version(airflow).homes
+
+    def imports(line: re.Match[str]) -> str:
+        indent, module, names = line.groups()
+        by_home: dict[str, list[str]] = {}
+        for name in names.split(", "):
+            by_home.setdefault(homes.get(name.split()[0], module), []).append(name)
+        return "\n".join(f"{indent}from {a} import {', '.join(b)}" for a, b in by_home.items())
+
+    if airflow == NEWEST:
+        return code
+    ours, theirs = get_version(NEWEST).fail_fast_name, get_version(airflow).fail_fast_name
+    return re.sub(rf"\b{ours}=", f"{theirs}=", IMPORT.sub(imports, code))
