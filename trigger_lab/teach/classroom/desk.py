@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from ...course.following import follow
 from ...course.markup import field
+from ...course.progress import my_airflow
 from ...course.sharing import as_folder
 from ...dag.errors import LabError
 from ...files import write_whole
@@ -61,24 +62,25 @@ class PickClass(Model):
 
 
 class OfMyClass(Model):
-    """Holds a poll or a board, which it makes again when another folder is picked."""
+    """Holds a poll or a board, which it makes again when another folder or version is picked."""
 
     inner: Poll | Board | None = None
-    folder: str | None = None  # for which `inner` was made
+    made_for: object = None
 
     def __init__(self, make: Callable[[Room | None], Poll | Board | None]) -> None:
         self.make = make
 
     def look(self) -> object:
         folder = my_class()
-        return folder, os.path.isdir(folder), self.inner and self.inner.look()
+        return folder, my_airflow(), os.path.isdir(folder), self.inner and self.inner.look()
 
     def page(self) -> Page:
-        if (folder := my_class()) != self.folder:
-            self.inner = self.folder = None
+        folder = my_class()
+        if (wanted := (folder, my_airflow())) != self.made_for:
+            self.inner = self.made_for = None
             if folder and not os.path.isdir(folder):
                 return Page(status=parts.warning(f"The class folder {folder} cannot be reached."))
-            self.inner, self.folder = self.make(Room([folder]) if folder else None), folder
+            self.inner, self.made_for = self.make(Room([folder]) if folder else None), wanted
         return self.inner.page() if self.inner else Page(bar=parts.note(NO_CLASS))
 
 
@@ -90,7 +92,7 @@ def pick_class() -> Panel[Any]:
 def class_poll(name: str) -> Panel[Any]:
     """`poll`, for the folder of `pick_class`."""
     model = OfMyClass(lambda room: Poll(name, room))
-    return follow(Panel(model, "trigger-lab-exercise"), model.look)
+    return follow(Panel(model), model.look)
 
 
 def class_board() -> Panel[Any]:

@@ -185,4 +185,4 @@ def poll(name: str, folder: str | Path | None = None) -> Panel[Any]:
     With no folder, you type in a show of hands.
     """
     model = Poll(name, None if folder is None else Room([folder]))
-    return follow(Panel(model, "trigger-lab-exercise"), model.look)
+    return follow(Panel(model), model.look)
