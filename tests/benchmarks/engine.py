@@ -6,7 +6,7 @@ import tracemalloc
 from functools import partial
 
 from tests.shapes import chain_of, fan, layered, mixed
-from trigger_lab import DAG, Task, TaskGroup, lab, simulate, to_airflow
+from trigger_lab import DAG, Branch, PerItem, Task, TaskGroup, lab, simulate, to_airflow
 
 
 def seconds(work, repeat=5):
@@ -38,6 +38,21 @@ def map_below_map(size):
     return lambda: simulate(dag).why()
 
 
+def race_in_maps(size):
+    with DAG("race") as dag:
+        Task("a").expand(range(size)) >> Task("b").expand(range(size))
+    outcomes = {"a": PerItem(*["failed", "skipped"] * (size // 2))}
+    return lambda: simulate(dag, outcomes).why()
+
+
+def many_branches(size):
+    with DAG("branches") as dag:
+        last = Task("last")
+        for n in range(size):
+            Branch(f"pick_{n}") >> [Task(f"a_{n}", outcome="failed"), Task(f"b_{n}")] >> last
+    return lambda: simulate(dag).why()
+
+
 def setups_in_a_row(size):
     with DAG("setups") as dag:
         last = Task("first")
@@ -54,7 +69,8 @@ def mapped_group(size):
 
 
 def odd_shapes():
-    for shape in (queued_runs, map_below_map, setups_in_a_row, mapped_group):
+    races = (race_in_maps, many_branches)
+    for shape in (queued_runs, map_below_map, *races, setups_in_a_row, mapped_group):
         small, large = (min(timeit.repeat(shape(size), number=1, repeat=3)) for size in (100, 1000))
         yield (
             f"{shape.__name__}, 100 to 1,000",

@@ -7,7 +7,8 @@ A race starts where two things compete for one task:
 - or fail_fast stops the run (`fail_fast.py`).
 
 Its result is then unknown to the downstream tasks too. `races.py` lists the candidates for each
-task's state, and `passes.py` drops those that always come too late.
+task's state, and `passes.py` drops those that always come too late. `items.py` keeps long lists
+out of that search.
 """
 
 from ...dag.states import GOOD, State

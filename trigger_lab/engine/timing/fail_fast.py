@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import networkx as nx
-
 from ...dag.states import FAILED, NONE, SKIPPED, SUCCESS, UPSTREAM_FAILED, State
 from ...dag.tasks import Empty, Sensor, Task
 from ..plan import Plan
@@ -12,7 +10,6 @@ from ..rules import RUN, TEARDOWN, possible
 from ..trace import DagRun, TaskInstance
 from .candidates import PossibleStates, own_end
 
-MOST_FAILURES = 8  # that are tried as the first one: more add nothing new in practice
 OwnStates = dict[TaskInstance, State]
 
 
@@ -21,58 +18,75 @@ def states_under_fail_fast(plan: Plan, run: DagRun, may_wait_for_past: set[str])
     tis = run.tis(plan.order)
     if not may_wait_for_past and not any(ti.state is FAILED for ti in tis):
         return {}
-    own = _own_states(plan, tis)
+    own = _own_states(plan, run)
     states: PossibleStates = defaultdict(set)
-    for ti in run.tis(_with_downstream(plan, may_wait_for_past)):
+    for ti in run.tis(may_wait_for_past | _downstream(plan, may_wait_for_past)):
         states[ti] |= {NONE, own.get(ti, SKIPPED)}
-    for first in _first_failures(plan, own):
-        for ti, state in _if_first_to_fail(plan, first, own):
-            states[ti].add(state)
+    failures = FirstFailures(plan, own)
     for ti in tis:
         if ti.task.is_teardown:
             states[ti] |= _teardown_states(plan, ti, states)
+        else:
+            states[ti].update(failures.states_of(ti))
     return {ti: states[ti] | {ti.state} for ti in tis if states[ti] - {ti.state}}
 
 
-def _with_downstream(plan: Plan, names: set[str]) -> set[str]:
-    return names.union(*(nx.descendants(plan.graph, name) for name in names))
+def _downstream(plan: Plan, names: set[str]) -> set[str]:
+    found: set[str] = set()
+    for name in plan.order:
+        if name in names or name in found:
+            found.update(plan.children[name])
+    return found
 
 
-def _own_states(plan: Plan, tis: list[TaskInstance]) -> OwnStates:
+def _own_states(plan: Plan, run: DagRun) -> OwnStates:
     """The tasks that can start while nothing has failed, with the state that their code gives."""
     own: OwnStates = {}
-    for ti in tis:
-        parents = ti.run.tis(plan.parents[ti.task_id])
-        if ti.try_number or all(own.get(parent) is SUCCESS for parent in parents):
-            own[ti] = own_end(plan, ti).state
+    for name in plan.order:
+        can_start = all(own.get(parent) is SUCCESS for parent in run.tis(plan.parents[name]))
+        own |= {ti: own_end(plan, ti).state for ti in run.tis([name]) if can_start or ti.try_number}
     return own
 
 
-def _first_failures(plan: Plan, own: OwnStates) -> Iterator[TaskInstance]:
-    """The tasks that could be the first to fail, since none of their upstream tasks fails."""
-    failing = [ti for ti, state in own.items() if state is FAILED]
-    names = {ti.task_id for ti in failing}
-    for ti in failing[:MOST_FAILURES]:
-        if names.isdisjoint(nx.ancestors(plan.graph, ti.task_id)):
-            yield ti
+class FirstFailures:
+    """The tasks that could be the first to fail, since none of their upstream tasks fails.
 
+    There can be thousands, so a set of them is a bit set: an int with a bit for each.
+    """
 
-def _if_first_to_fail(
-    plan: Plan, first: TaskInstance, own: OwnStates
-) -> Iterator[tuple[TaskInstance, State]]:
-    """Each state that another task can get when this one stops the run."""
-    upstream = nx.ancestors(plan.graph, first.task_id)
-    downstream = nx.descendants(plan.graph, first.task_id)
-    for ti in first.run.tis(name for name in plan.order if name not in upstream):
-        if ti is first or ti.task.is_teardown:
-            continue
-        parents = plan.parents[ti.task_id]
-        if _may_wait(ti.task) or not upstream.issuperset(parents):
-            yield ti, SKIPPED  # it has not started yet
-        if ti in own and ti.task_id not in downstream:
-            yield from ((ti, state) for state in _once_started(ti.task, own[ti]))
-        if plan.version.fail_fast_races_rule and first.task_id in parents:
-            yield ti, UPSTREAM_FAILED
+    def __init__(self, plan: Plan, own: OwnStates) -> None:
+        self.plan, self.own = plan, own
+        failing = [ti for ti, state in own.items() if state is FAILED]
+        too_late = _downstream(plan, {ti.task_id for ti in failing})
+        self.bit: dict[TaskInstance, int] = {}
+        self.of_task = dict.fromkeys(plan.tasks, 0)
+        for ti in failing:
+            # Two items stand for all the items of a task: each item needs only one other.
+            if ti.task_id not in too_late and self.of_task[ti.task_id].bit_count() < 2:
+                self.bit[ti] = 1 << len(self.bit)
+                self.of_task[ti.task_id] |= self.bit[ti]
+        self.upstream = self._relatives(plan.order, plan.parents)
+        self.downstream = self._relatives(plan.order[::-1], plan.children)
+
+    def _relatives(self, order: list[str], direct: dict[str, list[str]]) -> dict[str, int]:
+        found = dict.fromkeys(order, 0)
+        for name in order:
+            for relative in direct[name]:
+                found[name] |= found[relative] | self.of_task[relative]
+        return found
+
+    def states_of(self, ti: TaskInstance) -> Iterator[State]:
+        """Each state that this task gets when one of them stops the run."""
+        name, parents = ti.task_id, self.plan.parents[ti.task_id]
+        if ti in self.own and (ti in self.bit or self.downstream[name]):
+            yield self.own[ti]  # it is that task, or that task has waited for it
+        others = (1 << len(self.bit)) - 1 - self.bit.get(ti, 0) - self.downstream[name]
+        if (others and _may_wait(ti.task)) or any(others & ~self.downstream[p] for p in parents):
+            yield SKIPPED  # it has not started yet
+        if ti in self.own and others & ~self.upstream[name]:
+            yield from _once_started(ti.task, self.own[ti])
+        if self.plan.version.fail_fast_races_rule and any(self.of_task[p] for p in parents):
+            yield UPSTREAM_FAILED
 
 
 def _may_wait(task: Task) -> bool:
@@ -88,8 +102,9 @@ def _once_started(task: Task, own: State) -> set[State]:
 def _teardown_states(plan: Plan, teardown: TaskInstance, states: PossibleStates) -> set[State]:
     """fail_fast leaves a teardown alone, so it follows from each state of its setups."""
     setups = [ti for ti in teardown.run.tis(plan.parents[teardown.task_id]) if ti.task.is_setup]
+    undecided = [setup for setup in setups if states[setup] - {setup.state}]
     found = set()
-    for state in {state for setup in setups for state in states[setup]} - {NONE}:
+    for state in {state for setup in undecided for state in states[setup]} - {NONE}:
         verdict = next(possible(TEARDOWN, [{state}])).verdict
         found.add(own_end(plan, teardown).state if verdict is RUN else State(verdict))
     return found

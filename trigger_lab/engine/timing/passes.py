@@ -4,6 +4,7 @@ A skip travels one edge a pass, and no task's code is that quick. So after a bra
 the other path reaches the join before the chosen path can fail, whatever the durations.
 """
 
+from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ...dag.states import BAD, FINAL, NONE, State
 from ..rules import Clause
 from ..trace import Cause, TaskInstance
 from .candidates import Candidate, Condition, PossibleStates
+from .items import Twins
 
 
 class Deadline(NamedTuple):
@@ -21,84 +23,106 @@ class Deadline(NamedTuple):
     state: State | None  # None: a forced skip, which beats every later candidate
 
 
+class Limits(NamedTuple):
+    """The deadlines that a candidate must meet, by their start, and the position of the first."""
+
+    passes: dict[TaskInstance, float]
+    first: int
+
+
 class Passes:
     """`candidates` and `visible` belong to `Races`, which fills them in, parents first."""
 
     def __init__(
         self,
         tis: list[TaskInstance],
-        candidates: dict[TaskInstance, list[Candidate]],
+        twins: Twins,
+        candidates: Callable[[TaskInstance], list[Candidate]],
         visible: PossibleStates,
     ) -> None:
-        self.tis, self.candidates, self.visible = tis, candidates, visible
+        self.twins, self.candidates, self.visible = twins, candidates, visible
         self.position = {ti: index for index, ti in enumerate(tis)}
-        # For each task: the first one that it follows without fail, and by how many passes.
+        # For a task: the first one that it follows without fail, and by how many passes.
         self.follows: dict[TaskInstance, tuple[TaskInstance, int]] = {}
-        # For each start: the fewest passes to each condition, and how many of `tis` that covers.
-        self.fewest: dict[TaskInstance, dict[Condition, float]] = {}
-        self.covered: dict[TaskInstance, int] = {}
 
     def note(self, ti: TaskInstance) -> None:
-        """Note whether this task's end follows at once from another's."""
+        """Note whether this task, which has only one possible state, follows another at once."""
         last = ti.events[-1]
         is_forced = last.cause is Cause.FORCED_SKIP
-        is_early = isinstance(last.detail, Clause) and last.detail.early and last.state in FINAL
-        self.follows[ti] = (ti, 0)
-        if (is_forced or is_early) and self.has_one_state(ti) and self.has_one_state(last.by[0].ti):
-            start, passes = self.follows[last.by[0].ti]
-            self.follows[ti] = (start, passes + (0 if is_forced else 1))
-
-    def has_one_state(self, ti: TaskInstance) -> bool:
-        """Whether its children see the same state in every order of events."""
-        return len(self.visible.get(ti, ())) == 1
+        if is_forced or (
+            isinstance(last.detail, Clause) and last.detail.early and last.state in FINAL
+        ):
+            cause = self.twins.get(last.by[0].ti, last.by[0].ti)
+            if len(self.visible.get(cause, ())) == 1:
+                start, passes = self.follows.get(cause, (cause, 0))
+                self.follows[ti] = (start, passes + (0 if is_forced else 1))
 
     def is_certain(self, candidate: Candidate) -> bool:
         """Whether its clause applies in every order of events, unless another comes first."""
         clause = candidate.clause
         if not (clause.early and clause.states):
             return False
-        return self.visible[candidate.trigger] <= set(clause.states)
+        return self.visible[candidate.trigger].issubset(clause.states)
 
     def in_time(self, candidates: list[Candidate], skips: list[Candidate]) -> list[Candidate]:
         """Drop each candidate that always comes after a certain one, or after one of `skips`."""
-        deadlines = {Deadline(skip.trigger, 0.5, None) for skip in skips}
-        for each in candidates:
-            if not each.ran and self.is_certain(each):
-                deadlines.add(self._deadline_of(each))
-        return [each for each in candidates if not any(self._misses(each, d) for d in deadlines)]
+        deadlines = [Deadline(skip.trigger, 0.5, None) for skip in skips]
+        deadlines += [self._deadline_of(c) for c in candidates if not c.ran and self.is_certain(c)]
+        if not deadlines:
+            return candidates
+        kinds = {(each.ran, each.state) for each in candidates}
+        limits = {kind: self._limits(deadlines, *kind) for kind in kinds}
+        return [c for c in candidates if not self._is_late(c, limits[c.ran, c.state])]
 
     def _deadline_of(self, certain: Candidate) -> Deadline:
-        start, passes = self.follows[certain.trigger]
+        start, passes = self.follows.get(certain.trigger, (certain.trigger, 0))
         # Seen in the same pass, a rule's failure beats a skip. A list's may or may not.
         wins_ties = certain.state in BAD and certain.passes > 0
         return Deadline(start, passes + (0.5 if wins_ties else 1), certain.state)
 
-    def _misses(self, candidate: Candidate, deadline: Deadline) -> bool:
-        differs = candidate.ran or deadline.state is not candidate.state
-        return differs and self._passes_after(deadline.start, candidate) > deadline.passes
+    def _limits(self, deadlines: list[Deadline], ran: bool, state: State) -> Limits:
+        """A deadline binds the candidates that would give the task another end."""
+        limits: dict[TaskInstance, float] = {}
+        for start, passes, given in deadlines:
+            if ran or given is not state:
+                limits[start] = min(limits.get(start, inf), passes)
+        return Limits(limits, min(map(self.position.__getitem__, limits), default=0))
 
-    def _passes_after(self, start: TaskInstance, candidate: Candidate) -> float:
-        """The fewest passes from that task's end to this candidate: -inf if it need not wait."""
-        if start not in self.fewest:
-            self.fewest[start] = {Condition(start, state): 0 for state in (None, *FINAL)}
-            self.covered[start] = self.position[start] + 1
-        fewest, covered = self.fewest[start], self.covered[start]
-        needed = max((self.position[each.ti] + 1 for each in candidate.conditions), default=0)
-        for ti in self.tis[covered:needed]:
-            self._add_fewest(ti, fewest)
-        self.covered[start] = max(covered, needed)
-        return _earliest(candidate, fewest)
+    def _is_late(self, candidate: Candidate, limits: Limits) -> bool:
+        upstream = self._upstream(candidate, limits.first) if limits.passes else []
+        for index, start in enumerate(upstream):
+            if start in limits.passes:
+                fewest = self._fewest_passes(start, upstream[index + 1 :])
+                if _earliest(candidate, fewest) > limits.passes[start]:
+                    return True
+        return False
 
-    def _add_fewest(self, ti: TaskInstance, fewest: dict[Condition, float]) -> None:
-        """Work out how soon this task can end, in each of its states and in any."""
-        for candidate in self.candidates[ti]:
-            if candidate.state is not NONE:
-                passes = _earliest(candidate, fewest)
-                for condition in (Condition(ti, candidate.state), Condition(ti, None)):
-                    fewest[condition] = min(fewest.get(condition, inf), passes)
+    def _upstream(self, candidate: Candidate, first: int) -> list[TaskInstance]:
+        """The tasks that a candidate may have to wait for, from that position on, parents first."""
+        found: set[TaskInstance] = set()
+        todo = [candidate]
+        while todo:
+            for ti, _ in todo.pop().conditions:
+                if ti not in found and self.position.get(ti, -1) >= first:
+                    found.add(ti)
+                    todo += self.candidates(ti) if self.position[ti] > first else ()
+        return sorted(found, key=self.position.__getitem__)
+
+    def _fewest_passes(
+        self, start: TaskInstance, later: list[TaskInstance]
+    ) -> dict[Condition, float]:
+        """How soon after `start` each later task can end, in each of its states and in any."""
+        fewest: dict[Condition, float] = {Condition(start, s): 0 for s in (None, *FINAL)}
+        for ti in later:
+            for candidate in self.candidates(ti):
+                if candidate.state is not NONE:
+                    passes = _earliest(candidate, fewest)
+                    for condition in (Condition(ti, candidate.state), Condition(ti, None)):
+                        fewest[condition] = min(fewest.get(condition, inf), passes)
+        return fewest
 
 
 def _earliest(candidate: Candidate, fewest: dict[Condition, float]) -> float:
-    """A candidate comes after the last of its conditions."""
+    """A candidate comes after the last of its conditions: -inf if it need not wait for `start`."""
     met = (fewest.get(condition, -inf) for condition in candidate.conditions)
     return max(met, default=-inf) + candidate.passes
