@@ -10,6 +10,7 @@ import pytest
 from tests.course import text
 from tests.lessons import FOLDER, cells, run_cells
 from trigger_lab import cli
+from trigger_lab.course import board
 from trigger_lab.course.exercises import Exercise, Mystery
 from trigger_lab.course.lessons import SOURCES, Lesson, lessons
 from trigger_lab.course.repairs import FixCode
@@ -33,21 +34,31 @@ def timetable(title):
     return rows
 
 
-def test_the_ninety_minutes_are_the_workshops():
-    rows = timetable("Ninety minutes")
-    headings = re.findall(r"^## (\S+) · (.*) \((\d+) minutes\)", WORKSHOP.text, re.M)
-    assert [(row[0], row[2], row[1]) for row in rows] == headings
-    assert sum(int(row[1]) for row in rows) == 90
+def test_the_instructors_page_has_the_workshops_sections_and_exercises_in_order():
+    page = Lesson(SOURCES / "instructor.md")
+    ours, theirs = (
+        re.findall(r"^## (\S+) · (.*) \((\d+) min", each.text, re.M) for each in (page, WORKSHOP)
+    )
+    starts = list(accumulate((int(minutes) for *_, minutes in ours), initial=0))
+    assert ours == theirs and starts.pop() == 90
+    assert [row[0] for row in ours] == [f"{start // 60}:{start % 60:02}" for start in starts]
     asked = [each for block in WORKSHOP.blocks for each in WORKSHOP.shown(block)]
-    assert [row[3].split("`")[1] for row in rows] == [each.name for each in asked]
+    assert re.findall(r'"(\d\d\.\w+)"', page.text) == [each.name for each in asked]
     assert sum(isinstance(each, FixCode) for each in asked) >= 2
     assert all(isinstance(each, Exercise) for each in asked) and isinstance(asked[-1], Mystery)
+
+
+def test_the_buttons_that_the_guide_and_the_page_name_are_in_the_panels():
+    shown = " ".join(map(text, run_cells(cells(FOLDER / "instructor.ipynb", "code"))))
+    shown += text(board("class"))
+    page = GUIDE.partition("## When a laptop")[0] + (SOURCES / "instructor.md").read_text("utf-8")
+    assert [name for name in re.findall(r"\*\*(.*?)\*\*", page) if name not in shown] == []
 
 
 def test_the_half_day_gives_each_lesson_the_minutes_that_it_names():
     rows = [row for row in timetable("Half a day") if row[2][:2] in lessons()]
     assert {row[2][:2] for row in rows} >= {n for n, each in lessons().items() if each.is_core}
-    for _, minutes, title, _ in rows[1:]:
+    for _, minutes, title in rows[1:]:
         lesson = lessons()[title[:2]]
         assert title.startswith(lesson.title.replace(" · ", " "))
         assert re.search(r"(?:In|Allow) (\d+) minutes", lesson.text)[1] == minutes, title

@@ -42,7 +42,7 @@ def test_two_votes_are_counted_and_the_end_gives_each_voter_their_verdict(room):
     told.append(answer(room, "c", "failed"))
     assert all("Your vote is in" in each and "Right" not in each for each in told)
     following.refresh()
-    assert "3 of 3 learners voted" in text(panel) and "meter" not in panel.page.below
+    assert "3 of 3 learners voted" in text(panel) and "meter" not in panel.page.bar
     panel.act("spread")
     assert "closed for now" in answer(room, "c", "success")
     (panel := poll(NIGHT, room)).act("open")  # the cell was run again
@@ -79,7 +79,7 @@ def test_a_show_of_hands_outlives_its_cell(room):
     panel.act("open"), panel.act("hands", "12", "run failed")
     panel.act("hands", "x", "run success")
     (panel := poll(NIGHT)).act("spread")
-    assert spreads(panel) == [{"failed": 12}] and "max='12' value='12'" in panel.page.below
+    assert spreads(panel) == [{"failed": 12}] and "max='12' value='12'" in panel.page.bar
 
 
 def test_the_folder_is_typed_once_for_all_panels_and_is_remembered(room):
@@ -99,6 +99,14 @@ def test_a_class_folder_of_an_earlier_release_opens_in_the_middle_of_its_poll(ro
     assert "Your vote is in" in answer(room, "new", "failed")
     panel.act("spread")
     assert spreads(panel) == [{"success": 1, "failed": 2}]
+
+
+def test_an_earlier_releases_poll_keeps_its_closed_vote(room):
+    shutil.copytree(Path(__file__).parents[1] / "released/class", room, dirs_exist_ok=True)
+    (room / ".notices/class.json").write_text(f'{{"poll": "{NIGHT}", "round": ""}}')
+    (panel := poll(NIGHT, room)).act("open")
+    answer(room, "new", "running"), panel.act("spread")
+    assert spreads(panel) == [{"success": 1, "failed": 1}, {"running": 1}]
 
 
 class Kernel:

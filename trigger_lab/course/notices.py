@@ -27,6 +27,7 @@ from ..dag.errors import LabError
 from ..files import write_whole
 
 FILE = Path(".notices", "class.json")
+UNKNOWN = "unknown"  # stands for the rounds whose ids an earlier release did not keep
 
 
 class Step(StrEnum):
@@ -49,6 +50,9 @@ class Poll:
     @property
     def is_open(self) -> bool:
         return self.step in (Step.VOTING, Step.SPREAD)
+
+    def round_of(self, vote: str) -> str:
+        return vote if vote in self.rounds else UNKNOWN
 
     def after(self, move: str) -> "Poll":
         possible, step = MOVES[move]
@@ -84,7 +88,7 @@ def parse(data: bytes) -> Notices:
         polls = {name: _poll(**each) for name, each in found.get("polls", {}).items()}
         if name := found.get("poll"):  # earlier releases kept one poll, and only its open vote
             vote = found.get("round")
-            polls[name] = Poll(Step.VOTING, (vote,)) if vote else Poll(Step.SPREAD)
+            polls[name] = Poll(Step.VOTING, (vote,)) if vote else Poll(Step.SPREAD, (UNKNOWN,))
     except (AttributeError, TypeError) as error:
         raise ValueError(error) from None
     return Notices(bool(found.get("hold")), polls)

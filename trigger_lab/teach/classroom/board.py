@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from ...course import notices
 from ...course.following import follow
-from ...course.markup import table
+from ...course.markup import NOTHING, table
 from ...dag.errors import LabError
 from ...panels import parts
 from ...panels.model import Model, Page
@@ -24,6 +24,7 @@ TABS = {"exercises": "Exercises", "learners": "Learners"}
 HEADLINE = Markup("<div class='tl-headline'><b>{}.</b> {}</div>")
 LEFT_OUT = Markup("<b>Left out:</b> {}")
 NOW = Markup("<b>{} (now)</b>")
+NOTE = Markup("<p class='tl-note'>{}</p>")
 IN_A_POLL = "Hidden until the poll ends"
 
 
@@ -76,13 +77,14 @@ class Board(Model):
         most_are_at = Counter(each.exercise for each in places if each.exercise).most_common(1)
         now = self.polled or [name for name, _ in most_are_at]
         rows = sorted(results(learners, self.folder), key=lambda row: row.exercise not in now)
-        return table(report.EXERCISES, (self._row(row, row.exercise in now) for row in rows))
+        return table(report.EXERCISES[:-2], (self._row(row, row.exercise in now) for row in rows))
 
     def _row(self, row: Result, is_now: bool) -> list[str]:
-        name, tried, *rest = report.exercise_row(row)
+        name, tried, first_try, solved, wrong, *advice = report.exercise_row(row)
+        name = NOW.format(name) if is_now else name
         if row.exercise in self.polled:  # the board may be on the projector
-            rest = ["", "", IN_A_POLL, "", ""]
-        return [NOW.format(name) if is_now else name, tried, *rest]
+            return [name, tried, "", "", IN_A_POLL]
+        return [name, tried, first_try, solved, wrong + NOTHING.join(map(NOTE.format, advice))]
 
     def _buttons(self) -> str:
         buttons = parts.button("Hide names", "names", pressed=not self.names)

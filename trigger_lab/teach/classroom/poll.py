@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ...course import notices, progress, statements
-from ...course.cases import states_for
+from ...course.cases import TASK_STATES, states_for
 from ...course.exercises import Predict
 from ...course.following import follow
 from ...course.lessons import find
@@ -22,7 +22,6 @@ from ...panels.viewer import Viewer
 from ...pictures.style import badge
 from ...why.words import counted, listing
 from .files import Room
-from .results import answers
 
 # Every button keeps its place, so a second click never lands on the next step.
 BUTTONS = [
@@ -38,11 +37,12 @@ COUNTS = Markup("<div class='tl-whole' tabindex='0'>{}</div>")
 SHARE = Markup("<span class='tl-share'>{} {}</span> ")
 BAR = Markup("<meter aria-hidden='true' max='{total}' value='{count}'></meter> <b>{count}</b>")
 ANSWER = Markup("<b>The answer:</b> {} {}")
+MOST = 4  # states in one cell of the spread. More would not fit on a projector.
 NEXT = {
     Step.READY: "Predict the state of {asked}.",
     Step.VOTING: "Vote {number} is open, on {asked}.",
     Step.SPREAD: "Vote {number} is closed. Discuss it in pairs.",
-    Step.ENDED: "This poll has ended. Open the vote starts a new one.",
+    Step.ENDED: "This poll has ended. To start a new one, open the vote.",
 }
 
 
@@ -106,15 +106,20 @@ class Poll(Model):
         if not self.room:
             states = states_for(self.exercise.task_of(name))
             return Counter({s: self.state.hands.get(f"{vote} {name} {s}", 0) for s in states})
-        histories = (each.histories.get(self.exercise.name, []) for each in self.room.learners)
-        given = (entry for history in histories for entry in answers(history))
-        return Counter(str(entry.answer.get(name)) for entry in given if entry.poll == vote)
+        last = {
+            learner.name: str(entry.answer.get(name))
+            for learner in self.room.learners
+            for entry in learner.histories.get(self.exercise.name, [])
+            if entry.poll and self.state.round_of(entry.poll) == vote
+        }
+        return Counter(last.values())
 
     def _spread(self, vote: str, name: str) -> Markup:
         votes = +self.votes(vote, name)
-        known = [s for s, _ in votes.most_common() if s in states_for(self.exercise.task_of(name))]
-        bars = {state: BAR.format(total=votes.total(), count=votes[state]) for state in known}
-        return _by_state(bars) or Markup("no votes")
+        top = {state: count for state, count in votes.most_common(MOST) if state in TASK_STATES}
+        bars = {state: BAR.format(total=votes.total(), count=top[state]) for state in top}
+        others = votes.total() - sum(top.values())
+        return _by_state(bars) + (f"other: {others}" if others else "") or Markup("no votes")
 
     def _boxes(self, vote: str, name: str) -> Markup:
         votes = self.votes(vote, name)
@@ -131,7 +136,7 @@ class Poll(Model):
             [words(self.exercise.subject(name)), *(cell(vote, name) for _, vote in shown)]
             for name in self.exercise.ask
         ]
-        return COUNTS.format(table(["State of", *(f"Vote {n}" for n, _ in shown)], rows))
+        return COUNTS.format(table(["State", *(f"Vote {n}" for n, _ in shown)], rows))
 
     def _news(self) -> Markup:
         state, ask = self.state, self.exercise.ask
@@ -172,7 +177,7 @@ class Poll(Model):
         if self.answer:
             answer = ANSWER.format(words(self.answer), words(self.exercise.reason))
             return page._replace(bar=bar + page.bar, status=str(answer) + warning)
-        return page._replace(bar=bar, below=self._counts())
+        return page._replace(bar=bar + str(self._counts()))
 
 
 def _by_state(cells: dict[str, Markup]) -> Markup:
