@@ -62,7 +62,7 @@ def test_a_learner_answers_on_the_graph_misses_twice_and_solves_a_variant(server
         press_and_see(night, "Check")
     expect(night).to_contain_text("The answer: the DAG run is success")
     press(night, "Try a fresh variant")
-    expect(night).to_contain_text("on another night")
+    expect(night).to_contain_text("another run of a DAG")
     pick(night, "the DAG run", "failed")
     press_and_see(night, "Check")
     expect(night).to_contain_text("Right.")

@@ -21,6 +21,7 @@ from trigger_lab.course import (
     experiment,
     following,
     my_airflow,
+    panels,
     pick_airflow,
     predict,
     progress,
@@ -54,6 +55,7 @@ GOALS = {"`tidy` runs whatever `load` does": lambda run: run.ran("tidy")}
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    panels._on_my_airflow.clear()  # each test is a notebook of its own
 
 
 def standing(name):
@@ -250,7 +252,7 @@ def test_what_cannot_be_read_of_the_progress_file_is_named(spoil, words):
 def test_a_prediction_is_answered_on_the_graph():
     panel = exercise(FAILURE)
     panel.act("task", "orders")
-    assert not panel.page.menu and "not asked" in text(panel) and not panel.page.why
+    assert not panel.page.menu and "not part of the question" in text(panel) and not panel.page.why
     panel.act("task", "merge")
     assert "upstream_failed" in panel.page.menu
     panel.act("pick", "skipped")
@@ -502,3 +504,49 @@ def test_the_bold_arrow_of_an_item_comes_from_the_item_that_decided(airflow, cau
     _, arrows, bold, _ = drawn
     assert {edge for edge in bold if edge[0] != "names"} == {(f"shop.{cause}", "shop.alert[0]")}
     assert (f"shop.{cause}", "shop.alert[0]") in arrows
+
+
+def test_the_version_picker_changes_the_panels_of_its_page_and_keeps_what_was_entered():
+    asked, pinned, lab = exercise(NIGHT), exercise("13.late_file"), exercise("00.nightly")
+    task = find("06.after_the_outage")
+    old_name = task.solution.replace("max_active_tis_per_dag", "task_concurrency")
+    old_name = old_name.replace(
+        ".sdk import DAG, task", " import DAG\nfrom airflow.decorators import task"
+    )
+    written = run_magic(task.cell(old_name))
+    asked.dropdowns["run"].label = "failed"
+    lab.dropdowns["cleanup.trigger_rule"].label = "all_success"
+    assert written.error
+    pick_airflow().dropdowns["airflow"].label = "2.11"
+    assert "Airflow 2.11" in text(asked) and asked.dropdowns["run"].label == "failed"
+    assert "Airflow 3.4" in text(pinned) and check(written, {})
+    assert (lab.run.plan.version.name, lab.run.state) == ("2.11", "failed") and lab.model.hidden
+
+
+def test_what_a_question_has_told_is_not_repeated_and_the_rest_is_code():
+    with DAG("told", fail_fast=True) as dag:
+        Task("load", retries=1, retry_delay=45, duration=30) >> Task("report")
+    asked = predict("mine.told", dag, {"load": "failed"}, ask="run", told=["load", "retries"])
+    shown = text(asked.panel())
+    assert "DAG(fail_fast=True); load(retry_delay=timedelta(seconds=45));" in shown
+    assert "load takes 30 s" in shown and "load fails" not in shown
+    assert "Settings" not in text(exercise("06.who_first"))
+    fresh = variant(find(FAILURE), FAILURE, find(FAILURE).ask, 1, "3.4")
+    assert find(FAILURE).told and not fresh.told
+    with pytest.raises(LabError, match="laod"):
+        predict("mine.told", dag, ask="run", told="laod").verify()
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("08.silent_pager", "Airflow called no callback. So nobody was paged."),
+        ("06.two_teams", "of `marketing` ran from 0:00 to 0:30, `charge` ran from 0:15 to"),
+        ("07.the_stall", "This goal is missed when `balance` fails in run 2:"),
+        ("13.monday", "Airflow created 1 run, dated 2026-01-03."),
+        ("14.bike_billing", "which is upstream_failed"),
+    ],
+)
+def test_a_missed_goal_says_what_it_found(name, words):
+    found = find(name).fault(find(name).scenario("3.4"))
+    assert words in found.text, found.text

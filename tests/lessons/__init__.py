@@ -29,10 +29,10 @@ def run_magic(source, names=None):
     return magic.dag(line.format(**names).strip(), cell)
 
 
-def run_cells(sources):
-    """What each cell displays."""
-    shown = []
-    names = {"display": lambda *some: shown.extend(some)}
+def run_cells(sources, names=None):
+    """What each cell displays. `names` stands for the notebook's variables."""
+    shown, names = [], {} if names is None else names
+    names["display"] = lambda *some: shown.extend(some)
     for source in sources:
         if source.startswith("%%dag"):
             shown.append(run_magic(source, names))

@@ -16,10 +16,9 @@ from trigger_lab.pictures.of_run import DRAWINGS, graph_of
 NOTES, NOTES_FILE = "\n## Teaching notes\n", FOLDER.parent / "docs" / "lesson-notes.md"
 NOTES_START = """# Lesson notes
 
-For each lesson: what to demonstrate live, what learners usually believe, and a poll whose wrong \
-options each reveal one belief. If one wrong option is popular, address that belief; if votes are \
-spread evenly, go back. The [instructor's guide](instructors.md) has the timetables. This page is \
-made from the [lessons' sources](writing-lessons.md).
+For each lesson: what to demonstrate, false beliefs, and a closing question. The answer sheets \
+name the misconception behind each exercise, and the [instructor's guide](instructors.md) has the \
+timetables. This page is made from the [lessons' sources](writing-lessons.md).
 """
 SET_UP = """# If no panels appear below, choose Run → Run All Cells.
 from trigger_lab.course import exercise"""

@@ -12,13 +12,13 @@ each_version = pytest.mark.parametrize("airflow", COURSE_VERSIONS)
 
 JOIN = '"none_failed_min_one_success"'
 CLEAN_UP = '"all_done")\n    def stop_cluster'
-RAISE = '\n        raise RuntimeError("A task above has failed.")'
+RAISE = '\n        raise RuntimeError("An upstream task has failed.")'
 LEDGER = "@task(depends_on_past=True)"
 PAGER = "[sent, posted, paid, stop] >> page_on_call()"
 EMPTY = "from airflow.providers.standard.operators.empty import EmptyOperator\nwith DAG("
 WATCHER = """@task(trigger_rule="one_failed")
     def watcher():
-        raise RuntimeError("A task above has failed.")
+        raise RuntimeError("An upstream task has failed.")
 
     [sent, posted, paid, stop] >> watcher()
     """
@@ -42,6 +42,7 @@ RIGHT = {
         PAGER: PAGER + "\n    [sent, posted, paid, stop] >> "
         'EmptyOperator(task_id="end", trigger_rule="none_failed")',
     },
+    "another hour": {'"@daily"': '"30 23 * * *"'},
     "one slot": {", pool_slots=3": ""},
     "more retries": {'"owner": "billing"': '"retries": 2'},
 }
@@ -55,8 +56,10 @@ WRONG = {
         "pay_refunds",
     ),
     "no look at the past": ({LEDGER: "@task"}, "post_ledger"),
-    "one run at a time": ({"catchup=True": "catchup=True, max_active_runs=1"}, "post_ledger"),
-    "no catching up": ({"catchup=True": "catchup=False"}, "post_ledger"),
+    "one run at a time": ({"catchup=True": "catchup=True, max_active_runs=1"}, "run"),
+    "no catching up": ({"catchup=True": "catchup=False"}, "run"),
+    "no schedule": ({'"@daily"': "None"}, "run"),
+    "working days only": ({'"@daily"': '"0 0 * * 1-5"'}, "run"),
     "an eager clean-up": ({CLEAN_UP: CLEAN_UP.replace("all", "one")}, "stop_cluster"),
     "a stop after the refunds": ({"[invoices, refunds] >>": "refunds >>"}, "stop_cluster"),
     "a stop after the invoices": ({"[invoices, refunds] >>": "invoices >>"}, "stop_cluster"),
@@ -115,3 +118,27 @@ def test_a_wrong_repair_fails_on_the_need_that_it_breaks(name):
     edits, victim = WRONG[name]
     feedback = judge(edits, "3.4")
     assert (feedback.right, feedback.explain) == (False, victim), feedback.text
+
+
+@each_version
+def test_a_limit_that_keeps_a_run_from_starting_is_named(airflow):
+    feedback = judge(WRONG["one run at a time"][0], airflow)
+    assert "when `" in feedback.text and "max_active_runs" in feedback.run.why()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"load_full" if ds.endswith("-28") else ', "", "can no longer pick `load_full`"),
+        ('Path(f"/data/complaints/{ds}.csv").exists()', "False", "no longer checks"),
+        ('Path(f"/data/complaints/{ds}.csv").exists()', "True", "no longer checks"),
+        (
+            'print("Mailing the invoices")',
+            "from airflow.exceptions import AirflowSkipException; raise AirflowSkipException",
+            "`send_invoices` skips itself",
+        ),
+    ],
+)
+def test_code_that_can_no_longer_do_its_work_is_refused(old, new, words):
+    feedback = judge({old: new}, "3.4")
+    assert feedback.right is False and words in feedback.text, feedback.text

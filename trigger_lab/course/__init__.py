@@ -6,6 +6,7 @@ It also offers the instructor's panels and `cheat_sheet`, which load from `teach
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from . import facts
 from .authoring import experiment, mystery, predict, reach, repair, tell_apart, write
 from .cases import waited
 from .drill import drill
@@ -34,6 +35,7 @@ __all__ = [
     "drill",
     "exercise",
     "experiment",
+    "facts",
     "join_class",
     "my_airflow",
     "mystery",

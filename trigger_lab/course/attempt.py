@@ -79,6 +79,8 @@ class Screen:
 class Attempt:
     """`asked` is the question of the present `round`. `drill` is its place in a drill, if any."""
 
+    _judged: tuple[Answer, Feedback] | None
+
     def __init__(self, exercise: Exercise, drill: str = "") -> None:
         self.exercise, self.drill = exercise, drill
         self.airflow = exercise.airflow or progress.my_airflow()
@@ -95,7 +97,7 @@ class Attempt:
             self.screen = Screen(Feedback(None, REFUSED[mode]))
             return
         self._read_history()  # another panel may ask the same exercise
-        found = self.asked.judge(answer, self.airflow)
+        found = self.judge(answer)
         self.screen = Screen(found)
         if found.right is None:
             return
@@ -152,14 +154,21 @@ class Attempt:
 
     def recall(self, answer: Answer) -> None:
         """On opening a solved exercise: say so only if what is on screen is still right."""
-        found = self.asked.judge(answer, self.airflow)
+        found = self.judge(answer)
         self.screen = Screen(found if found.right else NO_VERDICT, is_recalled=True)
 
     # The steps of those buttons
 
+    def judge(self, answer: Answer) -> Feedback:
+        """The verdict on an answer. The last one is kept, since it may have taken many runs."""
+        if self._judged is None or self._judged[0] != answer:
+            self._judged = dict(answer), self.asked.judge(answer, self.airflow)
+        return self._judged[1]
+
     def start_round(self, number: int) -> None:
         self.round, self.asked = number, self._variant(number) or self.exercise
         self.screen, self.hints_shown = Screen(), 0
+        self._judged = None
 
     def _after_a_miss(self, found: Feedback) -> None:
         tries_left = self._tries_left()

@@ -19,7 +19,7 @@ from .cases import Dags, Settings
 from .exercises import Exercise, Mystery, Predict, Suspect, TellApart
 from .lessons import DEFINED, Experiment
 from .panels import exercise
-from .repairs import Fix, FixCode, Goal, Reach, Requirement, Write
+from .repairs import Fix, FixCode, Goal, Reach, Write, marked_names
 
 Goals = Mapping[str, Callable[[Run], bool] | Goal]
 EMPTY = 'from airflow.sdk import DAG, task\n\nwith DAG("{}"):\n    ...  # your tasks go here'
@@ -73,14 +73,9 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
     for key in ("dag", "solution"):
         if isinstance(tidy.get(key), str):
             tidy[key] = textwrap.dedent(tidy[key]).strip() + "\n"
-    for key in tidy.keys() & {"ask", "hints", "tasks"}:
+    for key in tidy.keys() & {"ask", "hints", "tasks", "told"}:
         tidy[key] = as_list(tidy[key])
     return tidy
-
-
-def _marked_names(*texts: str) -> list[str]:
-    """The names that an author has marked with backticks: the default of `explain` and `tasks`."""
-    return [name for text in texts for name in re.findall("`(.*?)`", text)]
 
 
 def _tests_in(goals: Goals) -> list[Any]:
@@ -88,14 +83,10 @@ def _tests_in(goals: Goals) -> list[Any]:
     return [test.holds if isinstance(test, Goal) else test for test in tests]
 
 
-def _requirements(goals: Goals) -> dict[str, Requirement]:
+def _requirements(goals: Goals) -> dict[str, Goal]:
     if not all(map(callable, _tests_in(goals))):
         raise LabError("Give `goals` as {words: a function of the run that returns True or False}.")
-    found = {}
-    for words, test in goals.items():
-        goal = test if isinstance(test, Goal) else Goal(test)
-        found[words] = Requirement(goal.holds, goal.explain, _marked_names(words), goal.run)
-    return found
+    return {words: test if isinstance(test, Goal) else Goal(test) for words, test in goals.items()}
 
 
 def predict(
@@ -111,6 +102,8 @@ def predict(
 
     If a task is named "run", that name means the task, and "the DAG run" means the run.
     timing_is_given: True if the question says how long tasks take, so timing may decide a state.
+    told: the settings that the question states, such as ["load", "load.retries"]. The others
+        are listed under it.
     name: the key in the progress file, such as "team.join".
     dag: a DAG, the text of a DAG file, a list of DAGs that share a scheduler, or a `replay`.
     Every kind also takes hints, reason, misconception and mistakes; and one on a DAG takes the
@@ -169,7 +162,7 @@ def write(
         question or a goal has in `backticks`.
     """
     more |= {"question": question, "goals": _requirements(goals), "solution": solution}
-    more["names"] = _marked_names(question, *goals)
+    more["names"] = marked_names(question, *goals)
     return Defined(Write, name, dag=dag or EMPTY.format(str(name).rpartition(".")[2]), **more)
 
 

@@ -24,6 +24,7 @@ SHAPES: dict[str, tuple[Any, str]] = {
     "misconception": (str, "a text"),
     "hints": (list[str], "a list of texts"),
     "ask": (list[str], "a list of task ids"),
+    "told": (list[str], "a list of settings"),
     "mistakes": (list[tuple[dict[str, Any], str]], 'a list such as [({"load": "failed"}, "Why")]'),
     "rules": (tuple[str, str], "a pair of trigger rules"),
     "goal": (dict[str, str], 'a dict such as {"load": "skipped"}'),

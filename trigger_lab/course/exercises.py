@@ -23,6 +23,7 @@ class Feedback(NamedTuple):
     run: Run | None = None  # the evidence
     explain: str | None = None  # the name to explain in it
     goal: str = ""  # the words of the goal that was missed
+    view: str | None = None  # the view that shows the evidence best
 
     @property
     def task_id(self) -> str | None:
@@ -83,6 +84,7 @@ class Predict(Exercise, Case):
     KIND, MISSES = "Predict", 2
     ask: Sequence[str]
     timing_is_given: bool = False  # the question has the durations, so timing may decide a state
+    told: Sequence[str] = ()  # the settings that the question states, so that nothing repeats them
 
     def judge(self, answer: Answer, airflow: str) -> Feedback:
         """The text for a wrong answer never holds the right one."""
@@ -105,8 +107,8 @@ class Predict(Exercise, Case):
 
     def nudge(self, missed: str | None) -> str:
         if missed is None:
-            return "Work out how each task ends, then which of them count for the run."
-        return f"Work from the left, one task at a time, until you reach `{missed}`."
+            return "Work out how each task ends. Then ask which tasks decide the state of the run."
+        return f"Start at the first task, and work out each state until you reach `{missed}`."
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         run = self.play(self.scenario(airflow))
@@ -118,12 +120,18 @@ class Predict(Exercise, Case):
         if not self.ask:
             raise LabError(f"{self.name} asks nothing. Give ask=['a_task', 'run'].")
         run = self.play(self.scenario(airflow))
+        self._verify_told(run)
         without_instance = [name for name in run.plan.tasks if not run.by_task.get(name)]
         known = [*run.states, *without_instance]
         for name in self.ask:
             if self.task_of(name) is not None and name not in known:
                 raise unknown("task instance", name, [DAG_RUN, THE_DAG_RUN, *known])
             self._verify_one_right_answer(run, name)
+
+    def _verify_told(self, run: Run) -> None:
+        arguments = {name for task in run.plan.tasks.values() for name in task.CHECKS}
+        for key in set(self.told) - {"at", "run", *arguments, *run.trace.world}:
+            run.plan.scenario.locate(key)
 
     def _verify_one_right_answer(self, run: Run, name: str) -> None:
         real, is_changed = self.dag, self.outcomes or self.settings

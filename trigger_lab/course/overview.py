@@ -11,6 +11,7 @@ from . import progress
 from .following import follow
 from .lessons import lessons
 from .markup import table
+from .panels import follow_my_airflow
 from .progress import SOLVED, Standing
 
 MARKS = dict(zip(Standing, "★●◐○·", strict=True))
@@ -29,13 +30,14 @@ class MyAirflow(Model):
 
     def choose(self, key: Any, value: Any) -> None:
         self.trouble = progress.save(airflow=value)
+        follow_my_airflow()
 
     def page(self) -> Page:
         return Page(status=escape(self.trouble))
 
 
 def pick_airflow() -> Panel[Any]:
-    """A dropdown for the Airflow version that every lesson will use."""
+    """A dropdown for the Airflow version of this page, and of each lesson that opens later."""
     return Panel(MyAirflow())
 
 

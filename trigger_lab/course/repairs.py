@@ -1,5 +1,6 @@
 """The exercises in which the learner changes something. They are judged by what the DAG does."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
@@ -22,7 +23,8 @@ from .cases import Case, Settings, dags_in, name_of_run, state, subject, task_of
 from .exercises import Answer, Exercise, Feedback, first_comment
 
 MOST_CASES = 3000
-CALLED_TWICE = "Each call of `{task}()` makes a new task: keep the first in a variable."
+CALLED_TWICE = "Each call of `{task}()` makes a new task. Call it once, and use a variable."
+SKIPS = to_script("skipped")
 KINDS = {Branch: "a branch", ShortCircuit: "a short circuit", Sensor: "a sensor"}
 UNREAD = (
     "Trigger Lab cannot tell from its code how `{task}` ends, so it assumed that `{task}` "
@@ -31,21 +33,17 @@ UNREAD = (
 
 
 class Goal(NamedTuple):
-    """A goal's test, with the task and the run (from 0) to show when it is missed."""
+    """A goal's test, and the evidence to show when it is missed.
+
+    explain, run, view: the task, the run (from 0, or -1) and the view to show.
+    facts: a function of the run, whose sentences say what the test has found.
+    """
 
     holds: Callable[[Run], bool]
     explain: str | None = None
     run: int | None = None
-
-
-@dataclass(frozen=True)
-class Requirement:
-    """A goal, as an exercise holds it."""
-
-    holds: Callable[[Run], bool]
-    explain: str | None  # what to explain when it is missed
-    names: Sequence[str]  # or else the first of these that is a task
-    run: int | None
+    view: str | None = None
+    facts: Callable[[Run], str] | None = None
 
 
 @dataclass(kw_only=True)
@@ -117,7 +115,7 @@ class Fix(Change):
     """A repair. Each goal is words and a test, and must hold for every mix of `vary`."""
 
     KIND = "Repair"
-    goals: Mapping[str, Requirement]
+    goals: Mapping[str, Goal]
     vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     at_most: int | None = None  # how many settings leave their first value at once
 
@@ -135,12 +133,15 @@ class Fix(Change):
 
     def _missed(self, words: str, when: str, run: Run) -> Feedback:
         goal = self.goals[words]
-        its_tasks = (name for name in goal.names if name in run.plan.tasks)
+        its_tasks = (name for name in marked_names(words) if name in run.plan.tasks)
         name = goal.explain or next(its_tasks, self.explain) or name_of_run(run.plan.dag)
-        shown = run if goal.run is None else Run(run.trace, goal.run, run.time)
+        shown = run if goal.run is None else Run(run.trace, run_index(run, goal.run), run.time)
         see = where_to_look(shown, task_of(name, run.plan.dag))
-        text = f"This goal is missed{when}: “{words}”. See {see}."
-        return Feedback(False, text, shown, name, goal=words)
+        facts = goal.facts(run) if goal.facts else ""
+        text = " ".join(
+            filter(None, [f"This goal is missed{when}: “{words}”.", facts, f"See {see}."])
+        )
+        return Feedback(False, text, shown, name, words, goal.view or self.view)
 
     def verify(self, airflow: str) -> None:
         if next(islice(mixes(self.varied(airflow), self.at_most), MOST_CASES, None), None):
@@ -148,9 +149,19 @@ class Fix(Change):
         super().verify(airflow)
 
 
+def marked_names(*texts: str) -> list[str]:
+    """The names that an author has marked with backticks: the default of `explain` and `tasks`."""
+    return [name for text in texts for name in re.findall("`(.*?)`", text)]
+
+
+def run_index(run: Run, number: int) -> int:
+    """Counted from the end, a run that is due counts even if Airflow has not created it."""
+    return number if number >= 0 else max(len(run.plan.dates), len(run.trace.runs), 1) + number
+
+
 def where_to_look(run: Run, task_id: str | None) -> str:
     """The task or the DAG run. If there are several runs, it says which."""
-    if len(run.plan.dates) < 2:
+    if max(len(run.plan.dates), len(run.trace.runs)) < 2:
         return subject(task_id)
     which = f"run {run.index + 1}"
     if run.dag_run:
@@ -206,13 +217,18 @@ class FixCode(Fix):
     def _check_shape(self, scenario: Scenario, required: list[Task]) -> None:
         """Raise an error unless the answer has the DAGs and the tasks that the goals are about."""
         tasks, wanted = scenario.dag.task_dict, dags_in(self.solution)
+        starter = dags_in(self.dag)[0].task_dict
         missing = [task.task_id for task in required if task.task_id not in tasks]
         if missing:
             raise LabError(f"The DAG must have {names(missing, 9)}. You may add other tasks.")
         if len(scenario.others) + 1 != len(wanted):
-            raise LabError(f"The cell must make just {names([dag.dag_id for dag in wanted])}.")
+            raise LabError(
+                f"The cell must make exactly these DAGs: {names([dag.dag_id for dag in wanted])}."
+            )
         for task in required:
             check_kind(tasks[task.task_id], task)
+            if task.task_id in starter:
+                check_freedom(tasks[task.task_id], starter[task.task_id], task)
 
     def _likely_cause(self, scenario: Scenario, required: list[Task], found: Feedback) -> str:
         """A note on something in the learner's code that the evidence would not make plain."""
@@ -242,6 +258,8 @@ class FixCode(Fix):
         for name in (task.task_id for task in required):
             if state(run, name) == FAILED != state(ours, name):
                 return Feedback(False, f"As it is written, `{name}` fails.", run, name)
+            if run.plan.scripts[name] == SKIPS != ours.plan.scripts[name]:
+                return Feedback(False, f"As it is written, `{name}` skips itself.", run, name)
         return None
 
 
@@ -249,7 +267,19 @@ def check_kind(given: Task, wanted: Task) -> None:
     if type(wanted) in KINDS and not isinstance(given, type(wanted)):
         raise LabError(f"`{wanted.task_id}` must be {KINDS[type(wanted)]}.")
     if isinstance(given, Empty) and not isinstance(wanted, Empty):
-        raise LabError(f"`{wanted.task_id}` has work to do, so it is no EmptyOperator.")
+        raise LabError(f"`{wanted.task_id}` has work to do, so it cannot be an EmptyOperator.")
+
+
+def check_freedom(given: Task, started: Task, solved: Task) -> None:
+    """The goals try each result of a task, so its code must still be able to give them."""
+    name, choices = given.task_id, given.origin.choices
+    needed = [pick for pick in started.origin.choices.known if pick in solved.origin.choices.known]
+    for pick in needed if isinstance(given, Branch) and choices.are_all else ():
+        if not any(set(pick) <= set(known) for known in choices.known):
+            raise LabError(f"`{name}` can no longer pick {names(pick)}. Restore that choice.")
+    is_open = started.assumed and solved.assumed
+    if is_open and given.assumed is False and isinstance(given, ShortCircuit | Sensor):
+        raise LabError(f"`{name}` no longer checks anything. Restore its code.")
 
 
 def check_callbacks(dag: DAG) -> None:

@@ -1,5 +1,6 @@
 """The model of an exercise's panel, for each kind: the question, a place to answer, a verdict."""
 
+from contextlib import suppress
 from math import inf
 from typing import Any
 
@@ -25,7 +26,7 @@ WHILE_OPEN = [view for view in NO_CODE if view != "what_if"]  # the table would 
 RIGHT, WRONG = "<b class='tl-right'>✓ Right.</b> ", "<b class='tl-wrong'>✕ Not yet.</b> "
 RESTORE = "Restore my answer"
 EDITED = "You edited the cell. Run it with Shift+Enter, then Check."
-FILLED = "The text is in the cell above. Shift+Enter runs it, and Ctrl+Z there takes it back."
+FILLED = "The text is now in the cell. Press Shift+Enter to run it, or Ctrl+Z there to undo."
 COPY = "Copy this into a new cell, where you can edit it and run it."
 COSTS = (
     "<b>Are you sure?</b> After you see the solution, this exercise counts as seen and not as "
@@ -220,7 +221,7 @@ class PredictSheet(Sheet):
             menu = parts.menu(self.clicked, f"{asked[0]} is", "pick", options, self.picks[asked[0]])
             page = page._replace(menu=menu)
         elif self.clicked:
-            bar += parts.note(f"`{self.clicked}` is not asked about.")
+            bar += parts.note(f"`{self.clicked}` is not part of the question.")
         elif any(map(self.exercise.task_of, self.picks)):
             bar += parts.note("Answer with the dropdowns, or click a task.")
         return page._replace(bar=bar)
@@ -273,6 +274,7 @@ class ChangeSheet(Sheet):
             self.inner.hidden = ()
         if found.run:
             self.inner.show(found.run, found.task_id)
+            self.inner.view = found.view or self.inner.view
 
     def on_check(self) -> None:
         """A right repair opens the table, if that can show what it has changed."""
@@ -304,6 +306,13 @@ class CodeSheet(ChangeSheet):
 
     exercise: FixCode
     instead: Page | None = None  # in the picture's place, until the cell is run again
+
+    def start(self, exercise: Change) -> None:
+        super().start(exercise)
+        if not exercise.is_untouched(self.answer(), self.airflow):
+            # It is judged while the cell runs, so that Check is instant. Check shows any error.
+            with suppress(Exception):
+                self.attempt.judge(self.answer())
 
     def buttons(self) -> str:
         saved = self.attempt.saved_code(self.own.get("code", ""))
@@ -346,7 +355,7 @@ class CodeSheet(ChangeSheet):
         if not self.own:
             return Page(bar=parts.note(COPY), main=parts.code(self.exercise.starter_cell))
         if not self.inner.start.tasks:
-            return Page(bar=parts.note("Write the tasks in the cell above, and press Shift+Enter."))
+            return Page(bar=parts.note("Write the tasks in the cell, and press Shift+Enter."))
         return super().work()
 
 

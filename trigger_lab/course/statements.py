@@ -1,13 +1,13 @@
 """An exercise's question as HTML, for the panel and for paper alike."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import inf
 from typing import Any
 
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
 from ..why.settings import settings_in_words
-from ..why.words import clock, html
+from ..why.words import clock, html, listing, names
 from .exercises import Exercise, Mystery, Predict
 from .repairs import Fix, Reach
 
@@ -19,30 +19,34 @@ MOST_GOALS = 4  # more stand in two columns, and fold away for a counterexample
 CALENDAR = {"schedule", "start_date", "end_date", "catchup"}
 
 
-def givens(case: Scenario) -> str:
-    """What the picture does not show, in plain text."""
-    text = _of_one(case)
+def givens(case: Scenario, told: Collection[str] = ()) -> str:
+    """What the picture does not show, and the question has not `told`."""
+    text = _of_one(case, told)
     for other in case.of_others():
-        tasks = ", ".join(f"`{task.task_id}`" for task in other.dag.tasks)
-        text += f" Beside it runs the DAG `{other.dag.dag_id}` ({tasks}). {_of_one(other, False)}"
+        if other.dag.dag_id not in told:
+            tasks = names([*other.dag.task_dict], 9)
+            text += f" The DAG `{other.dag.dag_id}` has {tasks}. {_of_one(other, (), False)}"
     return text
 
 
-def _of_one(case: Scenario, is_main: bool = True) -> str:
+def _of_one(case: Scenario, told: Collection[str], is_main: bool = True) -> str:
     """What the code of one DAG's tasks does, and its settings.
 
     is_main: this DAG is the one that is drawn. What its cards show is left out, and the pools
         and Airflow's settings, which all the DAGs share, are told with it.
     """
-    code, settings = _clauses(case, _notable_outcomes(case)), _given_settings(case, is_main)
-    sentences = ["All code succeeds."]
-    if code:
-        sentences = [f"If its code runs: {code}. All other code succeeds."]
-    if settings:
-        sentences.append(f"Settings: {_clauses(case, settings)}.")
-    if _default_args(case):
-        sentences.append(f"`default_args={_default_args(case)}`.")
-    return " ".join(sentences)
+    notable = _notable_outcomes(case)
+    code = _clauses(case, [name for name in notable if name not in told])
+    keys = [key for key in _given_settings(case, is_main) if key not in told]
+    settings = _clauses(case, [key for key in keys if case.locate(key).argument not in told])
+    defaults = {name: value for name, value in _default_args(case).items() if name not in told}
+    sentences = [
+        code and f"If its code runs: {code}.",
+        "All other code succeeds." if notable else "All code succeeds.",
+        settings and f"Settings: {settings}.",
+        f"`default_args={defaults}`." if defaults else "",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _clauses(case: Scenario, keys: Sequence[Key]) -> str:
@@ -85,9 +89,13 @@ def _task_arguments(case: Scenario, left_out: set[str]) -> list[str]:
 def moment(task: Predict, airflow: str) -> str:
     """Which run and which time a prediction is about, unless that is the end of the only run."""
     run = task.play(task.scenario(airflow))
-    when = f" Predict the states at {clock(run.time)}." if run.time < inf else ""
-    if run.dag_run and len(run.plan.dates) > 1:
-        when += f" The question is about run {run.index + 1}, {run.dag_run.ds}."
+    when = (
+        f" Predict the states at {clock(run.time)}."
+        if run.time < inf and "at" not in task.told
+        else ""
+    )
+    if run.dag_run and len(run.trace.runs) > 1 and "run" not in task.told:
+        when += f" The question is about run {run.index + 1}, dated {run.dag_run.ds}."
     return when
 
 
@@ -102,11 +110,11 @@ def statement(task: Exercise, airflow: str, is_missed: bool = False) -> str:
         page += f"</p><ul class='tl-many'>{goals}</ul>"
         return f"<details><summary>The goals</summary>{page}</details>" if is_missed else page
     if isinstance(task, Predict):
-        facts = html(givens(task.scenario(airflow)))
+        facts = html(givens(task.scenario(airflow), task.told))
         return f"{page}{moment(task, airflow)}</p><p class='tl-note'>{facts}</p>"
     if isinstance(task, Reach):
-        words = "; ".join(f"{task.subject(name)} {state}" for name, state in task.goal.items())
+        words = listing([f"{task.subject(name)} is {end}" for name, end in task.goal.items()], 9)
         return f"{page}</p><p><b>Goal:</b> {html(words)}.</p>"
     if isinstance(task, Mystery):
-        page += " Read its Airflow code, too."
+        page += " Read the <i>Airflow code</i> tab, too."
     return page + "</p>"

@@ -19,7 +19,7 @@ from .exercises import Predict
 
 EVERYDAY = [R.ALL_SUCCESS, R.ALL_DONE, R.NONE_FAILED_MIN_ONE_SUCCESS, R.ONE_FAILED, R.ONE_SUCCESS]
 TRIES = 80
-HINT = "Read what each task's code does, then work from the left, one task at a time."
+HINT = "Read what each task's code does. Then work out the states, from the first task on."
 
 
 def variant(case: Case, name: str, ask: Sequence[str], number: int, airflow: str) -> Predict | None:
@@ -29,7 +29,7 @@ def variant(case: Case, name: str, ask: Sequence[str], number: int, airflow: str
         return None
     same = {each.name: getattr(case, each.name) for each in fields(Case)}
     same |= {"settings": {**case.settings, **found}, "explain": None}
-    question = "A DAG that you know, on another night. Read the small print and the picture afresh."
+    question = "This is another run of a DAG that you know. Read the facts and the picture again."
     return Predict(name=name, question=question, ask=ask, hints=[HINT], airflow=airflow, **same)
 
 
