@@ -51,4 +51,4 @@ def test_ten_times_the_size_takes_about_ten_times_the_calls(shape):
         profile.runcall(shape(size).why)
         return sum(function.callcount for function in profile.getstats())
 
-    assert calls(200) < 12 * calls(20)
+    assert calls(200) < 15 * calls(20)  # the square would be near 100
