@@ -32,7 +32,10 @@ def random_run(number):
     return run
 
 
-HOLE = re.compile(r"  |\b(and|but|as|of|while|by|then)( [.,]|\.)|[,:] *[.,]|``|\bNone\b|\(\)")
+HOLE = re.compile(
+    r"  |\b(and|but|as|of|while|by|then|because)( [.,]|\.)|[,:] *[.,]|``|\(\)|\[\]"
+    r"|\b(None|inf|nan|dated nothing)\b"
+)
 SAYS = {"succeeded": "success", "failed": "failed", "was skipped": "skipped"}
 SAYS |= {"is upstream_failed": "upstream_failed", "is running": "running"}
 

@@ -107,7 +107,7 @@ def test_a_mark_that_reopens_no_run():
 
 def test_soft_fail_does_not_cover_an_execution_timeout():
     dag = two(partial(Sensor, "a", soft_fail=True, execution_timeout=90))
-    assert "not cover an execution_timeout that strikes between" in simulate(
+    assert "not cover an execution_timeout that runs out between" in simulate(
         dag, {"a": Wait()}
     ).why("a")
 

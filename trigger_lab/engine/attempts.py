@@ -34,6 +34,8 @@ class End(NamedTuple):
     returned: bool | tuple[str, ...] | None = None
     skips: frozenset[str] = frozenset()
     pokes: int = 0
+    softened: Cause | None = None  # the failure that soft_fail or never_fail made a skip
+    hid_error: bool = False  # whether silent_fail hid an error in a poke
 
 
 class Choice(NamedTuple):
@@ -54,6 +56,8 @@ def attempt(plan: Plan, ti: TaskInstance, step: Outcome | Wait, now: float) -> E
     if task.silent_fail and isinstance(step, Outcome) and step.ending is FAILED:
         step = Wait(pokes=1, then=step)
     end = sense(plan, ti, step, now) if isinstance(step, Wait) else work(plan, ti, step)
+    if isinstance(step, Wait) and step.pokes and _is_silenced(task, step):
+        end = end._replace(hid_error=step.pokes <= ti.pokes + end.pokes)
     return _as_skip(plan, task, end) if _is_softened(plan.version, task, end) else end
 
 
@@ -164,11 +168,14 @@ def _true_poke(ti: TaskInstance, wait: Wait, now: float) -> float:
 
 def _scripted_poke(ti: TaskInstance, wait: Wait) -> float:
     """The poke that ends as `wait.then`: inf if there is none, or if silent_fail hides it."""
-    then = cast(Outcome, wait.then)
-    is_hidden = cast(Sensor, ti.task).silent_fail and then.ending is FAILED and then.retry
-    if not wait.pokes or is_hidden:
+    if not wait.pokes or _is_silenced(cast(Sensor, ti.task), wait):
         return inf
     return max(0, wait.pokes - ti.pokes - 1)
+
+
+def _is_silenced(task: Sensor, wait: Wait) -> bool:
+    then = cast(Outcome, wait.then)
+    return bool(task.silent_fail and then.ending is FAILED and then.retry)
 
 
 def _execution_timeout_spans_pokes(version: Version, task: Sensor) -> bool:
@@ -215,4 +222,5 @@ def _as_skip(plan: Plan, task: Sensor, end: End) -> End:
     skips = frozenset[str]()
     if version.skips_reach_all_descendants:
         skips = _downstream(plan, task, all_of_it=True)
+    end = end._replace(softened=end.cause if end.state is FAILED else None)
     return end._replace(state=SKIPPED, cause=Cause.SOFT_FAIL, may_retry=may_retry, skips=skips)

@@ -1,9 +1,9 @@
-"""What the person may have missed: an argument or a repair that had no effect, or a default."""
+"""What the person may have missed: a repair that had no effect, or a default."""
 
 from collections.abc import Iterator
 
 from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED, State
-from ..dag.tasks import ExternalTaskSensor, Sensor
+from ..dag.tasks import ExternalTaskSensor
 from ..engine.external import states_seen, wanted_date
 from ..engine.gates import left_over, sees_all_items
 from ..engine.snapshot import Snapshot
@@ -19,13 +19,10 @@ def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
     yield from _skipped_again(event)
     if isinstance(task, ExternalTaskSensor):
         yield from _other_dag(view, event, task)
-    if isinstance(task, Sensor) and event.state is FAILED:
-        yield from _not_softened(task, event, view.plan.version.name)
     yield from _counted_other_items(view, event.ti, ruling)
     yield from _left_over_parents(view, event)
     starts = [e for e in event.ti.events if e.cause is Cause.STARTED and e.time <= view.time]
     if starts:
-        yield from _skip_did_not_reach(view, event.ti, starts[-1])
         yield from _failure_did_not_stop(view, event, starts[-1])
 
 
@@ -116,32 +113,6 @@ def _found(event: Event, task: ExternalTaskSensor, waits: str, states: list[Stat
             f"{text} A sensor stops early only for a state in `failed_states` or `skipped_states`."
         )
     return text
-
-
-def _not_softened(task: Sensor, event: Event, version: str) -> Iterator[str]:
-    if task.soft_fail and event.cause is Cause.EXECUTION_TIMEOUT:
-        yield "`soft_fail` does not cover an `execution_timeout` that strikes between two pokes."
-    elif task.soft_fail and event.cause is Cause.CODE:
-        yield "`soft_fail` does not cover an error in a poke. `never_fail` does."
-    elif (task.soft_fail or task.never_fail) and event.cause is Cause.SENSOR_TIMEOUT:
-        flag = "soft_fail" if task.soft_fail else "never_fail"
-        kind = "deferred " if task.deferrable else ""
-        yield f"On Airflow {version}, `{flag}` does not cover the timeout of a {kind}sensor."
-
-
-def _skip_did_not_reach(view: Snapshot, ti: TaskInstance, start: Event) -> Iterator[str]:
-    """The task ran, although a parent had decided to skip it."""
-    for parent in ti.run.tis(view.plan.parents[ti.task_id]):
-        is_same_group = ti.task.mapped_group and ti.task.mapped_group == parent.task.mapped_group
-        had_decided = ti.task_id in parent.skips and parent.at(start.time).state in FINAL
-        if is_same_group or not had_decided:
-            continue
-        if parent.task.is_mapped:
-            yield f"`{parent.task_id}` is mapped, so it skips only items that have its own index."
-            return
-        if ti.map_index >= 0:
-            yield f"On Airflow {view.plan.version.name}, `{parent.name}` skips no mapped item."
-            return
 
 
 def _failure_did_not_stop(view: Snapshot, event: Event, start: Event) -> Iterator[str]:

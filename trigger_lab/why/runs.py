@@ -33,7 +33,7 @@ def explain_run(view: Snapshot) -> Explanation:
     event = _event_to_follow(view, end)
     if event is None:
         return Explanation([answer, *remarks], notes)
-    of_task = explain_task(view, event.ti.name)
+    of_task = explain_task(view, event.ti.name, in_full=False)
     return Explanation([answer, *remarks, *of_task.lines], notes, of_task.edges)
 
 

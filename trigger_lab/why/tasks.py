@@ -7,6 +7,8 @@ from ..dag.states import FAILED, FINAL, NONE, SKIPPED, SUCCESS, State, concern
 from ..engine.attempts import End
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
+from .arguments import accounts
+from .decisions import not_skipped
 from .explanation import Explanation, notes_on
 from .missed import missed
 from .real import Report, unexplained
@@ -17,8 +19,11 @@ from .words import names, time_of, told, told_with_time
 LONGEST_CHAIN = 5
 
 
-def explain_task(view: Snapshot, name: str) -> Explanation:
-    """The answer for a task, or for one instance of a mapped task such as "load[1]"."""
+def explain_task(view: Snapshot, name: str, in_full: bool = True) -> Explanation:
+    """The answer for a task, or for one instance of a mapped task such as "load[1]".
+
+    in_full: after the causes, also tell what could have changed its state, and did not.
+    """
     if not isinstance(name, str) or (name not in view.newest and name not in view.plan.tasks):
         raise unknown("task", name, [*view.plan.tasks, *view.newest])
     if name not in view.newest and name not in view.by_task:
@@ -33,7 +38,10 @@ def explain_task(view: Snapshot, name: str) -> Explanation:
     chain, edges = causes(view, event)
     lines.append(sentence(view, event))
     lines += _chain_in_words(view, chain[1:])
-    lines += missed(view, event, scheduling(event) or event)
+    ruling = scheduling(event) or event
+    lines += missed(view, event, ruling)
+    if in_full:
+        lines += not_skipped(view, event) + accounts(view, event, ruling)
     return Explanation(lines, notes_on(view, event.ti.task_id), edges)
 
 

@@ -3,7 +3,7 @@
 from math import nextafter
 from typing import cast
 
-from ..dag.states import FINAL, SKIPPED, SUCCESS, State
+from ..dag.states import FAILED, FINAL, SKIPPED, SUCCESS, State
 from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit
 from ..engine.attempts import HEARTBEAT_TIMEOUT, End
 from ..engine.gates import parents_of
@@ -42,39 +42,37 @@ def own_try(task: str, event: Event) -> str:
 def _reason(event: Event) -> str:
     """Why a try did not succeed."""
     task, end = event.ti.task, cast(End, event.detail)
-    match event.cause:
-        case Cause.CODE:
-            return _raised(event, end)
+    if not end.softened:
+        return _error(event, end)
+    argument = "never_fail" if cast(Sensor, task).never_fail else "soft_fail"
+    error = _error(event, end._replace(state=FAILED, cause=end.softened, may_retry=True))
+    return f"{error}, and `{argument}` turns that into a skip"
+
+
+def _error(event: Event, end: End) -> str:
+    task = event.ti.task
+    match end.cause:
+        case Cause.CODE | Cause.SOFT_FAIL:
+            return _raised(end)
         case Cause.FAIL_EXCEPTION:
             return "it raised `AirflowFailException`, which is never retried"
         case Cause.EXECUTION_TIMEOUT:
             return f"it ran past its `execution_timeout` of {span(task.execution_timeout or 0)}"
         case Cause.HEARTBEAT_TIMEOUT:
             return f"its worker died, and {span(HEARTBEAT_TIMEOUT)} passed without a heartbeat"
-        case Cause.SENSOR_TIMEOUT | Cause.SOFT_FAIL:
-            return _gave_up(cast(Sensor, task), event.cause, end)
-    examples = names(list(task.dag.children(task.task_id)) or [task.task_id])
-    return (
-        f"it returned {_returned(end)}, but a branch must return task ids of its DAG, "
-        f"such as {examples}"
-    )
+        case Cause.SENSOR_TIMEOUT:
+            timeout = span(cast(Sensor, task).timeout)
+            return f"its condition was not met within its `timeout` of {timeout}"
+    children = list(task.dag.children(task.task_id))
+    examples = f", such as {names(children)}" if children else ""
+    return f"it returned {_returned(end)}, but a branch must return task ids of its DAG{examples}"
 
 
-def _raised(event: Event, end: End) -> str:
+def _raised(end: End) -> str:
     in_hook = end.calls and end.calls[-1] in ("pre_execute", "post_execute")
-    place = end.calls[-1] if in_hook else "code"
-    error = "`AirflowSkipException`" if event.state is SKIPPED else "an error"
+    place = f"`{end.calls[-1]}`" if in_hook else "code"
+    error = "`AirflowSkipException`" if end.state is SKIPPED else "an error"
     return f"its {place} raised {error}"
-
-
-def _gave_up(sensor: Sensor, cause: Cause, end: End) -> str:
-    if cause is Cause.SOFT_FAIL:
-        argument = "never_fail" if sensor.never_fail else "soft_fail"
-        return f"the sensor gave up, and `{argument}` turns that into a skip"
-    timeout = span(sensor.timeout)
-    if sensor.retries and not end.may_retry:
-        return f"its `timeout` of {timeout} ran out, and Airflow does not retry after that timeout"
-    return f"its condition was not met within its `timeout` of {timeout}"
 
 
 def _returned(end: End) -> str:

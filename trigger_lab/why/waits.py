@@ -96,11 +96,17 @@ def _hold(view: Snapshot) -> str:
     return view.real.hold if view.real and view.time == inf else ""
 
 
+def looks_back_by(event: Event) -> str:
+    """The argument behind a wait for the previous run."""
+    is_own = event.detail == event.ti.task_id and event.ti.task.depends_on_past
+    return "depends_on_past" if is_own else "wait_for_downstream"
+
+
 def _for_past(view: Snapshot, event: Event) -> Waiting:
     before = type(view)(view.trace, event.ti.run.index - 1, view.time)
     held = [e for e in before.by_task[event.detail] if e.state not in GOOD]
-    own = event.detail == event.ti.task_id
-    need = "`depends_on_past` needs it" if own else "`wait_for_downstream` needs its children"
+    whom = "it" if event.detail == event.ti.task_id else "its children"
+    need = f"`{looks_back_by(event)}` needs {whom}"
     date = view.trace.runs[before.index].ds
     text = (
         f"has no state, although its trigger rule is met: {need} to be successful or skipped in "
