@@ -1,7 +1,5 @@
 """Why a DAG run is in its state."""
 
-import networkx as nx
-
 from ..dag.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, RunEvent
@@ -131,7 +129,8 @@ def _last_stop(view: Snapshot) -> Event | None:
     events = (event for child in children for event in view.by_task.get(child, ()))
     stops = [event for event in events if event.state not in BAD and event.ti.task.counts_for_run]
     ids = {stop.ti.task_id for stop in stops}
-    for stop in stops:
-        if ids.isdisjoint(nx.descendants(plan.graph, stop.ti.task_id)):
-            return stop
-    return None
+    upstream: set[str] = set()
+    for name in reversed(plan.order):
+        if name in ids or name in upstream:
+            upstream.update(plan.parents[name])
+    return next((stop for stop in stops if stop.ti.task_id not in upstream), None)

@@ -5,10 +5,13 @@ the other path reaches the join before the chosen path can fail, whatever the du
 """
 
 from collections.abc import Callable
+from functools import cached_property, reduce
 from math import inf
+from operator import or_
 from typing import NamedTuple
 
 from ...dag.states import BAD, FINAL, NONE, State
+from ..plan import Plan
 from ..rules import Clause
 from ..trace import Cause, TaskInstance
 from .candidates import Candidate, Condition, PossibleStates
@@ -24,10 +27,11 @@ class Deadline(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """The deadlines that a candidate must meet, by their start, and the position of the first."""
+    """The deadlines that a candidate must meet."""
 
-    passes: dict[TaskInstance, float]
-    first: int
+    passes: dict[TaskInstance, float]  # by their start
+    first: int  # the position of the first start
+    tasks: int  # the tasks of the starts, as a bit set like those of `Passes.family`
 
 
 class Passes:
@@ -35,12 +39,13 @@ class Passes:
 
     def __init__(
         self,
+        plan: Plan,
         tis: list[TaskInstance],
         twins: Twins,
         candidates: Callable[[TaskInstance], list[Candidate]],
         visible: PossibleStates,
     ) -> None:
-        self.twins, self.candidates, self.visible = twins, candidates, visible
+        self.plan, self.twins, self.candidates, self.visible = plan, twins, candidates, visible
         self.position = {ti: index for index, ti in enumerate(tis)}
         # For a task: the first one that it follows without fail, and by how many passes.
         self.follows: dict[TaskInstance, tuple[TaskInstance, int]] = {}
@@ -86,10 +91,21 @@ class Passes:
         for start, passes, given in deadlines:
             if ran or given is not state:
                 limits[start] = min(limits.get(start, inf), passes)
-        return Limits(limits, min(map(self.position.__getitem__, limits), default=0))
+        first = min(map(self.position.__getitem__, limits), default=0)
+        return Limits(limits, first, sum({1 << self.plan.depth[ti.task_id] for ti in limits}))
+
+    @cached_property
+    def family(self) -> dict[str, int]:
+        """Each task with its upstream tasks, as a bit set: an int with a bit for each task."""
+        family: dict[str, int] = {}
+        for bit, name in enumerate(self.plan.order):
+            family[name] = reduce(or_, map(family.__getitem__, self.plan.parents[name]), 1 << bit)
+        return family
 
     def _is_late(self, candidate: Candidate, limits: Limits) -> bool:
-        upstream = self._upstream(candidate, limits.first) if limits.passes else []
+        if not any(limits.tasks & self.family[ti.task_id] for ti, _ in candidate.conditions):
+            return False  # it waits for no start
+        upstream = self._upstream(candidate, limits.first)
         for index, start in enumerate(upstream):
             if start in limits.passes:
                 fewest = self._fewest_passes(start, upstream[index + 1 :])

@@ -62,7 +62,7 @@ class Races:
         self.visible: PossibleStates = {}  # the states that a child may see, if only for a while
         self.unsure: set[TaskInstance] = set()  # those with several such states
         self.forced_skips: dict[str, list[Candidate]] = defaultdict(list)  # by the skipped task
-        self.passes = Passes(tis, twins, self.candidates, self.visible)
+        self.passes = Passes(plan, tis, twins, self.candidates, self.visible)
 
     def visit(self, ti: TaskInstance) -> None:
         """Most tasks are in no race, and need no search."""

@@ -42,7 +42,7 @@ def soft_fail(history: History, name: str) -> str:
         return "turned the failure into a skip"
     failures = [each for each in history.ends if each.state is FAILED]
     if not failures:
-        return "had no effect, because no try of the sensor failed by itself"
+        return "had no effect, because the sensor did not fail by itself"
     if failures[-1].cause is Cause.SENSOR_TIMEOUT:
         deferred = f" of a deferred sensor on Airflow {history.view.plan.version.name}"
         return f"does not cover the `timeout`{deferred if task.deferrable else ''}"

@@ -8,6 +8,11 @@ from ..words import span
 from .history import TOLD, Accounts, History
 
 STATE_OF = {callback: state for state, callback in CALLBACKS.items()}
+NO_FAILURE = "had no effect, because no try failed"
+
+
+def _no_try_failed(history: History) -> bool:
+    return history.event.state is not FAILED and all(e.state is not FAILED for e in history.ends)
 
 
 def retries(history: History, name: str) -> str:
@@ -27,7 +32,7 @@ def retries(history: History, name: str) -> str:
         return "had no effect, because Airflow does not retry this kind of failure"
     if state is SKIPPED:
         return "had no effect, because Airflow does not retry a skip"
-    return "had no effect, because no try failed"
+    return NO_FAILURE
 
 
 def max_retry_delay(history: History, name: str) -> str:
@@ -47,12 +52,16 @@ def execution_timeout(history: History, name: str) -> str:
 def hook(history: History, name: str) -> str:
     if name in history.view.calls(history.ti.name):
         return "ran"
+    if name in ("on_failure_callback", "on_retry_callback") and _no_try_failed(history):
+        return NO_FAILURE
     if name in STATE_OF:
         return f"did not run, because no try ended as {STATE_OF[name]} by itself"
     return "did not run, because no try reached that step"
 
 
 def email(history: History, name: str) -> str:
+    if _no_try_failed(history):
+        return NO_FAILURE
     if not history.task.email:
         return "had no effect, because `email` is not set"
     if CALLBACKS[FAILED] not in history.view.calls(history.ti.name):
