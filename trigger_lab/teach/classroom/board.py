@@ -1,6 +1,5 @@
 """The instructor's live view of a class."""
 
-import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from ...panels.model import Model, Page
 from ...panels.panel import Panel
 from ...why.words import counted, listing
 from . import report
-from .files import Learner, Room
+from .files import Learner, Room, look_at
 from .results import Place, Result, results
 
 TABS = {"exercises": "Exercises", "learners": "Learners"}
@@ -32,10 +31,6 @@ class Board(Model):
     def __init__(self, room: Room, names: bool) -> None:
         self.room, self.names, self.tab = room, names, "exercises"
         self.folder, self.notices = room.folders[0], notices.Notices()
-
-    def look(self) -> object:
-        """Who is stuck changes with the clock too."""
-        return self.room.look(), notices.look(self.folder), time.time() // 20
 
     def on_tab(self, tab: str) -> None:
         self.tab = tab
@@ -106,4 +101,4 @@ def board(*folders: str | Path, names: bool = True) -> Panel[Any]:
     names: False opens it with the names hidden, for a projector.
     """
     model = Board(Room(folders), names)
-    return follow(Panel(model), model.look)
+    return follow(Panel(model), lambda: look_at(model.room.folders))

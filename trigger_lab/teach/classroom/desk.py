@@ -18,7 +18,7 @@ from ...panels import parts
 from ...panels.model import Model, Page
 from ...panels.panel import Panel
 from .board import Board
-from .files import Room
+from .files import Room, look_at
 from .poll import Poll
 
 CHOICE = Path(".trigger-lab-class")  # in the notebook's folder
@@ -64,15 +64,10 @@ class PickClass(Model):
 class OfMyClass(Model):
     """Holds a poll or a board, which it makes again when another folder or version is picked."""
 
-    inner: Poll | Board | None = None
     made_for: object = None
 
     def __init__(self, make: Callable[[Room | None], Poll | Board | None]) -> None:
         self.make = make
-
-    def look(self) -> object:
-        folder = my_class()
-        return folder, my_airflow(), os.path.isdir(folder), self.inner and self.inner.look()
 
     def page(self) -> Page:
         folder = my_class()
@@ -84,6 +79,12 @@ class OfMyClass(Model):
         return self.inner.page() if self.inner else Page(bar=parts.note(NO_CLASS))
 
 
+def _look() -> object:
+    """One look at the folder serves all the panels of a page."""
+    folder = my_class()
+    return folder, my_airflow(), look_at([Path(folder)] if folder else [])
+
+
 def pick_class() -> Panel[Any]:
     """A field for the folder that `class_poll` and `class_board` use. It is remembered."""
     return Panel(PickClass())
@@ -92,10 +93,10 @@ def pick_class() -> Panel[Any]:
 def class_poll(name: str) -> Panel[Any]:
     """`poll`, for the folder of `pick_class`."""
     model = OfMyClass(lambda room: Poll(name, room))
-    return follow(Panel(model), model.look)
+    return follow(Panel(model), _look)
 
 
 def class_board() -> Panel[Any]:
     """`board`, for the folder of `pick_class`. It opens with the names hidden."""
     model = OfMyClass(lambda room: Board(room, names=False) if room else None)
-    return follow(Panel(model), model.look)
+    return follow(Panel(model), _look)

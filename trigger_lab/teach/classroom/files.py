@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ...course import progress
+from ...course import notices, progress
 from ...course.progress import FILE, Entry
 from ...course.sharing import EARLIER
 from ...dag.errors import LabError
@@ -59,19 +60,10 @@ class Room:
         self._known: dict[Path, tuple[Stamp, list[Found]]] = {}
         self.read()
 
-    def look(self) -> dict[Path, Stamp]:
-        """Each path to read or to name, with what changes when it does."""
-        found = {}
-        for path in sorted(path for folder in self.folders for path in _paths_in(folder)):
-            with suppress(FileNotFoundError):  # a learner has just left
-                stat = path.lstat()
-                found[path] = stat.st_mtime_ns, stat.st_size
-        return found
-
     def read(self) -> None:
         """Read the files that have changed, and those that gave no learner last time."""
         old, self._known = self._known, {}
-        for path, stamp in self.look().items():
+        for path, stamp in stamps(self.folders).items():
             before, found = old.get(path, (None, []))
             if before != stamp or not any(isinstance(each, Learner) for each in found):
                 found = list(self._read(path))
@@ -142,6 +134,21 @@ class Room:
             elif same[0].name != each.name:
                 self.left_out.append(f"{each.path}: a copy of {same[0].path}: it counts once")
         return [each for kept in by_id.values() for each in kept]
+
+
+def stamps(folders: Sequence[Path]) -> dict[Path, Stamp]:
+    """Each path to read or to name, with what changes when it does."""
+    found = {}
+    for path in sorted(path for folder in folders for path in _paths_in(folder)):
+        with suppress(FileNotFoundError):  # a learner has just left
+            stat = path.lstat()
+            found[path] = stat.st_mtime_ns, stat.st_size
+    return found
+
+
+def look_at(folders: Sequence[Path]) -> object:
+    """What changes when a board or a poll must be redrawn. Who is stuck changes with the clock."""
+    return stamps(folders), notices.look(folders[0] if folders else Path.cwd()), time.time() // 20
 
 
 def _may_be_handed_in(path: Path) -> bool:

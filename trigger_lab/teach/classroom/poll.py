@@ -21,7 +21,7 @@ from ...panels.panel import Panel
 from ...panels.viewer import Viewer
 from ...pictures.style import badge
 from ...why.words import counted, listing
-from .files import Room
+from .files import Room, look_at
 
 # Every button keeps its place, so a second click never lands on the next step.
 BUTTONS = [
@@ -37,7 +37,7 @@ COUNTS = Markup("<div class='tl-whole' tabindex='0'>{}</div>")
 SHARE = Markup("<span class='tl-share'>{} {}</span> ")
 BAR = Markup("<meter aria-hidden='true' max='{total}' value='{count}'></meter> <b>{count}</b>")
 ANSWER = Markup("<b>The answer:</b> {} {}")
-MOST = 4  # states in one cell of the spread. More would not fit on a projector.
+MOST = 3  # states in one cell of the spread. More would not fit on a projector.
 NEXT = {
     Step.READY: "Predict the state of {asked}.",
     Step.VOTING: "Vote {number} is open, on {asked}.",
@@ -64,9 +64,6 @@ class Poll(Model):
     def _hide_the_run(self) -> None:
         run = self.exercise.play(self.exercise.scenario(self.airflow))
         self.inner, self.answer = Viewer(run, views=["graph"], hidden=run.plan.tasks), ""
-
-    def look(self) -> object:
-        return self.room and self.room.look(), notices.look(self.folder)
 
     def _move(self, move: str) -> bool:
         """Whether the class has it."""
@@ -162,7 +159,7 @@ class Poll(Model):
             self.state = notices.read(self.folder).poll(self.exercise.name)
         except LabError as error:
             return f"{error} No vote is lost."
-        if self.room:
+        if self.room and self.state.rounds:
             self.room.read()
         if self.answer and self.state.step is not Step.ENDED:
             self._hide_the_run()
@@ -190,4 +187,4 @@ def poll(name: str, folder: str | Path | None = None) -> Panel[Any]:
     With no folder, you type in a show of hands.
     """
     model = Poll(name, None if folder is None else Room([folder]))
-    return follow(Panel(model), model.look)
+    return follow(Panel(model), lambda: look_at(model.room.folders if model.room else []))
