@@ -2,6 +2,7 @@
 
 import ast
 from argparse import Namespace
+from dataclasses import replace
 from importlib.util import find_spec
 from keyword import iskeyword
 from typing import Any
@@ -107,7 +108,10 @@ class DagMagic(Magics):
             if any(text.startswith("%%dag") for text in cell.splitlines()):
                 raise LabError("The cell has a second line with %%dag, so delete that line.")
             # The magic's own line counts, so that line numbers are those that the editor shows.
-            dags = read_cell("\n" + cell.removeprefix("\ufeff"), _version(given), given.timeout)
+            text = "\n" + cell.removeprefix("\ufeff")
+            dags = read_cell(text, _version(given), given.timeout)
+            for dag in dags.values():
+                dag.origin = replace(dag.origin, cell=f"%%dag {line}".strip() + text)
             chosen = [dags[given.id]] if given.id else list(dags.values())
             if given.name:
                 self.shell.user_ns[given.name] = chosen[0] if len(chosen) == 1 else dags

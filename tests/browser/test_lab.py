@@ -319,8 +319,12 @@ def test_a_picture_fades_while_the_kernel_does_not_answer(page):
     try:
         pick(lab, "Airflow", "3.1")  # which changes nothing in the picture
         expect(stage).to_have_css("opacity", "0.2")
+        press(named(page, "chooser"), "Try it")
+        expect(named(page, "chooser").get_by_role("status")).to_contain_text("has not answered")
     finally:
         process.resume()
+    press(named(page, "chooser"), "← The questions")
+    expect(named(page, "chooser").get_by_role("status")).to_be_empty()
     expect(stage).to_have_css("opacity", "1")
 
 
@@ -405,6 +409,8 @@ def test_a_lab_works_during_run_all_in_a_second_tab_after_a_reload_and_after_a_r
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel().then(() => 0)")
     wait_for_kernel(page)
+    press(panel(page), "Reset")
+    expect(panel(page).get_by_role("status")).to_contain_text("run this cell again")
     run_all(page)
     sees(panel(page), "report: success")
     pick(panel(page), "full", "fails")

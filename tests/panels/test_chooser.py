@@ -81,7 +81,7 @@ def test_advice_does_as_wished(airflow):
     rng, followed = random.Random(airflow), 0
     for _ in range(30):
         wishes = {case: rng.random() < 0.5 for case in rng.sample(CASES, 5)}
-        if not re.search("Nor do|conflict", page := advice(wishes, airflow)[0]):
+        if not re.search("does not help|conflict", page := advice(wishes, airflow)[0]):
             followed += 1
             assert {case: starts(page, case, airflow) for case in wishes} == wishes
     assert followed > 5

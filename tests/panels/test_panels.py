@@ -291,3 +291,27 @@ def test_a_setting_can_go_back_to_none():
     panel = lab(chain_of(1, pool="db"), pools={"db": 1}, controls=["pools.db"])
     panel.dropdowns["pools.db"].label = "does not exist"
     assert shown(panel) == {"task_0": "scheduled"}
+
+
+@pytest.mark.parametrize(
+    "text", ["exchange rates", " Exchange-Rates", "rates fetch", "exchangerates"]
+)
+def test_find_takes_the_words_of_a_name(text):
+    Task("fetch_exchange_rates", dag=(dag := chain_of(24)))
+    (panel := lab(dag, explain="task_0")).act("find", text)
+    assert panel.page.focus == "fetch_exchange_rates"
+
+
+@pytest.mark.parametrize("ending", ["failed", "skipped"])
+@pytest.mark.parametrize("explain", ["task_14", "task_0"])
+def test_what_a_task_held_back_is_named(ending, explain):
+    why = lab(chain_of(24), {"task_14": ending}, explain=explain).page.why
+    said = why.partition("<code>task_14</code> held back 9 tasks: ")[2]
+    assert re.findall(r"task_(\d+)", said) == [str(n) for n in range(15, 24)]
+
+
+def test_the_explorer_drops_its_verdict_for_a_rule_that_the_version_lacks():
+    panel = explore_rules(airflow="2.11")
+    panel.act("rule", "all_done_min_one_success")
+    assert "The task" not in sent(panel) and "came with Airflow 3.1" in sent(panel)
+    assert panel.dropdowns["task"].label == "all_done_min_one_success"

@@ -119,10 +119,11 @@ def wired(size, share):
 
 
 @pytest.mark.parametrize("draw", DRAWINGS.values())
-def test_a_live_picture_ends_in_its_spots_and_only_it_follows_the_theme(draw):
+def test_a_live_picture_has_its_spots_and_only_it_follows_the_theme(draw):
     picture = draw(simulate(regions(), {"start": "failed"}))
     live, still = ElementTree.fromstring(picture.svg(live=True)), picture.svg()
-    buttons = list(live)[-len(picture.spots) :]
+    buttons = live.findall("{*}rect")
+    assert len(buttons) == len(picture.spots)
     assert (live.get("role"), live.get("aria-label")) == ("group", picture.alt)
     assert len(live) == len(picture.elements(live=True))
     assert {(b.get("class"), b.get("role"), b.get("tabindex")) for b in buttons} == {
@@ -132,7 +133,11 @@ def test_a_live_picture_ends_in_its_spots_and_only_it_follows_the_theme(draw):
     assert re.fullmatch("start(, .*)?: failed", start.get("aria-label"))
     assert start.get("data-run") == (None if draw is graph_of else "0")
     assert "var(--tl-paper,#ffffff)" in live.get("style")
-    assert 'role="img"' in still and "tl-" not in still and "background:#ffffff" in still
+    assert (
+        'role="img"' in still
+        and not re.search("-tl-|tl-spot", still)
+        and "background:#ffffff" in still
+    )
     assert re.findall("font-size:(.*?);", picture.svg(live=True)) == ["12px"]
 
 
@@ -169,7 +174,7 @@ def test_each_distinct_shape_is_drawn_once(monkeypatch, nothing_drawn_yet):
     monkeypatch.setattr(PathPatch, "draw", lambda *call: drawn.append(draw(*call)))
     for length in (10, 15):
         graph_of(simulate(chain_of(length))).svg(live=True)
-        assert len(drawn) == 3  # a card, an edge, and its head
+        assert len(drawn) == 5  # an outline, a card with a rule and without, an edge, and its head
 
 
 def test_the_light_theme_of_a_panel_has_the_colours_of_a_plot():
@@ -257,7 +262,7 @@ def test_every_rule_and_state_is_whole_and_no_ring_covers_a_label():
         for other in (card, card._replace(warning=""), Card(state, rule, warning="↳ timing")):
             picture = draw_graph({"a": other, "b": other}, (), selected=["a", "b"])
             assert_readable(picture)
-            assert {rule, labelled(state)} <= set(words(picture))
+            assert {f"rule: {rule}", labelled(state)} <= set(words(picture))
 
 
 def test_a_lessons_pictures_fit_a_panel():
@@ -266,7 +271,7 @@ def test_a_lessons_pictures_fit_a_panel():
         report = Task("report", trigger_rule="none_failed_min_one_success")
         Task("choose") >> middle >> report >> Task("mail") >> Task("clean")
     run = simulate(dag, {"full": "failed"}, runs=6, pools={"db": 2})
-    assert graph_of(run).height <= 250
+    assert graph_of(run).height <= 255
     pictures = [*(draw(run) for draw in DRAWINGS.values()), draw_grid(simulate(dag, runs=25))]
     pictures += [opening(each) for each in lessons().values() if each.is_core]
     assert max(picture.width for picture in pictures) <= 860
@@ -317,7 +322,7 @@ def test_states_and_holders_that_have_just_begun_are_named():
         Task("orders", priority_weight=3), Task("stock", priority_weight=2), Task("late")
     picture = draw_timeline(simulate(dag, pools={"db": 2}).at(0))
     assert picture.lines[-1] == "pool db (2 slots): held by orders since 0:00, stock since 0:00"
-    rows = [{item.text for item in part} for part in picture.parts]
+    rows = [{item.text for item in picture.items if item.y == name.y} for name in picture.names[1:]]
     assert {"orders", "running"} <= rows[0] and {"late", "scheduled"} <= rows[2]
     assert {"pool db, slot 1 of 2", "orders"} <= rows[3] and "stock" in rows[4]
     assert "now 0:00" in words(picture)
@@ -355,7 +360,7 @@ def test_the_selected_task_is_drawn_and_ringed_in_its_own_run(draw):
 
 def test_the_grid_has_a_spot_for_each_run_and_cell():
     spots = draw_grid(simulate(chain_of(1), runs=2)).spots
-    assert [(s.name, s.run) for s in spots] == [("", 0), ("task_0", 0), ("", 1), ("task_0", 1)]
+    assert [(s.name, s.run) for s in spots] == [("", 0), ("", 1), ("task_0", 0), ("task_0", 1)]
 
 
 # Large DAGs
@@ -391,7 +396,7 @@ def test_any_groups_can_be_folded_and_each_that_shows_has_one_spot():
 def test_groups_that_feed_each_other_have_a_head_at_both_ends():
     picture = draw_graph({"a": Card("none"), "b": Card("none")}, (("a", "b"), ("b", "a")))
     a, b = picture.spots
-    heads = [item.x for item in picture.backdrop if len(item.shape.points) == 3]
+    heads = [item.x for item in picture.backdrop if len(getattr(item.shape, "points", ())) == 3]
     assert sorted(heads) == [a.x + a.width + 1, b.x - 1]
 
 
@@ -438,7 +443,7 @@ def test_a_dense_graph_is_refused_with_ways_out_that_work():
 
 def test_a_large_plot_has_few_patches_and_a_bounded_area():
     figure = simulate(layered(500)).plot()
-    assert len(figure.axes[0].patches) == 3
+    assert len(figure.axes[0].patches) == 4
     assert figure.bbox.width * figure.bbox.height <= 12e6
 
 
@@ -450,7 +455,7 @@ def test_plot_keeps_every_label_inside_its_card_on_any_axes():
     with mpl.rc_context({"font.size": 30}):
         assert simulate(dag, {"W" * 40: "failed"}).plot(ax) is figure
     FigureCanvasAgg(figure).draw()
-    cards = [patch.get_window_extent() for patch in ax.patches[-2:]]
+    cards = [patch.get_window_extent() for patch in ax.patches[-3:]]
     for text in ax.texts:
         corners = text.get_window_extent().get_points()
         assert any(card.count_contains(corners) == 2 for card in cards), text

@@ -43,6 +43,7 @@ class TaskOrigin:
 @dataclass(frozen=True)
 class DagOrigin:
     is_fully_read: bool = True  # no placeholder could have changed the graph
+    cell: str = ""  # the text of its `%%dag` cell, with the first line
     comments: Sequence[Comment] = ()
     start_gaps: Sequence[str] = ()  # not modelled, and could change which DAG runs start
     faults: Sequence[str] = ()  # mistakes that Airflow imports, and that show only in a run

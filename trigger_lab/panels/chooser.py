@@ -68,7 +68,7 @@ def advice(wishes: Wishes, airflow: str) -> tuple[str, list[Answer]]:
         clash = conflict(wishes)
         found = None if clash else pattern(wishes, airflow)
     if found:
-        answers.append(found)
+        answers.insert(0, found)
     text = parts.render(
         "advice",
         is_exact=not fewest,

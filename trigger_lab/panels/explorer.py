@@ -148,8 +148,12 @@ class Explorer(Parents):
     def page(self) -> Page:
         rule, parents, airflow = self.rule, self.parents, self.airflow
         badges = {each: self._badge(each) for each in self.rules}
+        try:
+            verdict = verdict_in_words(rule, parents, airflow)
+        except LabError as error:  # this version lacks the rule
+            return Page(error=error)
         return Page(
-            bar=parts.render("verdict", text=verdict_in_words(rule, parents, airflow)),
+            bar=parts.render("verdict", text=verdict),
             main=parents_picture(parents, [rule], airflow),
             why=parts.render("every_rule", badges=badges, chosen=rule, airflow=airflow),
             menu=self.menu(),

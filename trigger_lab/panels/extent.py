@@ -1,5 +1,6 @@
 """How much of a large DAG the graph shows: its folded groups, or the part around one task."""
 
+import re
 from collections.abc import Collection
 
 from ..engine.plan import Plan
@@ -9,6 +10,11 @@ from ..run import Run
 from . import parts
 
 FEW, FITS, MOST_DRAWN = 20, 60, 500  # tasks
+
+
+def _words(text: str) -> list[str]:
+    """Case, and what stands between the words of a name, do not count in a search."""
+    return re.findall(r"[^\W_]+", text.casefold())
 
 
 class Extent:
@@ -40,9 +46,12 @@ class Extent:
 
     def find(self, text: str, present: str | None) -> str | None:
         """The task whose name is most like this text. Asked again, it gives the next."""
-        text = text.strip().lower()
-        matches = [name for name in self.tasks if text and text in name.lower()]
-        matches.sort(key=lambda name: name.lower() != text)
+        words, text = _words(text), text.strip()
+        joined = {name: "".join(_words(name)) for name in self.tasks}
+        sought = "".join(words)
+        matches = [n for n in self.tasks if words and all(word in joined[n] for word in words)]
+        matches = [n for n in matches if sought in joined[n]] or matches
+        matches.sort(key=lambda n: (n != text, joined[n] != sought))
         is_repeat, self.sought = text == self.sought, text
         if not matches:
             self.found = "no such task" if text else ""

@@ -20,6 +20,7 @@ from ..run import Run, play, scenario_of
 from ..why.settings import label_of
 from . import choices, parts
 from .choices import Controls
+from .code_tab import DOUBLE, OWN, double_of, own_code
 from .extent import FEW
 from .model import Choice, Page
 from .panel import Panel
@@ -102,6 +103,7 @@ class LabModel(Viewer):
 
         self.free, self.settings = free, dict[Any, Any]()
         self.refusal: Exception | None = None
+        self.code = OWN  # which of the two the tab "Airflow code" shows
         self.tab: WhatIfTab | None = None
         self._tab_settings: dict[Any, Any] = {}
         # What the table is compared with, if not with that of the start.
@@ -210,7 +212,22 @@ class LabModel(Viewer):
         if view == "what_if":
             return self._current_tab().picture(run)
         self._stop_tab()
+        dag = self.start.dag
+        if view == "code" and any(task.origin.calls for task in dag.tasks):
+            return self._own_code(run)
+        if view == "code" and (dag.airflow or dag.real_run):
+            return double_of(run.plan)
         return super()._main(run, view, *more)
+
+    def _own_code(self, run: Run) -> str:
+        tabs = parts.tabs("Code", "code", {OWN: "Your code", DOUBLE: "Test double"}, self.code)
+        if self.code == DOUBLE:
+            return tabs + double_of(run.plan)
+        changed = {self.start.scenario.locate(key): self.settings[key] for key in self._changed()}
+        return tabs + own_code(self.start.dag, changed, task_of(self.subject or ""))
+
+    def on_code(self, which: str) -> None:
+        self.code = which
 
     def on_reset(self) -> None:
         self.load()

@@ -1,6 +1,6 @@
 """What a panel is without its widgets: dropdowns as data, actions as methods, and a page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..pictures.shapes import Picture
@@ -20,6 +20,7 @@ class Page(NamedTuple):
     status: str = ""  # screen readers announce it, and it is scrolled into view
     menu: str = ""  # from `parts.menu`
     focus: str = ""  # the task that the picture scrolls to
+    lines: Sequence[int] = ()  # those to mark in the editor of the panel's `%%dag` cell
     why_height: float = 220  # the room that `why` wants, if it stands beside the picture
     error: Exception | None = None  # takes the place of `main` and `why`
 

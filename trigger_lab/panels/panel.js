@@ -6,6 +6,9 @@ const EVENTS = ["click", "keydown", "input", "change", "mouseover", "focusin", "
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // It must be on the focused element itself, since that is what the notebook's shortcuts match.
 const OWN_KEYS = "data-lm-suppress-shortcuts";
+const ZOOM_STEPS = { "+": 1.25, "=": 1.25, "-": 0.8, 0: 0 }; // 0 is Fit
+const NO_ANSWER =
+  "Python has not answered yet. If no cell is running, the kernel is gone: run this cell again.";
 
 // Putting the page in place
 
@@ -72,16 +75,16 @@ function neighbour(from, others, [dx, dy]) {
   return best.element;
 }
 
-function headingHeight(pane) {
-  return pane.querySelector(".tl-heading")?.getBoundingClientRect().height ?? 0;
-}
-
-/** A table's heading stays in sight. `position: sticky` does not work inside SVG. */
-function keepHeading({ target: pane }) {
-  const [svg, heading] = [pane.querySelector("svg"), pane.querySelector(".tl-heading")];
-  if (!heading || !pane.matches(".tl-main")) return;
-  const above = pane.getBoundingClientRect().y - svg.getScreenCTM().f;
-  heading.style.translate = `0 ${Math.max(0, above) / svg.getScreenCTM().d}px`;
+/** A heading and the rows' names stay in sight. `position: sticky` does not work inside SVG. */
+function keepLabels({ target: pane }) {
+  if (!pane.matches(".tl-main")) return;
+  for (const labels of pane.querySelectorAll(":scope > svg > :is(.tl-heading, .tl-names)")) {
+    const [frame, { a: scale, e, f }] = [pane.getBoundingClientRect(), labels.parentNode.getScreenCTM()];
+    // Very long names leave a third of the pane to the picture.
+    const excess = Math.max(0, labels.getBoundingClientRect().width - (frame.width * 2) / 3);
+    const [x, y] = labels.matches(".tl-names") ? [frame.x - e - excess, 0] : [0, frame.y - f];
+    labels.style.translate = `${Math.max(0, x) / scale}px ${Math.max(0, y) / scale}px`;
+  }
 }
 
 /** Scroll the picture, and not the notebook, to a spot that is out of sight. */
@@ -89,12 +92,13 @@ function reveal(spot) {
   const pane = spot?.closest(".tl-main");
   if (!pane) return;
   const [box, frame] = [spot.getBoundingClientRect(), pane.getBoundingClientRect()];
-  const covered = headingHeight(pane);
+  const covered = (labels) => pane.querySelector(labels)?.getBoundingClientRect() ?? new DOMRect();
+  const [left, top] = [covered(".tl-names").width, covered(".tl-heading").height];
   const shift = (start, size, room) =>
     size < room && (start < 0 || start + size > room) ? start + (size - room) / 2 : 0;
   pane.scrollBy(
-    shift(box.x - frame.x, box.width, pane.clientWidth),
-    shift(box.y - frame.y - covered, box.height, pane.clientHeight - covered),
+    shift(box.x - frame.x - left, box.width, pane.clientWidth - left),
+    shift(box.y - frame.y - top, box.height, pane.clientHeight - top),
   );
 }
 
@@ -113,10 +117,14 @@ function placeMenu(menu, spot, root) {
 
 // Code
 
-async function copy(button, code) {
-  getSelection().selectAllChildren(code);
+function copy(button, code) {
   // A hub that is served over plain HTTP has no `navigator.clipboard`.
-  await (navigator.clipboard?.writeText(code.textContent) ?? document.execCommand("copy"));
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", button.dataset.copy || code.textContent);
+    stop(event);
+  };
+  window.addEventListener("copy", fill, { capture: true, once: true });
+  document.execCommand("copy");
   button.textContent = button.dataset.done;
 }
 
@@ -165,7 +173,8 @@ class View {
     for (const type of EVENTS) {
       root.addEventListener(type, (event) => this[type](event));
     }
-    root.addEventListener("scroll", keepHeading, { capture: true });
+    root.addEventListener("scroll", keepLabels, { capture: true });
+    root.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     root.addEventListener("mouseleave", () => light(this.el, null));
     // The window hears a key before JupyterLab does. Only saving stays JupyterLab's.
     const claim = ({ target, key, ctrlKey, metaKey }) => {
@@ -195,17 +204,19 @@ class View {
     const follow = () => performance.now() - this.answeredAt < 500 && this.showResult();
     new ResizeObserver(follow).observe(root);
     this.showTask();
+    this.markLine();
   }
 
   update({ html, shapes }) {
     clearTimeout(this.patience);
+    this.patience = null;
     const hadFocus = this.el.contains(document.activeElement);
     const focused = hadFocus ? actionOf(document.activeElement).join() : "";
     const [pane, menu] = [{ ...this.find(".tl-main")?.dataset }, this.find(".tl-menu")?.dataset.at];
     morphChildren(this.el, parse(html));
     const svg = this.find(".tl-main > svg");
     if (svg) drawShapes(svg, this.shapes, shapes);
-    if (this.find(".tl-heading")) keepHeading({ target: svg.parentElement });
+    if (svg) keepLabels({ target: svg.parentElement });
     this.shapes = shapes;
     this.setSlider();
     this.setTimer();
@@ -214,6 +225,7 @@ class View {
     if (hadFocus && this.find(".tl-menu")?.dataset.at === menu) this.keepFocus(focused);
     const now = this.find(".tl-main")?.dataset;
     if (now?.focus !== pane.focus || now?.kind !== pane.kind) this.showTask();
+    this.markLine();
     if (this.used === "dropdown" || (this.used && this.find(".tl-status").firstChild)) {
       this.answeredAt = performance.now();
       this.showResult();
@@ -232,7 +244,56 @@ class View {
   showTask() {
     const task = this.find(".tl-main")?.dataset.focus;
     const spots = task ? spotsOf(this.el, task) : [];
-    if (!spots.includes(document.activeElement)) reveal(spots.at(-1));
+    if (!spots.includes(document.activeElement)) reveal(spots.at(-1) ?? this.find(".tl-listing > mark"));
+  }
+
+  /** The kit's extension marks the line of the selected task, or of an error, in the editor. */
+  markLine() {
+    const detail = this.find(".tl-alert")?.textContent ?? this.find(".tl-bar").dataset.place ?? "";
+    if (detail === this.place) return;
+    this.place = detail;
+    this.el.dispatchEvent(new CustomEvent("trigger-lab-place", { detail, bubbles: true }));
+  }
+
+  /** Zoom by a factor, around a point of the window. The factor 0 fits the picture, or undoes that. */
+  zoom(factor, at) {
+    const [svg, { dataset, style }] = [this.find(".tl-main > svg"), this.root];
+    if (!svg) return;
+    const [pane, before] = [svg.parentElement, svg.getScreenCTM()];
+    const frame = pane.getBoundingClientRect();
+    at ??= new DOMPoint(frame.x + frame.width / 2, frame.y + frame.height / 2);
+    if (factor) {
+      const fitted = Math.min(frame.width / svg.viewBox.baseVal.width, frame.height / svg.viewBox.baseVal.height, 1);
+      style.setProperty("--zoom", Math.max(fitted * 0.95, Math.min(before.a * factor, 3)));
+      dataset.size = "zoomed";
+      const moved = at.matrixTransform(before.inverse()).matrixTransform(svg.getScreenCTM());
+      pane.scrollBy(moved.x - at.x, moved.y - at.y);
+    } else {
+      dataset.size = dataset.size === "fitted" ? "" : "fitted";
+      reveal(spotsOf(this.el, pane.dataset.focus).at(-1));
+    }
+    keepLabels({ target: pane });
+  }
+
+  wheel(event) {
+    if (!(event.ctrlKey || event.metaKey) || !event.target.closest(".tl-main:has(> svg)")) return;
+    stop(event);
+    const steps = Math.max(-1, Math.min(-event.deltaY / 50, 1)); // a pinch sends small ones
+    this.zoom(ZOOM_STEPS["+"] ** steps, new DOMPoint(event.clientX, event.clientY));
+  }
+
+  send(action) {
+    this.awaitAnswer();
+    this.model.send(action);
+  }
+
+  /** If the kernel is busy or gone, the old picture fades until the next page replaces it. */
+  awaitAnswer() {
+    this.patience ??= setTimeout(() => {
+      this.find(".tl-stage")?.setAttribute("aria-busy", true);
+      this.find(".tl-status").replaceChildren(parse(`<p class="tl-warning">⚠ ${NO_ANSWER}</p>`));
+      this.find(".tl-status").scrollIntoView({ block: "nearest" });
+    }, 1000);
   }
 
   /** Scroll the notebook to the panel, and a panel that is too tall to its verdict. */
@@ -275,27 +336,27 @@ class View {
       this.sent = target.value;
     }
     const { act, value } = target.dataset;
-    this.model.send([act, target.value, ...(value ? [value] : [])]);
+    this.send([act, target.value, ...(value ? [value] : [])]);
   }
 
   change({ target }) {
     if (!target.matches("select")) return;
     this.used = "dropdown";
-    // If the kernel is busy or gone, the old picture fades until the next page replaces it.
-    clearTimeout(this.patience);
-    this.patience = setTimeout(() => this.find(".tl-stage")?.setAttribute("aria-busy", true), 600);
+    this.awaitAnswer();
   }
 
   click({ target }) {
     const control = target.closest(CONTROL);
     if (!control) return;
     const code = control.closest(".tl-code")?.querySelector("pre");
+    if ("zoom" in control.dataset) return this.zoom(ZOOM_STEPS[control.dataset.zoom]);
+    if (control.dataset.act === "view") this.root.dataset.size = "";
     if ("copy" in control.dataset) return copy(control, code);
     if ("save" in control.dataset) return save(control.dataset.save, code);
     if ("cell" in control.dataset && fillCell(control)) {
-      return this.model.send([control.dataset.act, "filled"]);
+      return this.send([control.dataset.act, "filled"]);
     }
-    this.model.send(actionOf(control));
+    this.send(actionOf(control));
     if (control.dataset.act) this.used = "button";
   }
 
@@ -313,6 +374,13 @@ class View {
     if (menu && relatedTarget && !menu.contains(relatedTarget)) this.model.send(["dismiss"]);
   }
 
+  /** Go to the next spot in a direction. If there is none, scroll that way. */
+  move(spot, [dx, dy]) {
+    const next = neighbour(spot, this.el.querySelectorAll(SPOT), [dx, dy]);
+    if (next === spot) spot.closest(".tl-main").scrollBy(dx * 80, dy * 80);
+    else next.focus({ preventScroll: true });
+  }
+
   keydown(event) {
     const { key, target } = event;
     const menu = target.closest(".tl-menu");
@@ -324,9 +392,11 @@ class View {
     } else if (key in ARROWS && menu) {
       neighbour(target, menu.querySelectorAll("button"), ARROWS[key]).focus();
     } else if (key in ARROWS && target.matches(SPOT)) {
-      neighbour(target, this.el.querySelectorAll(SPOT), ARROWS[key]).focus();
+      this.move(target, ARROWS[key]);
     } else if (key in ARROWS && target.matches("[data-focus]")) {
-      (spotsOf(this.el, target.dataset.focus)[0] ?? this.find(SPOT))?.focus();
+      (spotsOf(this.el, target.dataset.focus)[0] ?? this.find(SPOT))?.focus({ preventScroll: true });
+    } else if (key in ZOOM_STEPS && target.closest("[data-focus], .tl-zoom") && !(event.ctrlKey || event.metaKey)) {
+      this.zoom(ZOOM_STEPS[key]);
     } else if ((key === "Enter" || key === " ") && target.matches(SPOT)) {
       this.click(event);
     } else if (key === "Enter" && target.type === "search") {
@@ -356,6 +426,7 @@ async function render({ model, el }) {
     removal.abort();
     placed.disconnect();
     clearTimeout(view.timer);
+    clearTimeout(view.patience);
   };
 }
 

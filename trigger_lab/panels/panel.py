@@ -80,7 +80,7 @@ class Panel(widgets.VBox, Generic[M]):  # type: ignore[misc]
                     row.children = children
             except Exception as error:
                 # JupyterLab would hide it in its log, and leave an old picture by new dropdowns.
-                self._show(self.page._replace(error=error, status="", menu=""))
+                self._show(self.page._replace(error=error, bar="", status="", menu=""))
 
     def _show(self, page: Page) -> None:
         self.rendered = self.stage.render(page)

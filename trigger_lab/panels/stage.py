@@ -7,7 +7,7 @@ from . import parts
 from .model import Page
 
 WIDTHS = (700, 760, 820, 900, 1100, 1400)  # of a panel: panel.css has a rule for each
-USUAL_WIDTH, WHY_WIDTH, WHY_HEIGHT = 820, 236, 104
+USUAL_WIDTH, WHY_WIDTH, WHY_HEIGHT = 820, 236, 160
 LARGEST, TALL = 1.3, 280  # a picture asks for room to grow by this factor, up to this height
 BORDER = 14  # the room for the border and a scroll bar
 TEXT_SIZE = 480, 280  # the room for code or text that stands in a picture's place
@@ -55,9 +55,9 @@ class Stage:
         self.width = self.widest[title] = max(width, self.widest.get(title, 0))
         needs = self.width + WHY_WIDTH
         is_beside = bool(page.why) and needs <= USUAL_WIDTH
+        if page.why:
+            self.stacked = max(self.stacked, height + WHY_HEIGHT + BORDER)
         if title:
-            if page.why:
-                self.stacked = max(self.stacked, height + WHY_HEIGHT + BORDER)
             height = self._enlarged(height, is_beside)
         if is_beside:
             height = max(height, page.why_height)

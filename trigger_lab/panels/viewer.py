@@ -1,12 +1,12 @@
 """The model of a run on screen: its views, the task that is explained, and the moment."""
 
 from collections.abc import Collection, Mapping, Sequence
-from html import escape
 from math import inf
 from typing import Any
 
 from ..dag.errors import LabError
-from ..dag.states import FAILED, SUCCESS
+from ..dag.states import FAILED, SKIPPED, SUCCESS, UPSTREAM_FAILED
+from ..dagfile.changes import is_cell, place_of
 from ..dagfile.export import export
 from ..pictures.grid import draw_grid
 from ..pictures.run_graph import RunGraph
@@ -17,7 +17,8 @@ from ..pictures.timeline import draw_timeline
 from ..run import Run
 from ..why import Explanation
 from ..why.explanation import assumptions
-from ..why.words import clock, time_in
+from ..why.first_causes import beginnings
+from ..why.words import clock, counted, names, time_in
 from . import parts
 from .extent import Extent
 from .model import Choice, Model, Page, choice
@@ -33,6 +34,7 @@ VIEWS = {
 }
 OF_ONE_RUN = tuple(view for view in VIEWS if view != "what_if")  # a lab adds that one
 CAN_HIDE = ("graph", "grid")
+MOST_CAUSES, MOST_NAMED = 4, 12  # in the sentences on what was held back
 THE_RUN = "the DAG run"
 SUBJECT, WHICH_RUN = "(explain)", "(in run)"  # keys of dropdowns. No task can have such a name.
 
@@ -176,12 +178,19 @@ class Viewer(Model):
         view = self.open_view
         why = run.why(subject) if self.tells_why else None
         player = "" if self.hidden else self.player.html()
+        bar = self._headline(run, subject, why) + self._tabs()
+        try:
+            main = self._main(run, view, subject, why)
+        except LabError as error:  # the other views can still be opened
+            return Page(bar=bar, error=error)
+        zoom = parts.render_once("zoom") if isinstance(main, Picture) else ""
         return Page(
-            bar=self._headline(run, subject, why) + self._tabs(),
-            main=self._main(run, view, subject, why),
-            why=_explained(run, why) if why and view != "code" else "",
-            below=player + self.extent.html(view == "graph"),
+            bar=bar,
+            main=main,
+            why=_explained(run, subject, why) if why and view != "code" else "",
+            below=player + zoom + self.extent.html(view == "graph"),
             focus=subject or self._first_failed(run),
+            lines=_lines_in_cell(run, subject),
         )
 
     def _headline(self, run: Run, subject: str | None, why: Explanation | None) -> str:
@@ -219,10 +228,7 @@ class Viewer(Model):
             return draw_timeline(run, selected=subject)
         if view == "text":
             return parts.render("lines", lines=draw_timeline(run).lines)
-        try:
-            return parts.code(export(run.plan), f"{run.plan.dag.dag_id}.py")
-        except LabError as error:
-            return escape(str(error))
+        return parts.code(export(run.plan), f"{run.plan.dag.dag_id}.py")
 
     def _graph(self, run: Run, subject: str | None, why: Explanation | None) -> Picture:
         causes = why.edges if why else ()
@@ -240,9 +246,34 @@ class Viewer(Model):
         ).draw()
 
 
-def _explained(run: Run, why: Explanation) -> str:
+def _lines_in_cell(run: Run, subject: str | None) -> Sequence[int]:
+    dag = run.plan.dag
+    place = place_of(dag, task_of(subject)) if subject and dag.origin.cell else None
+    return place.lines if place and is_cell(dag, place.file) else ()
+
+
+def _held_back(run: Run, subject: str) -> list[str]:
+    """A sentence for each task that kept others from running, since they may be out of view."""
+    passed_over = [e.ti for e in run.newest.values() if e.state in (UPSTREAM_FAILED, SKIPPED)]
+    first = beginnings(run) if passed_over else {}
+    held: dict[str, list[str]] = {}
+    for ti in passed_over:
+        cause = first[ti].ti
+        if cause is not ti and cause.run is ti.run and not ti.try_number:
+            held.setdefault(cause.name, []).append(ti.name)
+    causes = sorted(held, key=lambda name: (name != subject, -len(held[name])))
+    return [
+        f"`{name}` held back {counted(len(held[name]), 'task')}: {names(held[name], MOST_NAMED)}."
+        for name in causes[:MOST_CAUSES]
+        if held[name] != [subject]  # its explanation says so
+    ]
+
+
+def _explained(run: Run, subject: str | None, why: Explanation) -> str:
     """The explanation, and what a simulation had to assume."""
     steps = parts.explanation(why, run.states.keys() | run.plan.tasks.keys())
+    if subject:  # the explanation of a run says this itself
+        steps += "".join(parts.render_once("sentence", text=t) for t in _held_back(run, subject))
     if run.real:
         return steps
     return steps + "".join(map(parts.note, assumptions(run.plan)))

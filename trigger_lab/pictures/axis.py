@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from statistics import median_low
 
 from ..why.words import clock
-from .marks import Font, Item, Line, Theme, text_width
+from .marks import Font, Item, Line, Part, Theme, text_width
 
 TICK, NOW = Font(Theme.FAINT), Font(bold=True)
 SHRUNK = "⋯"  # the label of a gap that is drawn shorter than it is
@@ -25,20 +25,20 @@ class Axis:
         steps = (min(gap, self.longest) * self.scale for gap in self.gaps)
         self.x = dict(zip(times, map(round, accumulate(steps, initial=left)), strict=True))
 
-    def draw(self, top: float, bottom: float) -> list[Item]:
-        """A line and a label for the present, and for each other moment that has room."""
+    def draw(self, top: float, bottom: float) -> tuple[Part, Part]:
+        """Lines and labels: for the present, and for each other moment that has room."""
         upright = ((0, top), (0, bottom))
         lines = {NOW: Line(upright, stroke=1.2, dashed=True), TICK: Line(upright, stroke=0.4)}
-        items = []
+        marks, labels = [], []
         taken: list[tuple[float, float]] = []  # the middle of each label, and half of its width
         for x, font, text in self._labels():
             half = text_width(text, font) / 2 + (1 if text == SHRUNK else 4)
             if x >= half and all(abs(x - other) > half + room for other, room in taken):
                 taken.append((x, half))
-                items.append(Item(font, x, top - 6, text))
+                labels.append(Item(font, x, top - 6, text))
                 if text != SHRUNK:
-                    items.append(Item(lines[font], x))
-        return items
+                    marks.append(Item(lines[font], x))
+        return tuple(marks), tuple(labels)
 
     def _labels(self) -> Iterator[tuple[int, Font, str]]:
         """Every label that the axis could have, the most important first."""

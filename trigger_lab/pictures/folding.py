@@ -128,4 +128,4 @@ def _group_card(plan: Plan, members: Mapping[str, Card]) -> Card:
         alike = {task_of(name) for name, card in members.items() if card.state == state}
         count = f"in {len(alike)} of {count}"
     tag = "mapped group" if all(plan.tasks[name].mapped_group for name in tasks) else "group"
-    return Card(state, count, tag, max(card.warning for card in members.values()), is_group=True)
+    return Card(state, "", tag, max(card.warning for card in members.values()), members=count)

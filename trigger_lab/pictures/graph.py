@@ -15,6 +15,7 @@ from .style import LEFT_OUT, SMALL, labelled, look, ring
 
 NAME, WARNING = Font(bold=True), Font(Theme.WARNING, "left")
 MARGIN, LINE, WIDEST_NAME = 6, 15, 180
+RULE, FOOT = Font(Theme.FAINT), 16  # a rule stands on bare paper at the foot of its card
 NOTE = 19  # the height that a line above or below a card needs, clear of the ring
 Place = tuple[float, float, float, float]
 
@@ -23,13 +24,25 @@ class Card(NamedTuple):
     """What the graph says about one task, or one folded group."""
 
     state: str
-    rule: str = ""  # for a group: how many tasks it has
+    rule: str = ""
     tag: str = ""  # above the card: what kind of task it is
     warning: str = ""  # below it
     guess: str = ""  # what the learner expects of a hidden state
     room_for: str = ""  # wide words that may come, so that nothing jumps when they do
     handles: tuple[str, ...] = ()  # the unfolded groups that begin here
-    is_group: bool = False
+    members: str = ""  # of a folded group: how many tasks it has
+
+    @property
+    def is_group(self) -> bool:
+        return bool(self.members)
+
+    @property
+    def foot(self) -> str:
+        return rule_words(self.rule) if self.rule else ""
+
+
+def rule_words(rule: str) -> str:
+    return f"rule: {rule}"
 
 
 class Sizes(NamedTuple):
@@ -48,7 +61,7 @@ class Frame(NamedTuple):
     height: float
     places: dict[str, Place]
     arrows: Arrows
-    all_arrows: tuple[Item, ...]
+    backdrop: tuple[Item, ...]  # every arrow, and the outline of every card
 
 
 def draw_graph(
@@ -59,7 +72,7 @@ def draw_graph(
 ) -> Picture:
     """The cards in layers. `strong` edges stand out, and `selected` cards get a ring."""
     frame = _frame(tuple(cards), edges, _sizes(cards, edges))
-    picture = Picture(frame.width, frame.height, "Graph of tasks", "; ", frame.all_arrows)
+    picture = Picture(frame.width, frame.height, "Graph of tasks", "; ", frame.backdrop)
     deciding = sorted(edge for edge in strong if edge in frame.arrows.layout.routes)
     picture.add(*frame.arrows.draw(deciding, Theme.INK, 2.4))
     for name, card in cards.items():
@@ -91,7 +104,7 @@ def _sizes(cards: Mapping[str, Card], edges: tuple[Edge, ...]) -> Sizes:
 def _frame(nodes: tuple[str, ...], edges: tuple[Edge, ...], sizes: Sizes) -> Frame:
     widths, height, top, between = sizes
     layout = lay_out(nodes, edges)
-    gap = 48 if len(widths) < 5 else 36
+    gap = 48 if len(widths) < 5 else 33
     lefts = list(accumulate((width + gap for width in widths), initial=MARGIN))
     columns = [(left, left + width) for left, width in zip(lefts, widths, strict=False)]
     arrows = Arrows(layout, columns, top - between / 2, height + between)
@@ -100,14 +113,17 @@ def _frame(nodes: tuple[str, ...], edges: tuple[Edge, ...], sizes: Sizes) -> Fra
         for name, (column, row) in layout.places.items()
     }
     size = lefts[-1] - gap + MARGIN, arrows.y(layout.rows) + NOTE + 1 - between // 2
-    return Frame(*size, places, arrows, arrows.draw(edges, Theme.LINE, 1.2))
+    outlines = [
+        Item(Box(w, h, Theme.PAPER, Theme.BORDER, radius=7), x, y) for x, y, w, h in places.values()
+    ]
+    return Frame(*size, places, arrows, (*arrows.draw(edges, Theme.LINE, 1.2), *outlines))
 
 
 def _words(name: str, card: Card) -> list[tuple[Font, str]]:
     """The lines inside a card. Only a name may break."""
     ink = look(card.state).ink
     title = wrap(f"+ {name}" if card.is_group else name, NAME, WIDEST_NAME)
-    rest = [f"{card.guess}?" if card.guess else labelled(card.state), card.rule]
+    rest = [f"{card.guess}?" if card.guess else labelled(card.state), card.members]
     lines = [(Font(ink, bold=True), line) for line in title]
     return lines + [(Font(ink), line) for line in rest if line]
 
@@ -123,10 +139,10 @@ def _size(name: str, card: Card) -> tuple[int, int]:
     words = _words(name, card)
     usual = "" if card.state == LEFT_OUT else labelled(State.UPSTREAM_FAILED)
     inside = [text_width(text, font) for font, text in [*words, (SMALL, usual)]]
-    inside.append(text_width(card.room_for, SMALL))
+    inside += [text_width(text, SMALL) - 4 for text in (card.foot, card.room_for)]
     above = sum(width + 4 for *_, width in _handles(card)) + text_width(card.tag, SMALL)
     width = max(max(inside) + 12, above + 2, text_width(card.warning, WARNING) + 2)
-    return ceil(width), LINE * len(words) + 9
+    return ceil(width), LINE * len(words) + 9 + (FOOT if card.rule else 0)
 
 
 @lru_cache(maxsize=4096)
@@ -137,11 +153,13 @@ def _card(name: str, card: Card, place: Place) -> tuple[list[Item], str, list[Sp
     if card.guess:
         line += f" (your guess is {card.guess})"
     if card.is_group:
-        line += f" (a folded group, {card.rule})"
+        line += f" (a folded group, {card.members})"
     spots = [] if card.state == LEFT_OUT else [Spot(name, *place, line, group=card.is_group)]
-    items = [Item(look(card.state).box(width, height, 7, 1.6), x, y)]
-    first = y + (height - LINE * len(words)) // 2 + 12
+    coloured = height - FOOT if card.rule else height
+    items = [Item(look(card.state).box(width, coloured, 7, 1.6), x, y)]
+    first = y + (coloured - LINE * len(words)) // 2 + 12
     items += [Item(f, x + width / 2, first + LINE * n, text) for n, (f, text) in enumerate(words)]
+    items.append(Item(RULE, x + width / 2, y + height - 4, card.foot))
     items.append(Item(WARNING, x + 2, y + height + 16, card.warning))
     for group, text, wide in _handles(card):
         items.append(Item(Box(wide, 14, Theme.PAPER, Theme.LINE, radius=4), x, y - NOTE))

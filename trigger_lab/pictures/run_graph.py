@@ -9,7 +9,7 @@ from ..dag.tasks import Sensor, Task
 from ..dag.trigger_rule import R
 from ..engine.snapshot import Snapshot
 from .folding import fold, folded_into, left_out, merged
-from .graph import Card, draw_graph
+from .graph import Card, draw_graph, rule_words
 from .layout import Edge
 from .shapes import Picture
 from .style import HIDDEN, LEFT_OUT, labelled
@@ -113,7 +113,7 @@ class RunGraph:
 
     def _room_for(self, task: Task) -> str:
         if task.task_id in self.steady:
-            return R.NONE_FAILED_MIN_ONE_SUCCESS
+            return rule_words(R.NONE_FAILED_MIN_ONE_SUCCESS)
         return labelled(State.UP_FOR_RESCHEDULE) if isinstance(task, Sensor) else ""
 
     def _between(self, cards: Collection[str], edges: list[Edge]) -> tuple[Edge, ...]:

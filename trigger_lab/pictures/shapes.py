@@ -22,6 +22,7 @@ class Picture:
     joint: str = ". "  # between the lines, in `alt`
     backdrop: Part = ()  # below all parts, and seldom changed
     heading: Sequence[Part] = ()  # parts that stay in sight while a panel scrolls
+    names: Part = ()  # the same, for the names of the rows
     lines: list[str] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     spots: list[Spot] = field(default_factory=list)
@@ -35,7 +36,11 @@ class Picture:
 
     @property
     def items(self) -> list[Item]:
-        return [item for part in [self.backdrop, *self.heading, *self.parts] for item in part]
+        return [
+            item
+            for part in [self.backdrop, *self.heading, self.names, *self.parts]
+            for item in part
+        ]
 
     @property
     def alt(self) -> str:
@@ -45,6 +50,8 @@ class Picture:
         """The SVG's children. A change of states leaves each at its index."""
         drawn = elements_of([self.backdrop], live) + elements_of(self.parts, live)
         drawn += [button(spot) for spot in self.spots if live]
+        if self.names:
+            drawn.append(f'<g class="tl-names">{"".join(elements_of([self.names], live))}</g>')
         if self.heading:
             drawn.append(f'<g class="tl-heading">{"".join(elements_of(self.heading, live))}</g>')
         return drawn

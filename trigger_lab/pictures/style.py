@@ -71,6 +71,11 @@ def ring(x: float, y: float, width: float, height: float, radius: float) -> Item
     return Item(Box(width + 6, height + 6, "none", Theme.INK, 2, radius=radius + 3), x - 3, y - 3)
 
 
+def paper(x: float, y: float, width: float, height: float) -> Item:
+    """What lies under labels that stay in sight, and hides what scrolls beneath them."""
+    return Item(Box(width, height, Theme.PAPER, stroke=0), x, y)
+
+
 def add_note(picture: Picture, text: str, aloud: bool = False) -> None:
     """Add a line below the picture and, if `aloud`, to its words."""
     picture.add(Item(SMALL, 8, picture.height + 13, text))

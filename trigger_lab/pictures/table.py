@@ -8,7 +8,7 @@ from ..dag.states import SUCCESS, concern
 from ..why.words import listing, plain
 from .marks import Box, Font, Item, Part, Spot, Theme, text_width, wrap
 from .shapes import Picture
-from .style import BESIDE, SMALL, add_legend, add_note, labelled, look, ring
+from .style import BESIDE, SMALL, add_legend, add_note, labelled, look, paper, ring
 from .tasks import NO_INSTANCE
 
 TITLE, EVENT, RUN, HEARS = "What-if table", "What if", "DAG run", "Who hears of it"
@@ -94,7 +94,7 @@ class Columns:
     def heading(self) -> list[Part]:
         y = self.top - 9
         titles = {EVENT: EDGE, RUN: self.run, HEARS: self.hears}
-        items = [Item(Box(self.width, self.top - 3, Theme.PAPER))]
+        items = [paper(0, 0, self.width, self.top - 3)]
         items += [Item(BOLD, x, y, title) for title, x in titles.items()]
         if self.is_wide:
             items.append(Item(SMALL, EDGE, y - LINE - 3, "A task that is not marked succeeds."))

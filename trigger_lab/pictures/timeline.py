@@ -15,7 +15,19 @@ from .axis import Axis
 from .marks import DARK, Font, Item, Line, Spot, text_width
 from .pools import MOST_SLOTS, Hold, Pool, pools_of
 from .shapes import Picture
-from .style import BESIDE, HELD, LABEL, SMALL, Look, add_legend, add_note, labelled, look, ring
+from .style import (
+    BESIDE,
+    HELD,
+    LABEL,
+    SMALL,
+    Look,
+    add_legend,
+    add_note,
+    labelled,
+    look,
+    paper,
+    ring,
+)
 from .tasks import MOST_ROWS, first_rows
 
 WIDTH, LEAST_SPAN, TAIL = 840, 360, 140  # the tail, after the last moment, has room for any state
@@ -87,7 +99,9 @@ class Timeline:
         bottom = TOP + ROW * len(every_label)
         self.axis = Axis(self._moments(), view.time, self.left, span)
         self.picture = Picture(self.left + span + TAIL + 6, bottom + 4, "Timeline")
-        self.picture.backdrop = tuple(self.axis.draw(TOP - 4, bottom))
+        self.picture.backdrop, times = self.axis.draw(TOP - 4, bottom)
+        self.picture.heading = [(paper(0, 0, self.picture.width, TOP - 5), *times)]
+        self.picture.names = (paper(0, TOP - 3, self.left - 4, bottom - TOP + 3),)
         self.y = TOP  # of the next row
         self.states: list[State] = []  # for the legend
         self.on_top: list[Item] = []  # pokes and rings
@@ -123,7 +137,7 @@ class Timeline:
             self.on_top += [Item(POKE, x, y) for x in _pokes(self.axis, ti, bar)]
             self.states.append(bar.state)
         if is_ringed:
-            self.on_top.append(ring(5, y, picture.width - 10, BAR, radius=3))
+            self.on_top.append(ring(self.left, y, picture.width - self.left - 5, BAR, radius=3))
         self._add_row(label, items)
 
     def _add_slot(self, label: str, held: list[Hold]) -> None:
@@ -135,7 +149,8 @@ class Timeline:
         self._add_row(label, items)
 
     def _add_row(self, label: str, items: list[Item]) -> None:
-        self.picture.add(Item(LABEL, self.left - 8, self.y + 13, label), *items)
+        self.picture.names += (Item(LABEL, self.left - 8, self.y + 13, label),)
+        self.picture.add(*items)
         self.y += ROW
 
 

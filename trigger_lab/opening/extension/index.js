@@ -1,6 +1,7 @@
 // The entry of the JupyterLab extension. After a change in this folder, build it again:
 // docs/contributing.md has the commands.
 
+import { Decoration, EditorView } from "@codemirror/view";
 import { CodeCell } from "@jupyterlab/cells";
 import { INotebookTracker, NotebookActions } from "@jupyterlab/notebook";
 import { ServerConnection } from "@jupyterlab/services";
@@ -26,7 +27,8 @@ const opening = {
   async activate(app, notebooks) {
     const url = `${app.serviceManager.serverSettings.baseUrl}trigger-lab`;
     const { start } = await import(/* webpackIgnore: true */ `${url}/static/opening.js`);
-    start(url, app, notebooks, { CodeCell, NotebookActions, ServerConnection, Widget });
+    const library = { CodeCell, Decoration, EditorView, NotebookActions, ServerConnection, Widget };
+    start(url, app, notebooks, library);
   },
 };
 

@@ -1,6 +1,7 @@
 // Brings an opened lesson to life. plan.py decides what may run, and writes every sentence.
 
 import { fillCells, keepSaved } from "./answers.js";
+import { pairCells } from "./beside.js";
 
 const WIDGET = "application/vnd.jupyter.widget-view+json";
 const STILL = "Run this cell to see the live panel."; // panel.py saves this with every panel
@@ -16,6 +17,7 @@ export function start(address, app, notebooks, library) {
   const known = new WeakSet(); // two views of one file share their cells
   function watch(panel) {
     fillCells(panel);
+    pairCells(panel, library);
     if (known.has(panel.context)) return;
     known.add(panel.context);
     keepSaved(panel, app, NotebookActions);
