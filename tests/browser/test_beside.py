@@ -109,22 +109,23 @@ def test_a_wide_graph_is_fitted_and_zoomed_and_says_what_a_failure_held_back(pag
     expect(said := large.locator("p", has_text="held back 9 tasks")).to_be_visible()
     assert in_view(said.locator("code").nth(1))
     card, last = spot(large, NAMES[1]), spot(large, NAMES[-1])
-    usual = card.bounding_box()["width"]
+    picture = large.locator(".tl-main > svg")
+    usual = picture.bounding_box()["width"]
     assert not in_view(last)
     press(large, "Fit")
     assert in_view(last) and in_view(spot(large, "start"))
     card.focus()
     page.keyboard.press("0")
-    assert card.bounding_box()["width"] == usual and in_view(card)
+    assert picture.bounding_box()["width"] == usual and in_view(card)
     page.keyboard.press("+")
-    assert card.bounding_box()["width"] == pytest.approx(usual * 1.25, abs=2)
+    assert picture.bounding_box()["width"] == pytest.approx(usual * 1.25, rel=0.01)
     press(large, "Zoom out")
     card.hover()
     page.keyboard.down("Control")
     page.mouse.wheel(0, 100)
     page.keyboard.up("Control")
     page.wait_for_timeout(200)
-    assert card.bounding_box()["width"] == pytest.approx(usual * 0.8, abs=2)
+    assert picture.bounding_box()["width"] == pytest.approx(usual * 0.8, rel=0.01)
 
 
 def test_in_a_small_window_keys_scroll_the_timeline_and_its_names_stay(page):
