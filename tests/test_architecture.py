@@ -114,7 +114,7 @@ def loaded():
     return sorted({name.split(".")[1] for name in sys.modules if name.startswith("trigger_lab.")})
 
 for path in sorted(FOLDER.glob("*.ipynb")):
-    if not re.search("traps|replay|cheat_sheet", "".join(cells(path, "code"))):
+    if not re.search("traps|replay|cheat_sheet|pick_class", "".join(cells(path, "code"))):
         for panel in run_cells(cells(path, "code")):
             if "trigger-lab-exercise" in getattr(panel, "_dom_classes", ()):
                 panel.act("check"), panel.act("solution")

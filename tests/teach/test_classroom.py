@@ -200,7 +200,8 @@ def test_the_report_takes_an_instructors_own_exercise(room, capsys):
 def test_learners_text_stays_text_and_strange_files_are_named(room, capsys):
     evil = "=1+1<img src=x>\x1b[2J"
     line = {"exercise": evil, "answer": {"run": evil}, "code": "+open('ran', 'w')", "told": evil}
-    hand_in(room / "@name" / progress.FILE, line, {"exercise": NIGHT, "answer": 3, "variant": "x"})
+    odd = {"exercise": NIGHT, "answer": 3, "variant": "x"}, {"exercise": NIGHT, "event": "VOTE"}
+    hand_in(room / "@name" / progress.FILE, line, *odd)
     (room / "foreign.jsonl").write_text('{"level": "info"}')
     (room / "huge.jsonl").write_bytes(b" " * (LARGEST + 1))
     os.mkfifo(room / "pipe.jsonl")
@@ -210,6 +211,7 @@ def test_learners_text_stays_text_and_strange_files_are_named(room, capsys):
     assert "<img" not in panel.page.main and "&lt;img" in panel.page.main
     assert cli.run(["report", str(room), "--csv", "class.csv"]) == 0
     printed = capsys.readouterr().out
+    assert "line 3 could not be read" in printed
     assert "\x1b" not in printed and not Path("ran").exists()
     for name in ("foreign", "huge", "pipe", "link"):
         assert f"Left out: {room / name}.jsonl" in printed and name in panel.page.status

@@ -61,6 +61,18 @@ def test_two_votes_are_counted_and_the_end_gives_each_voter_their_verdict(room):
     assert (row.first_try, row.wrong) == (1, 2) and "were told" not in row.misconception
 
 
+def test_a_learner_on_a_variant_votes_on_the_polls_question_and_then_gets_the_variant_back(room):
+    with at_desk(room, "a"):
+        (own := exercise(NIGHT)).act("solution"), own.act("variant")
+        variant = own.page.above
+        (panel := poll(NIGHT, room)).act("open"), following.refresh()
+        assert own.page.above != variant and "Solution" not in text(own)
+        check(own, {"run": "failed"}), panel.act("spread")
+        assert spreads(panel) == [{"failed": 1}]
+        panel.act("played"), following.refresh()
+        assert own.page.above == variant
+
+
 def test_the_board_shows_the_current_exercise_first_and_no_answers_of_an_open_poll(room):
     with at_desk(room, "a"):
         check(exercise(NIGHT), {"run": "running"}), exercise(OTHER).act("hint")

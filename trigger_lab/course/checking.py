@@ -72,7 +72,7 @@ def _check_what_is_shown(made: Case, scenarios: Sequence[Scenario]) -> None:
     goals = made.goals.values() if isinstance(made, Fix) else ()
     for each in (made, *goals):
         _one_of("task in `explain`", str(each.explain or DAG_RUN).partition("[")[0], tasks)
-        _one_of("view", getattr(each, "view", None) or "graph", VIEWS)
+        _one_of("view", each.view or "graph", VIEWS)
         if each.run is not None and each.run not in range(-count, count):
             raise LabError(f"There is no run {each.run!r}. The runs are 0 to {count - 1}.")
     if isinstance(made, Experiment) and not isinstance(made.hide, bool):

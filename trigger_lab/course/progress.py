@@ -125,6 +125,8 @@ def _entry(line: bytes) -> Entry | None:
         return None
     if not isinstance(data, dict) or data.get("format") not in (1, FORMAT):
         return None
+    if data.get("event", Event.CHECK) not in list(Event):
+        return None
     if data["format"] == 1:
         data = _from_format_1(data)
     if "goal" not in data:
