@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import warnings
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from .dag.dag import DAG
@@ -60,9 +62,21 @@ class Run(Snapshot):
 
         return plot(self, view, ax)
 
-    def clear(self, task_id: str, *, downstream: bool = True, outcome: Any = None) -> Run:
-        """What follows if you clear this task in this run. `outcome` is what it does this time."""
-        return self._repaired(Repair("clear", task_id, self.index, downstream, outcome))
+    def clear(
+        self,
+        task_id: str,
+        *,
+        downstream: bool = True,
+        outcome: Any = None,
+        past: bool = False,
+        future: bool = False,
+    ) -> Run:
+        """What follows if you clear this task in this run. `outcome` is what it does this time.
+
+        `past` and `future` clear it in the runs with earlier or later logical dates too.
+        """
+        repair = Repair("clear", task_id, self.index, downstream, outcome, past, future)
+        return self._repaired(repair)
 
     def mark_success(self, task_id: str) -> Run:
         """What follows if you mark this task successful in this run."""
@@ -78,7 +92,10 @@ class Run(Snapshot):
             raise NotModelled(
                 "Only the first of several DAGs can be repaired. List this one first."
             )
-        return play(replace(scenario, repairs=(*scenario.repairs, repair)))
+        if self.time == inf:
+            return play(replace(scenario, repairs=(*scenario.repairs, repair)))
+        before = scenario.repairs[: bisect_right(self.trace.repaired_at, self.time)]
+        return play(replace(scenario, repairs=(*before, repair._replace(at=self.time))))
 
 
 def scenario_of(
@@ -167,12 +184,14 @@ def simulate(
     pools: Mapping[str, int] | None = None,
     parallelism: int | None = None,
     today: date | None = None,
+    until: date | None = None,
     manual: Sequence[date] | None = None,
 ) -> Run:
     """Run the DAG as Airflow's scheduler would, and return the last DAG run.
 
     dag: one DAG, or a list of those that share the scheduler and its pools. You then get the run
-        of the first, and `of(dag_id)` gives the others. Or a run, such as one from `replay`:
+        of the first, and `of(dag_id)` gives the others. One that waits for assets or a trigger
+        gets only the runs that the others start. Or a run, such as one from `replay`:
         what you give then changes its case, and all else stays as it was.
     outcomes: what each task's code does if it gets to run, such as {"load": "failed"}:
         "success" (the default), "failed" or "skipped"; a list of task ids for a Branch;
@@ -180,12 +199,14 @@ def simulate(
     airflow: "3.4" (the default), "3.1", "2.11" or "1.10". A loaded DAG brings its own default.
     runs: how many runs are due at once. The default is 1.
     today: when the DAG is switched on. Its schedule, dates and catchup then decide the runs.
+    until: with `today`, the moment up to which runs fall due. By default they do so for as long
+        as the runs that were due on that day go on.
     manual: with `today`, the logical dates of runs that someone starts by hand.
     pools: the slots of each pool, such as {"db": 2}. A pool that is not listed does not exist.
     parallelism: how many tasks the whole of Airflow runs at once. The default is 32.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
-    run = play(scenario_of(dag, outcomes, airflow, manual=manual, **world))
+    run = play(scenario_of(dag, outcomes, airflow, until=until, manual=manual, **world))
     for note in what_if_notes(run):
         warnings.warn(plain(note), stacklevel=2)
     return run

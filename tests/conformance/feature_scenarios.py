@@ -82,8 +82,9 @@ def with_surroundings(seed, number):
     return [scenario]
 
 
-def add_features(seed, number):
-    scenario, rng = make_scenario(f"f{seed}", number), random.Random(f"features/{seed}/{number}")
+def add_features(seed, number, sizes=(4, 8)):
+    scenario = make_scenario(f"f{seed}", number, sizes)
+    rng = random.Random(f"features/{seed}/{number}")
     tasks = scenario["tasks"]
     for task in (task for task in tasks if task["kind"] == "sensor" and rng.random() < 0.4):
         task["args"] = {k: v for k, v in task["args"].items() if k != "mode"}

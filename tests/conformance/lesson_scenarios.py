@@ -11,11 +11,13 @@ from datetime import datetime, time, timedelta
 from tests.conformance.compare import RECORDINGS
 from tests.conformance.predict import KINDS, SNAPSHOT
 from tests.lessons import lesson_scenarios
-from trigger_lab import Branch, LabError, Outcome, ShortCircuit, Wait
+from trigger_lab import Asset, Branch, LabError, Outcome, ShortCircuit, Wait
 from trigger_lab.course.progress import COURSE_VERSIONS
 from trigger_lab.dag.arguments import moment
+from trigger_lab.dag.assets import AssetAll
 from trigger_lab.dag.outcomes import step_for, steps, to_script
 from trigger_lab.dag.tasks import HOOKS
+from trigger_lab.dag.timetables import CronTimetable, DeltaTimetable
 from trigger_lab.run import play
 
 FILE, LONGEST = RECORDINGS / "lessons.json", 240
@@ -81,7 +83,8 @@ def steps_of(whole, task, run):
     found = []
     for number in range(1, task.retries + 2):
         each = [
-            one_try(whole.runs[0], task, step_for(script, run, i, number), number) for i in items
+            one_try((whole.runs or [whole])[0], task, step_for(script, run, i, number), number)
+            for i in items
         ]
         found.append({"items": each} if any(s != each[0] for s in each) else dict(*each[:1]))
     for below in (each for each in plan.tasks.values() if task.task_id in each.expands_over):
@@ -97,14 +100,23 @@ def expansion(task):
     )
 
 
+def first_date(whole):
+    plans = [whole.plan, *(trace.plan for trace in whole.trace.world.values())]
+    return next(plan.dates[0] for plan in plans if plan.dates)
+
+
 def task_spec(whole, task):
     plan, name = whole.plan, task.task_id
     arguments = {k: v for k, v in task.given().items() if k not in NOT_ARGUMENTS}
     refuse(any(arguments.get(k, 0) > LONGEST for k in ("timeout", "retry_delay")), "a long wait")
     today = plan.scenario.today
-    first = datetime.combine(today, time()) - timedelta(days=1) if today else plan.dates[0]
+    first = datetime.combine(today, time()) - timedelta(days=1) if today else first_date(whole)
     for key in {"start_date", "end_date"} & arguments.keys():
         arguments[key] = (arguments[key] - first).days
+    if task.outlets:
+        arguments["outlets"] = [asset.name for asset in task.outlets]
+    if isinstance(arguments.get("logical_date"), datetime):
+        arguments["logical_date"] = (arguments["logical_date"] - first).days
     kind = next(kind for kind, cls in KINDS.items() if cls is type(task))
     spec = {"task_id": name, "kind": kind, "upstream": plan.parents[name], "args": arguments}
     if kind == "external":
@@ -114,6 +126,10 @@ def task_spec(whole, task):
         if delta := arguments.pop("execution_delta", timedelta()) - apart:
             arguments["execution_delta"] = delta.total_seconds()
         return spec
+    if kind == "trigger":
+        refuse(task.trigger_dag_id not in whole.trace.world, "a DAG that is not simulated")
+        refuse(plan.scripts[name] != Outcome(), "a trigger task with an outcome")
+        return spec
     tries = steps(plan.scripts[name])
     hooks = {s.raised_in: ENDINGS[s.ending] for s in tries if isinstance(s, Outcome)}
     spec |= {"hooks": hooks} if hooks and "execute" not in hooks else {}
@@ -121,7 +137,7 @@ def task_spec(whole, task):
         spec["group"] = task.mapped_group
     elif task.is_mapped:
         spec |= {"kind": "mapped" if kind == "task" else kind, **expansion(task)}
-    runs = 1 if plan.scenario.today else len(plan.dates)
+    runs = 1 if plan.scenario.today else len(plan.dates or whole.runs[:9]) or 1
     return spec | {"does": [steps_of(whole, task, run) for run in range(runs)]}
 
 
@@ -132,11 +148,19 @@ def calendar(scenario):
     def hours(date):
         return (moment("date", date) - midnight) / timedelta(hours=1)
 
-    schedule = dag.schedule
     refuse("PerRun" in repr(scenario.outcomes), "outcomes by run on a calendar")
-    spec = {
-        "schedule": int(schedule.total_seconds()) if isinstance(schedule, timedelta) else schedule
-    }
+    refuse(scenario.until, "runs that fall due later")
+    schedule, spec = getattr(dag.schedule, "timetable", dag.schedule), {}
+    if isinstance(schedule, CronTimetable | DeltaTimetable):
+        spec["timetable"] = type(schedule).__name__
+        schedule = schedule.cron if isinstance(schedule, CronTimetable) else schedule.delta
+    zone = getattr(dag.schedule, "zone", dag.timezone)
+    refuse(str(zone) != "UTC", "a time zone, whose clock changes on another day")
+    is_delta = isinstance(schedule, timedelta)
+    spec["schedule"] = int(schedule.total_seconds()) if is_delta else schedule
+    if dag.moving_start:
+        refuse(dag.moving_start.midnight, "a start_date that moves by whole days")
+        spec["start_ago"] = dag.moving_start.ago.total_seconds()
     spec |= {
         key: hours(dag.given()[key]) for key in dag.given().keys() & {"start_date", "end_date"}
     }
@@ -145,11 +169,20 @@ def calendar(scenario):
 
 
 def repair_spec(whole, repair):
-    spec = {key: value for key, value in repair._asdict().items() if key != "outcome"}
+    spec = {key: getattr(repair, key) for key in ("action", "task_id", "run", "downstream")}
+    spec |= {key: getattr(repair, key) for key in ("past", "future", "at") if getattr(repair, key)}
     if repair.outcome is not None:
         task = whole.plan.tasks[repair.task_id.partition("[")[0]]
         spec["then"] = one_try(whole, task, to_script(repair.outcome))
     return spec
+
+
+def condition_spec(condition):
+    if isinstance(condition, Asset):
+        return condition.name
+    return {
+        "all" if isinstance(condition, AssetAll) else "any": [*map(condition_spec, condition.parts)]
+    }
 
 
 def dag_spec(whole):
@@ -157,13 +190,18 @@ def dag_spec(whole):
     spec = {
         "dag": {key: value for key, value in dag.given().items() if key in LIMITS},
         "pools": dict(scenario.pools),
-        "runs": 1 if scenario.today else len(plan.dates),
+        "runs": 1 if scenario.today else len(plan.dates) or scenario.runs,
         "tasks": [task_spec(whole, plan.tasks[name]) for name in plan.order],
     }
     groups = {t.mapped_group: expansion(t) for t in plan.tasks.values() if t.mapped_group}
     more = {"groups": groups, "repairs": [repair_spec(whole, each) for each in scenario.repairs]}
-    more["calendar"] = scenario.today and calendar(scenario)
-    if dag.is_paused_upon_creation and scenario.today:
+    waits = plan.calendar.only_waits
+    more["calendar"] = scenario.today and not waits and calendar(scenario)
+    if dag.asset_condition and (waits or scenario.today):
+        more["assets"] = condition_spec(dag.asset_condition)
+    more["triggered"] = waits and not dag.asset_condition
+    refuse(any(run.started_by for run in whole.runs) and not waits, "runs of two kinds")
+    if dag.is_paused_upon_creation and (scenario.today or waits):
         spec["dag"]["is_paused_upon_creation"] = True
     return spec | {key: value for key, value in more.items() if value}
 
@@ -171,7 +209,9 @@ def dag_spec(whole):
 def specs_of(scenario):
     """Each DAG of the scenario in the recorder's format, with an id that follows from them all."""
     run = play(scenario)
-    refuse(not scenario.today and len(run.plan.dates) < scenario.runs, "runs that are dropped")
+    is_counted = not (scenario.today or run.plan.calendar.only_waits)
+    refuse(any(trace.is_cut for trace in run.trace.world.values()), "a loop of DAGs")
+    refuse(is_counted and len(run.plan.dates) < scenario.runs, "runs that are dropped")
     refuse(scenario.parallelism != 32, "parallelism")
     refuse(run.plan.version.covers_only, "Airflow 1.10")
     specs = {dag_id: dag_spec(run.of(dag_id)) for dag_id in run.trace.world}
@@ -183,8 +223,8 @@ def specs_of(scenario):
     if not others:
         return {run.plan.dag.dag_id: {"id": name, **first}}
     for task in (task for spec in specs.values() for task in spec["tasks"]):
-        if task["kind"] == "external":
-            task["args"]["external_dag_id"] = f"{name}_{task['args']['external_dag_id']}"
+        for key in task["args"].keys() & {"external_dag_id", "trigger_dag_id"}:
+            task["args"][key] = f"{name}_{task['args'][key]}"
     return {key: {"id": f"{name}_{key}", **spec, "together": name} for key, spec in specs.items()}
 
 

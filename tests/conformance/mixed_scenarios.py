@@ -43,10 +43,10 @@ def make_args(rng, kind, runs):
     return {k: v for chance, args in chances if rng.random() < chance for k, v in args.items()}
 
 
-def make_scenario(seed, number):
+def make_scenario(seed, number, sizes=(4, 8)):
     rng = random.Random(f"{seed}/{number}")
     runs, fail_fast = rng.choice([1, 1, 2, 3]), rng.random() < 0.2
-    names = [f"t{i}" for i in range(rng.randint(4, 8))]
+    names = [f"t{i}" for i in range(rng.randint(*sizes))]
     parents = {
         name: sorted(rng.sample(names[:i], min(i, pick(rng, {0: 1, 1: 5, 2: 4, 3: 1}))))
         for i, name in enumerate(names)

@@ -6,17 +6,22 @@ python -m tests.conformance.predict FILE --airflow 3.4
 import argparse
 import json
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from tests.conformance.record import calendar_arguments
+import trigger_lab
+from tests.conformance.record import asset_condition, calendar_arguments, dated, is_started
 from trigger_lab import (
     DAG,
+    Asset,
+    AssetOrTimeSchedule,
     Branch,
     Empty,
     ExternalTaskSensor,
     LabError,
     LatestOnly,
     NotModelled,
+    Now,
     Outcome,
     PerItem,
     PerRun,
@@ -26,6 +31,7 @@ from trigger_lab import (
     ShortCircuit,
     Task,
     TaskGroup,
+    TriggerDagRun,
     Wait,
 )
 from trigger_lab.run import play, scenario_of
@@ -39,6 +45,7 @@ KINDS = {
     "sensor": Sensor,
     "external": ExternalTaskSensor,
     "latest_only": LatestOnly,
+    "trigger": TriggerDagRun,
 }
 ENDINGS = {"succeed": "success", "fail": "failed", "fail_no_retry": "failed", "skip": "skipped"}
 FIRST_DAY = datetime(2026, 1, 1)
@@ -47,8 +54,9 @@ LAUNCH = 1  # a real task takes a moment even if its code does not
 
 
 def with_dates(arguments, first=FIRST_DAY):
-    dates = ("start_date", "end_date")
-    return {k: first + timedelta(days=v) if k in dates else v for k, v in arguments.items()}
+    dates = arguments.keys() & {"start_date", "end_date", "logical_date"}
+    numbers = {key: arguments[key] for key in dates if isinstance(arguments[key], int)}
+    return arguments | {key: first + timedelta(days=days) for key, days in numbers.items()}
 
 
 def one_try(task, step, item=None):
@@ -134,19 +142,38 @@ def script(task, scenario):
         good = (s for s in tries(source, run) + mended if s.get("outcome", "succeed") == "succeed")
         return next(good, {}).get("returns") or []
 
-    return PerRun(*map(in_run, range(scenario["runs"])))
+    runs = max(scenario["runs"], len(task.get("does", ())))
+    return PerRun(*map(in_run, range(runs)))
 
 
 def midnight(now):
-    return now.replace(hour=0, minute=0)
+    return now.replace(hour=0, minute=0, second=0)
 
 
-def build(scenario, now=FIRST_DAY):
-    """The scenario as a DAG and its outcomes. A calendar's dates count from the day of `now`."""
-    arguments, first = {"start_date": FIRST_DAY, "catchup": True}, FIRST_DAY
+def first_day(scenario, now):
+    """The date of run number 0. A calendar's dates count from the day of `now`."""
+    return midnight(now) - timedelta(days=scenario["runs"]) if now else FIRST_DAY
+
+
+def schedule_arguments(scenario, now):
+    arguments = {"start_date": first_day(scenario, now)}
     if "calendar" in scenario:
-        first = midnight(now) - timedelta(days=scenario["runs"])
-        arguments = calendar_arguments(scenario["calendar"], midnight(now).isoformat())
+        today, timetable = midnight(now).isoformat(), partial(getattr, trigger_lab)
+        arguments = calendar_arguments(scenario["calendar"], today, timetable, Now())
+    elif not is_started(scenario):
+        return arguments | {"catchup": True}
+    if "assets" not in scenario:
+        return arguments
+    schedule = asset_condition(scenario["assets"], Asset)
+    if arguments.get("schedule"):
+        schedule = AssetOrTimeSchedule(timetable=arguments["schedule"], assets=schedule)
+    return arguments | {"schedule": schedule}
+
+
+def build(scenario, now=None):
+    """The scenario as a DAG and its outcomes. With a calendar, it is switched on `now`."""
+    now = now or (FIRST_DAY if "calendar" in scenario else None)
+    arguments, first = schedule_arguments(scenario, now), first_day(scenario, now)
     with DAG(scenario["id"], **arguments, **with_dates(scenario["dag"])) as dag:
         groups = {
             name: TaskGroup(name, prefix_group_id=False) for name in scenario.get("groups", ())
@@ -157,19 +184,20 @@ def build(scenario, now=FIRST_DAY):
 
         for spec in scenario["tasks"]:
             given = with_dates(spec["args"], first) | {"task_group": groups.get(spec.get("group"))}
+            given["outlets"] = [Asset(name) for name in given.get("outlets", ())]
             task = KINDS[spec["kind"]](spec["task_id"], **given)
             if task.is_teardown:
                 task.as_teardown()
             if "hooks" in spec:
                 task.on_success_callback = print
-            if spec["args"].get("deferrable"):
+            if spec["args"].get("deferrable") and spec["kind"] != "trigger":
                 task.poke_interval = 1
             [dag.get_task(parent) for parent in spec["upstream"]] >> task
             if spec.keys() & {"expand", "expand_over"}:
                 task.expand(over(spec))
         for name, group in groups.items():
             group.expand(over(scenario["groups"][name]))
-    coded = (task for task in scenario["tasks"] if task["kind"] != "external")
+    coded = (task for task in scenario["tasks"] if task["kind"] not in ("external", "trigger"))
     return dag, {task["task_id"]: script(task, scenario) for task in coded}
 
 
@@ -177,9 +205,7 @@ def repairs(scenario):
     tasks = {task["task_id"]: task for task in scenario["tasks"]}
     for each in scenario.get("repairs", []):
         then = each.get("then") and one_try(tasks[each["task_id"].partition("[")[0]], each["then"])
-        yield Repair(
-            each["action"], each["task_id"], each.get("run", 0), each.get("downstream", True), then
-        )
+        yield Repair(**{key: each[key] for key in each.keys() - {"then"}}, outcome=then)
 
 
 def diary(last, scenario, names):
@@ -241,20 +267,45 @@ def as_recorded(last):
     }
 
 
+def switched_on(team, now):
+    """When DAGs of which one has a calendar were recorded. None if none has."""
+    if not any("calendar" in each for each in team):
+        return None
+    return datetime.fromisoformat(now) if now else FIRST_DAY + timedelta(hours=12)
+
+
 def simulated(scenario, airflow, now=None, beside=()):
     """`now` is when a scenario with a calendar was recorded, and `beside` what ran with it."""
-    now = datetime.fromisoformat(now) if now else FIRST_DAY + timedelta(hours=12)
-    world = {"runs": scenario["runs"], "pools": scenario["pools"], "repairs": (*repairs(scenario),)}
-    world["parallelism"] = scenario.get("parallelism", 32)
-    if "calendar" in scenario:
-        hours = scenario["calendar"].get("manual", [])
-        world |= {"today": now, "manual": [midnight(now) + timedelta(hours=n) for n in hours]}
-    dags, outcomes = build(scenario, now)
-    if beside:
-        built = [(dags, outcomes), *map(build, beside)]
-        dags = [dag for dag, _ in built]
-        outcomes = {f"{dag.dag_id}.{k}": v for dag, own in built for k, v in own.items()}
-    return play(scenario_of(dags, outcomes, airflow, **world))
+    # Only the first of several DAGs can be repaired.
+    team = sorted([scenario, *beside], key=lambda each: "repairs" not in each)
+    first, now = team[0], switched_on(team, now)
+    world = {"runs": first["runs"], "pools": first["pools"], "repairs": (*repairs(first),)}
+    world["parallelism"] = first.get("parallelism", 32)
+    if now:
+        calendar = first.get("calendar", {})
+        manual = [midnight(now) + timedelta(hours=n) for n in calendar.get("manual", [])]
+        until = now + timedelta(seconds=calendar.get("watch", 0))
+        world |= {"today": now, "until": until, "manual": manual}
+    built = [build(each, now) for each in team]
+    if not beside:
+        return play(scenario_of(*built[0], airflow, **world))
+    outcomes = {f"{dag.dag_id}.{k}": v for dag, own in built for k, v in own.items()}
+    whole = play(scenario_of([dag for dag, _ in built], outcomes, airflow, **world))
+    return whole.of(scenario["id"])
+
+
+def origin(run, scenario):
+    """What the recorder notes of a run's start, and of its asset events."""
+    found, date, calendar = {}, run.dag_run.logical_date, run.plan.calendar
+    if is_started(scenario):
+        kind = "manual" if run.dag_run.is_manual else run.run_type
+        kind = kind if run.plan.version.has_task_sdk else kind.replace("asset", "dataset")
+        found = {"run_type": kind, "dated": dated(date, first_day(scenario, calendar.now))}
+    elif "calendar" in scenario:
+        found = {"logical_date": f"{date:%Y-%m-%dT%H:%M}"}
+    if any("outlets" in task["args"] for task in scenario["tasks"]):
+        found["emitted"] = sorted(event.ti.task_id for _, event in run.dag_run.emitted)
+    return found
 
 
 def predict(scenario, airflow, now=None, beside=()):
@@ -266,8 +317,8 @@ def predict(scenario, airflow, now=None, beside=()):
         return {"import_error": str(error)}
     last = whole.at(SNAPSHOT)
     answer = as_recorded(last)
-    for run, told in zip(last.runs if "calendar" in scenario else (), answer["runs"], strict=False):
-        told["logical_date"] = f"{run.dag_run.logical_date:%Y-%m-%dT%H:%M}"
+    for run, told in zip(last.runs, answer["runs"], strict=True):
+        told |= origin(run, scenario)
     if "measure" in scenario:
         asked = [question for question in scenario["measure"] if question["what"] != "pokes"]
         answer["facts"] = [{**q, "value": measure(last, scenario, **q)} for q in asked]

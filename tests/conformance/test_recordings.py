@@ -69,9 +69,10 @@ def test_mapping_repairs_deferral_and_calendars_end_as_recorded(scenario, versio
 
 
 def switched_on(scenario, recorded):
-    """On 3.x a timedelta that does not catch up dates its run from when the file was parsed."""
+    """On 3.x a run that is dated by the present has the moment at which the file was parsed."""
     calendar, now = scenario.get("calendar", {}), recorded.get("now")
-    if now and isinstance(calendar.get("schedule"), int) and not calendar.get("catchup"):
+    is_delta = isinstance(calendar.get("schedule"), int) and not calendar.get("catchup")
+    if now and "watch" not in calendar and (is_delta or calendar.get("schedule") == "@once"):
         date = recorded["runs"][-1]["logical_date"]
         if datetime.fromisoformat(now) - datetime.fromisoformat(date) < timedelta(minutes=10):
             return date

@@ -76,8 +76,8 @@ def test_a_loaded_dag_keeps_its_calendar_and_makes_one_ordinary_run():
 def test_what_is_not_modelled_is_refused():
     on_assets = read_cell("from airflow.sdk import *\nd = DAG('d', schedule=[Asset('x')])")["d"]
     assert simulate(on_assets).state == "success"
-    with pytest.raises(NotModelled, match="on assets"):
-        simulate(on_assets, today=TODAY)
+    with pytest.raises(NotModelled, match="@continuous"):
+        simulate(one_task(schedule="@continuous"), today=TODAY)
     with pytest.raises(LabError, match="cron expression such as"):
         simulate(one_task(schedule="daily"))
     with pytest.raises(LabError, match="need today="):

@@ -12,6 +12,8 @@ from .errors import LabError
 class Condition:
     """What a DAG waits for: an asset, or several that are joined by `&` and `|`."""
 
+    has_and = False
+
     @property
     def assets(self) -> list[Asset]:
         """Each asset that it names, once."""
@@ -67,6 +69,7 @@ class Joined(Condition):
             raise LabError(f"Expected assets, such as [Asset('orders')], not {list(parts)!r}.")
         nested = (part.parts if isinstance(part, type(self)) else [part] for part in parts)
         self.parts: tuple[Condition, ...] = tuple(each for inner in nested for each in inner)
+        self.has_and = isinstance(self, AssetAll) or any(part.has_and for part in self.parts)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.parts == other.parts

@@ -215,6 +215,11 @@ class Empty(Task):
 
     duration: float = 0
 
+    @property
+    def needs_slot(self) -> bool:
+        """Whether Airflow runs it after all, for its callbacks or its outlets."""
+        return bool(self.on_execute_callback or self.on_success_callback or self.outlets)
+
     def check_script(self, script: Script) -> None:
         """Refuse any outcome of code, since there is none. A hook can still raise."""
         if any(s != SUCCEEDS and getattr(s, "raised_in", "") not in HOOKS for s in steps(script)):
@@ -302,6 +307,7 @@ class TriggerDagRun(Task):
     the present, unless you give a datetime, "{{ logical_date }}", "{{ ds }}" or None.
     """
 
+    duration: float = 1  # until it triggers
     trigger_dag_id: str | None = argument(key)
     trigger_run_id: str | None = argument(pool_name)
     logical_date: datetime | str | None = argument(_run_date, NOW)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -25,6 +25,8 @@ class CronTimetable:
     @property
     def zone(self) -> tzinfo:
         """The time zone in which the cron expression is read."""
+        if self.timezone == "UTC":
+            return UTC
         try:
             return self.timezone if isinstance(self.timezone, tzinfo) else ZoneInfo(self.timezone)
         except (TypeError, ValueError, OSError, ZoneInfoNotFoundError):

@@ -9,7 +9,7 @@ from ..dag.outcomes import Outcome, Wait
 from ..dag.states import FAILED, SKIPPED, SUCCESS, State
 from ..dag.tasks import Branch, LatestOnly, Sensor, ShortCircuit, Task
 from .plan import Plan, reach
-from .trace import Cause, TaskInstance
+from .trace import Cause, RunType, TaskInstance
 from .versions import Version
 
 HEARTBEAT_TIMEOUT = 300
@@ -100,7 +100,8 @@ def choose(plan: Plan, ti: TaskInstance, step: Outcome) -> Choice:
             return CONTINUES
         names = _downstream(plan, task, all_of_it=task.ignore_downstream_trigger_rules)
         return Choice(False, frozenset(name for name in names if not plan.tasks[name].is_teardown))
-    is_latest = ti.run.is_manual or ti.run.logical_date >= plan.calendar.latest
+    date = ti.run.logical_date if ti.run.run_type is RunType.SCHEDULED else None
+    is_latest = date is None or plan.calendar.is_latest(date, ti.poking_since)
     if is_latest and step.returns is None:
         return CONTINUES
     return Choice(False, _downstream(plan, task, plan.version.skips_reach_all_descendants))

@@ -1,63 +1,28 @@
-"""Which DAG runs Airflow creates: the logical dates that a schedule gives."""
+"""Which runs the clock makes due: the logical dates that a schedule gives. All times are UTC."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, tzinfo
-from itertools import islice, takewhile
+from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from ..dag.arguments import moment, whole
-from ..dag.dag import DAG
+from ..dag.dag import DAG, OtherSchedule
 from ..dag.errors import LabError, NotModelled
 from ..dag.tasks import Task
+from ..dag.timetables import AssetOrTimeSchedule, CronTimetable, DeltaTimetable
 from .scenario import Scenario
+from .ticks import DAY, Cron, Every
 from .versions import Version
 
-MAX_RUNS = 5_000
-DAY, FIRST_DAY, EPOCH = timedelta(days=1), datetime(2026, 1, 1), datetime(1970, 1, 1)
-ONCE = "@once"
-PRESETS = {"@daily": "0 0 * * *", "@quarterly": "0 0 1 */3 *"}  # croniter knows the others
+MAX_RUNS, LOOK_AHEAD = 5_000, 200
+FIRST_DAY, ONCE = datetime(2026, 1, 1), "@once"
+LAST_READ = timedelta(seconds=1)  # the scheduler knows a file as it was read a moment ago
 
 
-class Cron(NamedTuple):
-    """Ticks at set times of the clock in `zone`. All other times here are UTC."""
+class Due(NamedTuple):
+    """A scheduled run: its logical date, and when Airflow creates it."""
 
-    expression: str
-    zone: tzinfo
-
-    def ticks(self, start: datetime, backwards: bool = False) -> Iterator[datetime]:
-        """From this moment on, itself included."""
-        from croniter import CroniterError, croniter  # most simulations need no cron
-
-        nudge = timedelta(seconds=1 if backwards else -1)
-        local = (start.replace(microsecond=0) + nudge).replace(tzinfo=UTC).astimezone(self.zone)
-        try:
-            cron = croniter(self.expression, local)
-            while True:
-                yield moment("tick", (cron.get_prev if backwards else cron.get_next)(datetime))
-        except CroniterError:
-            raise LabError(
-                f"The schedule {self.expression!r} gives no times. Write a cron expression such "
-                "as '0 6 * * *', a preset such as '@daily', a timedelta or None."
-            ) from None
-
-    def newest(self, now: datetime, at_interval_end: bool) -> datetime:
-        """The logical date of the newest run that is due."""
-        return next(islice(self.ticks(now, backwards=True), at_interval_end, None))
-
-
-class Every(NamedTuple):
-    """Ticks a fixed time apart, from wherever they start."""
-
-    step: timedelta
-
-    def ticks(self, start: datetime) -> Iterator[datetime]:
-        while True:
-            yield start
-            start += self.step
-
-    def newest(self, now: datetime, at_interval_end: bool) -> datetime:
-        """Airflow 3 starts at once. Airflow 2 takes the last whole step, counted from 1970."""
-        return now - (now - EPOCH) % self.step - self.step if at_interval_end else now
+    date: datetime
+    at: datetime
 
 
 def _first_date(dag: DAG) -> datetime | None:
@@ -73,29 +38,29 @@ def _last_date(dag: DAG) -> datetime:
 
 
 class Calendar:
-    """`dates` are the runs to create, oldest first, and `manual` those that a person starts.
+    """`dates` are the runs that are due at the start, oldest first. A person starts `manual` ones.
 
-    A scheduled run at or after `latest` counts as the latest. `passed_over` says that earlier
-    ones are left out for want of catchup, and `next_due` is when the first would start, if none is.
+    `now` is when the DAG is switched on, if the scenario says. `passed_over` says that earlier
+    runs are left out for want of catchup. A DAG that `only_waits` is left to others to start.
     """
 
-    def __init__(self, scenario: Scenario, version: Version) -> None:
+    def __init__(self, scenario: Scenario, version: Version, only_waits: bool = False) -> None:
         dag = scenario.dag
-        self.dag, self.version = dag, version
+        self.dag, self.version, self.only_waits = dag, version, only_waits
         self.now = moment("today", scenario.today) if scenario.today else None
         self.passed_over = False
-        self.next_due: datetime | None = None
-        self.latest = datetime.min
+        self.latest = datetime.min  # with no `now`, the runs from this date on are the latest
         self.catchup = version.catchup_by_default if dag.catchup is None else dag.catchup
         self.start, self.end = _first_date(dag), _last_date(dag)
         self.since = scenario.since
         count = whole(1, MAX_RUNS)("runs", scenario.runs)
         self.manual = self._manual(scenario)
-        scheduled = self._scheduled(count)
-        self.is_paused = bool(dag.is_paused_upon_creation and (self.now or not dag.airflow))
-        self.dates = [] if self.is_paused else sorted({*scheduled, *self.manual})
+        self.scheduled = self._scheduled(count)
+        is_ordinary = dag.airflow and not (self.now or only_waits)
+        self.is_paused = dag.is_paused_upon_creation and not is_ordinary
+        self.dates = [] if self.is_paused else sorted({*self.scheduled, *self.manual})
         self.has_times = any(date.hour or date.minute for date in self.dates)
-        if self.manual and scheduled:
+        if self.manual and self.scheduled:
             self._refuse_past_across_manual_runs()
 
     def _refuse_past_across_manual_runs(self) -> None:
@@ -103,18 +68,13 @@ class Calendar:
             raise NotModelled("depends_on_past across manual runs is not modelled with catchup.")
 
     def _scheduled(self, count: int) -> list[datetime]:
+        if self.only_waits:
+            return []
         if self.now:
             return self._due(self.now)
         if self.dag.airflow:
             return self._ordinary(count)
-        return self._all_due_at_once(count)
-
-    def _ordinary(self, count: int) -> list[datetime]:
-        """For a loaded DAG: runs from the date on which all its tasks have begun."""
-        starts = [task.start_date for task in self.dag.tasks if task.start_date]
-        dates = self._counted(max([*starts, self.since or self.start or FIRST_DAY]), count)
-        self.latest, self.catchup = dates[-1], True
-        return dates
+        return [] if self.is_never_due else self._all_due_at_once(count)
 
     def _manual(self, scenario: Scenario) -> set[datetime]:
         if not isinstance(scenario.manual, list | tuple):
@@ -129,30 +89,47 @@ class Calendar:
 
     @property
     def schedule(self) -> object:
-        """The short spelling is daily unless it says otherwise."""
-        return vars(self.dag).get("schedule", "@daily")
+        """The short spelling is daily unless it says otherwise, or another DAG starts it."""
+        return vars(self.dag).get("schedule", None if self.only_waits else "@daily")
 
     def timetable(self) -> Cron | Every | None:
         """None if nothing that we model makes runs again and again."""
-        schedule = self.schedule
+        return self._timetable
+
+    @cached_property
+    def _timetable(self) -> Cron | Every | None:
+        schedule, at_end = self.schedule, self.version.run_starts_at_interval_end
+        if isinstance(schedule, AssetOrTimeSchedule):
+            schedule = schedule.timetable
+        if isinstance(schedule, CronTimetable):
+            return Cron(schedule.cron, schedule.zone, schedule.at_interval_end)
+        if isinstance(schedule, DeltaTimetable):
+            return Every(schedule.delta, schedule.at_interval_end)
         if isinstance(schedule, timedelta):
-            if schedule <= timedelta(0):
-                raise LabError(f"The schedule must be a time above zero, not {schedule}.")
-            return Every(schedule)
-        if not isinstance(schedule, str) or schedule in (ONCE, "@continuous"):
-            return None
-        return Cron(PRESETS.get(schedule, schedule), self.dag.timezone)
+            return Every(DeltaTimetable(schedule).delta, at_end)
+        if isinstance(schedule, str) and schedule not in (ONCE, "@continuous"):
+            return Cron(schedule, self.dag.timezone, at_end)
+        return None
+
+    # With no `today`, we ask for a number of runs
+
+    def _ordinary(self, count: int) -> list[datetime]:
+        """For a loaded DAG: runs from the date on which all its tasks have begun."""
+        starts = [task.start_date for task in self.dag.tasks if task.start_date]
+        dates = self._counted(max([*starts, self.since or self.start or FIRST_DAY]), count)
+        self.latest, self.catchup = dates[-1], True
+        return dates
 
     def _counted(self, start: datetime, count: int) -> list[datetime]:
         """The first runs. With no timetable, they are started in some other way, a day apart."""
-        timetable = self.timetable() or Every(DAY)
-        at_midnight = start == start.replace(hour=0, minute=0, second=0, microsecond=0)
-        if timetable == Cron(PRESETS["@daily"], UTC) and at_midnight:
-            timetable = Every(DAY)  # the same, without loading croniter for every lab
-        return list(islice(timetable.ticks(start), count))
+        timetable = self.timetable() or Every(DAY, at_interval_end=False)
+        dates = [timetable.first_from(start)]
+        while len(dates) < count:
+            dates.append(timetable.after(dates[-1]))
+        return dates
 
     def _all_due_at_once(self, count: int) -> list[datetime]:
-        """`runs=` for a DAG that was not loaded from a file, and that has no `today`.
+        """`runs=` for a DAG that was not loaded from a file.
 
         Only a catchup=False that is written out drops any: it keeps the last.
         """
@@ -161,74 +138,120 @@ class Calendar:
         self.passed_over = count > 1 and not self.catchup
         return [date for date in dates[-1 if self.passed_over else 0 :] if date <= self.end]
 
+    # With `today`, the timetable decides
+
     def _due(self, now: datetime) -> list[datetime]:
         """The runs that are due when the DAG is switched on."""
-        start, timetable = self.start or FIRST_DAY, self.timetable()
-        if self.schedule == ONCE:
-            self.next_due = start
-            return [start] if start <= min(now, self.end) else []
-        if self.schedule is None:
-            return []
-        if timetable is None:
-            raise NotModelled(
-                f"The schedule {self.schedule} is not modelled: only cron, a timedelta, @once and "
-                "None are. Leave today= out for one ordinary run."
-            )
-        return self._due_by(timetable, start, now)
-
-    def _due_by(self, timetable: Cron | Every, start: datetime, now: datetime) -> list[datetime]:
-        at_interval_end = self.version.run_starts_at_interval_end
-        if at_interval_end and self.start is None and "schedule" in vars(self.dag):
-            raise LabError(
-                f"Airflow {self.version.name} refuses a schedule with no `start_date`. Give it one."
-            )
-        first, second = islice(timetable.ticks(start), 2)
-        self.next_due = second if at_interval_end else first
-        if self.next_due > now or self._waits_for_next_tick(timetable, now):
-            return []
-        if self.catchup:
-            return self._caught_up(timetable, start, now)
-        self.latest = max(first, timetable.newest(now, at_interval_end))
-        self.passed_over = self.latest > first
-        return [self.latest] if self.latest <= self.end else []
-
-    def _waits_for_next_tick(self, timetable: Cron | Every, now: datetime) -> bool:
-        """With no start_date, Airflow 3 takes the last tick only if that was a moment ago."""
-        if self.start or self.version.run_starts_at_interval_end or isinstance(timetable, Every):
-            return False
-        last = timetable.newest(now, at_interval_end=False)
-        self.next_due = next(timetable.ticks(now))
-        return now - last > max((self.next_due - last) / 10, timedelta(minutes=5))
-
-    def _caught_up(self, timetable: Cron | Every, start: datetime, now: datetime) -> list[datetime]:
-        """A run for every tick so far. On Airflow 2, a run is due at the tick after its own."""
-        at_interval_end = self.version.run_starts_at_interval_end
-        if isinstance(timetable, Cron):
-            last = timetable.newest(now, at_interval_end)
-        else:
-            last = now - timetable.step if at_interval_end else now
-        ticks = takewhile(lambda tick: tick <= min(last, self.end), timetable.ticks(start))
-        dates = list(islice(ticks, MAX_RUNS + 1))
-        if len(dates) > MAX_RUNS:
-            raise LabError(f"The number of runs due must be at most {MAX_RUNS:,}. Move start_date.")
-        self.latest = datetime.max  # if end_date cuts the runs short, none is the latest
-        if dates:
-            _, following = islice(timetable.ticks(dates[-1]), 2)
-            if following > last:
-                self.latest = dates[-1]
+        self._refuse_schedule()
+        dates: list[datetime] = []
+        while (due := self.next_run(dates[-1] if dates else None, now)) and due.at <= now:
+            dates.append(due.date)
+            if len(dates) > MAX_RUNS:
+                raise LabError(
+                    f"The number of runs due must be at most {MAX_RUNS:,}. Move start_date."
+                )
+        timetable, start = self.timetable(), self.start_at(now)
+        if dates and timetable and start:
+            self.passed_over = dates[0] > timetable.first_from(start)
         return dates
 
-    def includes(self, task: Task, date: datetime) -> bool:
+    def _refuse_schedule(self) -> None:
+        if isinstance(self.schedule, OtherSchedule) or self.schedule == "@continuous":
+            raise NotModelled(
+                f"The schedule {self.schedule} is not modelled. Leave today= out for one ordinary "
+                "run."
+            )
+        if self.start or self.dag.moving_start or not (self.timetable() or self.schedule == ONCE):
+            return
+        if self.version.schedule_needs_start_date or self.catchup:
+            what = "a schedule" if self.version.schedule_needs_start_date else "`catchup=True`"
+            if "schedule" in vars(self.dag):
+                raise LabError(
+                    f"Airflow {self.version.name} refuses {what} with no `start_date`. Give it one."
+                )
+            self.start = FIRST_DAY  # part of the short spelling's daily schedule
+
+    def start_at(self, now: datetime) -> datetime | None:
+        """The start_date, as the scheduler knows it at that moment."""
+        return self.dag.moving_start.at(now - LAST_READ) if self.dag.moving_start else self.start
+
+    def due_at(self, date: datetime) -> datetime:
+        """When the scheduled run of this date is due."""
+        timetable = self.timetable()
+        return timetable.after(date) if timetable and timetable.at_interval_end else date
+
+    def next_run(self, last: datetime | None, now: datetime) -> Due | None:
+        """The run after the one dated `last`, as the timetable sees it at this moment."""
+        timetable, start = self.timetable(), self.start_at(now)
+        if timetable is None:
+            is_due_once = self.schedule == ONCE and last is None
+            dates = [start or now] if is_due_once else []
+        else:
+            dates = [] if self.catchup else [timetable.newest(now)]
+            if last:
+                dates.append(timetable.after(last))
+            if start:
+                dates.append(timetable.first_from(start))
+            elif not last and isinstance(timetable, Cron) and not timetable.at_interval_end:
+                dates.append(_first_with_no_start(timetable, now))
+        if not dates or max(dates) > self.end:
+            return None
+        return Due(max(dates), self.due_at(max(dates)))
+
+    def first_due(self, now: datetime) -> Due | None:
+        """The first run from this moment on. A start_date that moves can put it off for ever."""
+        for _ in range(LOOK_AHEAD):
+            due = self.next_run(None, now)
+            if due is None or due.at <= now:
+                return due
+            now = due.at
+        return None
+
+    @cached_property
+    def is_never_due(self) -> bool:
+        """Whether a start_date that moves keeps every run of the schedule from being due."""
+        is_timed = self.timetable() or self.schedule == ONCE
+        if not (self.dag.moving_start and is_timed) or self.end < datetime.max:
+            return False
+        return self.first_due(self.now or FIRST_DAY) is None
+
+    def is_latest(self, date: datetime, seconds: float) -> bool:
+        """Whether the scheduled run of this date is the newest, so many seconds in."""
+        timetable = self.timetable()
+        if timetable and not timetable.at_interval_end and self.version.latest_only_needs_interval:
+            return False
+        if not (self.now and timetable):
+            return date >= self.latest
+        return self.now + timedelta(seconds=seconds) < self.due_at(timetable.after(date))
+
+    # Tasks and dates
+
+    def includes(self, task: Task, date: datetime | None) -> bool:
         """Whether a run of this date has the task."""
         is_ordinary = self.dag.airflow and not self.now
         return bool(is_ordinary) or self.spans(task, date)
 
-    def spans(self, task: Task, date: datetime) -> bool:
+    def spans(self, task: Task, date: datetime | None) -> bool:
         """Whether this date lies between the task's start_date and end_date, and its DAG's."""
-        starts = (start for start in (task.start_date, self.dag.start_date) if start)
+        starts = (start for start in (task.start_date, self.dag_start) if start)
         ends = (end for end in (task.end_date, self.dag.end_date) if end)
-        return max(starts, default=date) <= date <= min(ends, default=date)
+        return date is None or max(starts, default=date) <= date <= min(ends, default=date)
+
+    @cached_property
+    def dag_start(self) -> datetime | None:
+        """The DAG's own start_date. One that moves is taken as it is at the start."""
+        is_known = self.dag.moving_start and self.now
+        return self.start_at(self.now or FIRST_DAY) if is_known else self.dag.start_date
 
     def label(self, date: datetime) -> str:
-        """A logical date, with its time if some run needs that."""
-        return f"{date:%Y-%m-%d %H:%M}" if self.has_times else f"{date:%Y-%m-%d}"
+        """A date, with as much of its time as some run needs."""
+        if date.second:
+            return f"{date:%Y-%m-%d %H:%M:%S}"
+        has_time = self.has_times or date.hour or date.minute
+        return f"{date:%Y-%m-%d %H:%M}" if has_time else f"{date:%Y-%m-%d}"
+
+
+def _first_with_no_start(cron: Cron, now: datetime) -> datetime:
+    """Airflow 3 takes the last tick only if that was a moment ago."""
+    last, following = cron.newest(now), cron.first_from(now)
+    return last if now - last <= max((following - last) / 10, timedelta(minutes=5)) else following

@@ -8,6 +8,7 @@ has blocked is not asked again until that limit has room or another task joins t
 import heapq
 from bisect import bisect_left, insort
 from collections.abc import Iterator
+from datetime import datetime
 from math import inf
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Capacity:
 
     def __init__(self, plan: Plan) -> None:
         self.version, self.arrivals = plan.version, 0
+        self.runs_can_follow = bool(plan.others or plan.calendar.now)
         self.limits: dict[tuple[object, ...], Limit] = {}
         self.lines: dict[tuple[object, ...], WaitingLine] = {}
         self.joined: set[WaitingLine] = set()  # the lines with a new task since the last `admit`
@@ -44,7 +46,8 @@ class Capacity:
             line.blocked_by = None
         self.arrivals += 1
         weight, position = ti.run.plan.weight[ti.task_id], ti.run.plan.position[ti.task_id]
-        waiter = Waiter(-weight, ti.run.logical_date, ti.map_index, position, self.arrivals, ti)
+        date = ti.run.logical_date or datetime.max  # PostgreSQL sorts a missing one last
+        waiter = Waiter(-weight, date, ti.map_index, position, self.arrivals, ti)
         heapq.heappush(line.waiting, waiter)
         self.joined.add(line)
 
@@ -115,7 +118,7 @@ class Capacity:
         """The limits on this task alone. One that it can never reach needs no line of its own."""
         task, limits = ti.task, []
         per_dag, per_run = task.max_active_tis_per_dag, task.max_active_tis_per_dagrun
-        if per_dag is not None and (task.is_mapped or per_dag < len(ti.run.plan.dates)):
+        if per_dag is not None and (task.is_mapped or per_dag < self._most_runs(ti.run.plan)):
             limits.append(self._limit("max_active_tis_per_dag", per_dag, task))
         if per_run is not None and (task.is_mapped or per_run == 0):
             limits.append(self._limit("max_active_tis_per_dagrun", per_run, task, ti.run))
@@ -123,6 +126,9 @@ class Capacity:
             for limit in limits:
                 limit.held_in = (*HOLDS_SLOT, State.DEFERRED)
         return limits
+
+    def _most_runs(self, plan: Plan) -> float:
+        return inf if self.runs_can_follow else len(plan.dates)
 
     def _limit(self, name: str, size: float | None, *scope: object, pool: str = "") -> Limit:
         """The limit of that name, which all tasks of this scope (a DAG, run or task) share."""

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from .trace import DagRun, TaskInstance
@@ -15,10 +16,18 @@ class Alarm(NamedTuple):
 
 
 class Clock:
-    def __init__(self) -> None:
+    def __init__(self, began: datetime = datetime.min) -> None:
+        self.began = began  # the date of second 0
         self.now: float = 0
+        self.open_until: float = 0  # schedules create the runs that are due up to this second
         self.alarms: list[Alarm] = []  # a heap
         self.alarms_set = 0
+
+    def date(self, seconds: float) -> datetime:
+        return self.began + timedelta(seconds=seconds)
+
+    def seconds(self, date: datetime) -> float:
+        return (date - self.began).total_seconds()
 
     def set_alarm(self, owner: TaskInstance | DagRun, at: float, ring: Callable[[], None]) -> None:
         """Call `ring` at that time, unless the owner changes state or sets another alarm first."""
@@ -34,6 +43,11 @@ class Clock:
                 return first.time
             heapq.heappop(self.alarms)
         return None
+
+    def has_alarm_of_first_runs(self) -> bool:
+        """Whether something still moves in the runs that were due at the start."""
+        owners = (alarm.owner for alarm in self.alarms if alarm.number == alarm.owner.alarm)
+        return any(not (o.run if isinstance(o, TaskInstance) else o).is_late for o in owners)
 
     def ring_alarms(self) -> None:
         """Ring all that are due."""

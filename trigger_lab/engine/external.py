@@ -11,13 +11,13 @@ from .trace import TaskInstance, Trace
 
 
 def wanted_date(ti: TaskInstance) -> datetime:
-    return ti.run.logical_date - (cast(ExternalTaskSensor, ti.task).execution_delta or timedelta())
+    return ti.run.date - (cast(ExternalTaskSensor, ti.task).execution_delta or timedelta())
 
 
 def states_seen(ti: TaskInstance, other: Trace, time: float = inf) -> list[State] | None:
     """The states of what it waits for. None if that DAG has no run of the very date."""
     name, date = cast(ExternalTaskSensor, ti.task).external_task_id, wanted_date(ti)
-    run = next((run for run in reversed(other.runs) if run.logical_date == date), None)
+    run = other.run_of(date)
     if run is None:
         return None
     if name is None:

@@ -63,10 +63,8 @@ def trigger_rule(plan: Plan, ti: TaskInstance) -> Ruling:
     if not sees_all_items(plan, ti):
         inner = _count_in_group(plan, ti)
         counts = inner + Counter(ti.run.outer_counts[ti.task_id])
-        if ti.map_index < 0 and inner.total() < len(plan.inner_parents[ti.task_id]):
-            ruling = _before_expansion(plan, ti, counts)
-            if ruling:
-                return ruling
+        if ti.map_index < 0 and (ruling := _before_expansion(plan, ti, counts, inner.total())):
+            return ruling
     clause = first_match(plan.version.rules[plan.rule[ti.task_id]], counts)
     if clause.verdict is WAIT or (clause.verdict is RUN and _waits_for_left_over(plan, ti)):
         return WAITS_FOR_PARENTS
@@ -187,14 +185,19 @@ def _count_in_group(plan: Plan, ti: TaskInstance) -> Counter[State]:
     return tally(each.state for each in parents_of(plan, ti) if each.task.mapped_group == group)
 
 
-def _before_expansion(plan: Plan, ti: TaskInstance, counts: dict[State, int]) -> Ruling | None:
+def _before_expansion(
+    plan: Plan, ti: TaskInstance, counts: dict[State, int], seen: int
+) -> Ruling | None:
     """A task that is not expanded yet sees no item of a parent that is, and so no success."""
-    rule = plan.rule[ti.task_id]
-    if rule in NEED_A_SUCCESS and plan.version.join_in_group_waits_for_items:
-        return Ruling(RUN, Cause.RULE, (), NO_PARENTS)  # it expands, and its items are judged
-    if rule is R.ALL_DONE_MIN_ONE_SUCCESS and not counts:
+    rule, misses_items = plan.rule[ti.task_id], seen < len(plan.inner_parents[ti.task_id])
+    if plan.version.join_in_group_waits_for_items:
+        # It expands, and its items are judged.
+        expands = misses_items and rule in NEED_A_SUCCESS
+        return Ruling(RUN, Cause.RULE, (), NO_PARENTS) if expands else None
+    if rule is R.ALL_DONE_MIN_ONE_SUCCESS and misses_items and not counts:
         return Ruling(BLOCK, Cause.SAW_NO_ITEM)
-    if rule is R.NONE_FAILED_MIN_ONE_SUCCESS and set(counts) <= {SKIPPED}:
+    has_inner = plan.inner_parents[ti.task_id]
+    if rule is R.NONE_FAILED_MIN_ONE_SUCCESS and has_inner and set(counts) <= {SKIPPED}:
         return Ruling(RUN, Cause.SAW_NO_ITEM)  # it is skipped, and expanded all the same
     return None
 
@@ -208,6 +211,7 @@ def left_over(plan: Plan, ti: TaskInstance) -> list[TaskInstance]:
 
 
 def _waits_for_left_over(plan: Plan, ti: TaskInstance) -> bool:
-    """A left-over parent ends as `removed`, which the none_failed rules never accept."""
-    is_affected = plan.rule[ti.task_id] in NONE_FAILED_RULES and ti.map_index < 0
-    return is_affected and bool(left_over(plan, ti))
+    """A left-over parent is `removed` once an item starts, which none_failed rules never accept."""
+    if plan.rule[ti.task_id] not in NONE_FAILED_RULES or ti.map_index >= 0:
+        return False
+    return any(item.try_number for item in ti.run.tis(p.task_id for p in left_over(plan, ti)))

@@ -112,6 +112,14 @@ class Ledger:
                 self._tell_other_dags()
         return event
 
+    def clear(self, ti: TaskInstance, by: tuple[Event, ...] = ()) -> Event:
+        """Take a task's state away, and give it fresh retries."""
+        ti.first_try, ti.timeout_from, ti.target = ti.next_try, None, None
+        if self.plan.version.try_counts_before_retry and ti.state is not NONE:
+            ti.try_number, ti.tried = ti.next_try, False
+        self.to_judge[ti] = None
+        return self.set_state(ti, NONE, Cause.CLEARED, by)
+
     def _wake_dependants(self, ti: TaskInstance) -> None:
         if len(self.trace.events) > MAX_EVENTS:
             raise LabError(f"This needs over {MAX_EVENTS:,} events. Use fewer runs or retries.")
@@ -126,14 +134,15 @@ class Ledger:
                 self.wake(run, [child], ti)
         if name in plan.also_wakes:
             self.wake(run, plan.also_wakes[name])
-        if run.index + 1 < len(self.trace.runs):
+        if self.deadlock_exempt:  # it includes each task that looks back
             self._wake_next_run(ti)
 
     def _wake_next_run(self, ti: TaskInstance) -> None:
         """There, the same task may depend on its past, and a parent may wait for downstream."""
         names = (ti.task_id, *self.plan.parents[ti.task_id])
         looking_back = [name for name in names if self.plan.tasks[name].looks_back]
-        self.wake(self.trace.runs[ti.run.index + 1], looking_back)
+        for run in self.trace.after(ti.run) if looking_back else ():
+            self.wake(run, looking_back)
 
     def wake(self, run: DagRun, names: Iterable[str], beside: TaskInstance | None = None) -> None:
         """Have the next pass look at these tasks: in a mapped group, at the item `beside`."""

@@ -1,15 +1,17 @@
 """What can be known about a scenario before it runs: checked inputs and facts of the graph."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from math import prod
 from typing import Any
 
 from ..dag.arguments import pool_name, whole
+from ..dag.dag import DAG
 from ..dag.errors import LabError, NotModelled
 from ..dag.outcomes import Script, fails_to_the_end, map_length
-from ..dag.tasks import Sensor, Task
+from ..dag.tasks import Sensor, Task, TriggerDagRun
+from ..dag.timetables import AssetOrTimeSchedule
 from ..dag.trigger_rule import R, TriggerRule
 from .calendar import Calendar
 from .scenario import Scenario
@@ -23,7 +25,7 @@ DEFAULT_POOL_SLOTS = 128
 class Plan:
     """A scenario made ready for the scheduler."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, only_waits: bool = False) -> None:
         self.scenario, self.dag = scenario, scenario.dag
         self.version = get_version(scenario.airflow)
         if self.dag.bridges and not self.version.empty_group_passes_edges_on:
@@ -39,7 +41,8 @@ class Plan:
         self.scripts = self._scripts()
         self.pools = self._pools()
         whole(1)("parallelism", scenario.parallelism)
-        self.calendar = Calendar(scenario, self.version)
+        waiting = only_waiting([scenario.dag, *(dag for dag, _ in scenario.others)])
+        self.calendar = Calendar(scenario, self.version, only_waits or scenario.dag in waiting)
         self.dates = self.calendar.dates
         self._refuse_excess()
         self._refuse_unsupported()
@@ -48,7 +51,7 @@ class Plan:
         self.also_wakes: dict[str, list[str]] = defaultdict(list)  # besides a task's children
         self._find_setups()
         self._find_groups()
-        self.others = [Plan(other) for other in scenario.of_others()]
+        self.others = [Plan(other, other.dag in waiting) for other in scenario.of_others()]
 
     def changed(self, settings: Mapping[Any, Any]) -> "Plan":
         """The plan with other settings. If they are all outcomes, the graph's facts still hold."""
@@ -111,6 +114,16 @@ class Plan:
             self._refuse_newer_features()
         if any(isinstance(task, Sensor) and task.soft_fail and task.never_fail for task in tasks):
             raise LabError("Airflow refuses a sensor with both soft_fail and never_fail. Keep one.")
+        for task in tasks:
+            if isinstance(task, TriggerDagRun):
+                self._check_trigger(task)
+
+    def _check_trigger(self, task: TriggerDagRun) -> None:
+        if task.fail_when_dag_is_paused and not self.version.trigger_can_fail_when_paused:
+            raise LabError(
+                f"Airflow {self.version.name} refuses `fail_when_dag_is_paused`, which "
+                f"{task.task_id} has. Leave it out, or pick a newer version."
+            )
 
     def _refuse_newer_features(self) -> None:
         tasks = self.tasks.values()
@@ -118,6 +131,8 @@ class Plan:
         used = [name for task in tasks for name in task.given() if name in newer]
         if self.dag.fail_fast:
             used.append("fail_fast")
+        if self.dag.asset_condition or any(task.outlets for task in tasks):
+            used.append("assets")
         if any(task.is_mapped for task in tasks):
             used.append("expand()")
         if used:
@@ -212,6 +227,36 @@ class Plan:
         self.outer_parents[name] = [parent for parent in parents if parent not in inner]
         for source in set(task.expands_over).difference(parents):
             self.also_wakes[source].append(name)
+
+
+def starters_of(dag: DAG, dags: Iterable[DAG]) -> list[Task]:
+    """The tasks of these DAGs that trigger this one, or emit an asset that it waits for."""
+    assets = set(dag.asset_condition.assets if dag.asset_condition else ())
+    return [
+        task
+        for other in dags
+        for task in other.task_dict.values()
+        if getattr(task, "trigger_dag_id", None) == dag.dag_id or assets.intersection(task.outlets)
+    ]
+
+
+def only_waiting(dags: list[DAG]) -> list[DAG]:
+    """Of several DAGs, those that get no run but by an asset or a trigger.
+
+    Something has to begin: if all of them wait, those that none of the others can start.
+    """
+    if len(dags) < 2:
+        return []
+    started = [dag for dag in dags if any(t.dag is not dag for t in starters_of(dag, dags))]
+    waiting = [
+        dag
+        for dag in dags
+        if not isinstance(dag.schedule, AssetOrTimeSchedule)
+        and (dag.asset_condition or (dag.schedule is None and dag in started))
+    ]
+    if len(waiting) < len(dags):
+        return waiting
+    return started if len(started) < len(dags) else dags[1:]
 
 
 def _length_of_other_lists(task: Task, sources: list[Task]) -> int:

@@ -4,30 +4,47 @@ import networkx as nx
 
 from ..dag.errors import LabError, unknown
 from ..dag.outcomes import to_script
-from ..dag.states import BAD, FAILED, NONE, SUCCESS, State
+from ..dag.states import BAD, FAILED, SUCCESS, State
 from .plan import Plan
 from .scenario import Repair
-from .trace import Cause, DagRun, Event, TaskInstance
+from .trace import Cause, DagRun, TaskInstance, Trace
 from .worker import Worker
 
 MARKS = {"mark_success": SUCCESS, "mark_failed": FAILED}
 
 
-def repair(worker: Worker, action: Repair) -> tuple[DagRun, bool]:
-    """Carry out the action. Gives its run, and whether a task was cleared, which reopens that."""
-    action.check()
+def repair(worker: Worker, action: Repair) -> list[DagRun]:
+    """Carry out the action. Gives the runs in which a task was cleared, which reopens them."""
     targets = _targets(worker.ledger.trace.runs, action)
-    run, task = targets[0].run, targets[0].task
-    if action.outcome is not None:
-        script = to_script(action.outcome)
-        task.check_script(script)
-        worker.new_outcomes |= dict.fromkeys(targets, script)
     if action.action in MARKS:
-        return run, _mark(worker, targets, MARKS[action.action])
-    by = tuple(_clear(worker, ti, ()) for ti in targets)
-    for ti in run.tis(taken_along(worker.plan, task.task_id, action.downstream)):
-        _clear(worker, ti, by)
-    return run, True
+        _give_outcome(worker, targets, action)
+        return [targets[0].run] if _mark(worker, targets, MARKS[action.action]) else []
+    task_id, cleared = targets[0].task_id, []
+    for run in _runs_along(worker.ledger.trace, targets[0].run, action):
+        own = [ti for ti in run.tis([task_id]) if action.task_id in (task_id, ti.name)]
+        _give_outcome(worker, own, action)
+        by = tuple(worker.ledger.clear(ti) for ti in own)
+        others = run.tis(taken_along(worker.plan, task_id, action.downstream))
+        for ti in others:
+            worker.ledger.clear(ti, by)
+        cleared += [run] if own or others else []
+    return cleared
+
+
+def _give_outcome(worker: Worker, targets: list[TaskInstance], action: Repair) -> None:
+    for ti in targets if action.outcome is not None else ():
+        worker.new_outcomes[ti] = to_script(action.outcome)
+        ti.task.check_script(worker.new_outcomes[ti])
+
+
+def _runs_along(trace: Trace, run: DagRun, action: Repair) -> list[DagRun]:
+    """The run, with those of earlier or later logical dates if the clear asks for them."""
+    if not (action.past or action.future):
+        return [run]
+    if not run.logical_date:
+        raise LabError("This run has no logical date, so it has no past or future. Clear each run.")
+    index = trace.dated.index(run)
+    return trace.dated[0 if action.past else index : None if action.future else index + 1]
 
 
 def _targets(runs: list[DagRun], action: Repair) -> list[TaskInstance]:
@@ -50,7 +67,7 @@ def _mark(worker: Worker, targets: list[TaskInstance], state: State) -> bool:
     others = first.run.tis(taken_along(plan, first.task_id, downstream=True))
     failed = [ti for ti in others if ti.state in BAD]
     for ti in failed:
-        _clear(worker, ti, by)
+        worker.ledger.clear(ti, by)
     return bool(failed)
 
 
@@ -65,11 +82,3 @@ def taken_along(plan: Plan, name: str, downstream: bool) -> list[str]:
         if setup == name or not scope.isdisjoint(work):
             found |= {setup, *plan.teardowns_of(setup)}
     return sorted(found - {name})
-
-
-def _clear(worker: Worker, ti: TaskInstance, by: tuple[Event, ...]) -> Event:
-    ti.first_try, ti.timeout_from = ti.next_try, None
-    if worker.plan.version.try_counts_before_retry and ti.state is not NONE:
-        ti.try_number, ti.tried = ti.next_try, False
-    worker.ledger.to_judge[ti] = None
-    return worker.ledger.set_state(ti, NONE, Cause.CLEARED, by)

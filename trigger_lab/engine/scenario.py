@@ -8,7 +8,7 @@ from datetime import date, datetime
 from enum import Enum
 from typing import Any, NamedTuple
 
-from ..dag.arguments import one_of
+from ..dag.arguments import flag, one_of, seconds
 from ..dag.dag import DAG
 from ..dag.errors import LabError, unknown
 from ..dag.outcomes import Script, to_script, with_duration
@@ -24,6 +24,8 @@ class Repair(NamedTuple):
     run: which DAG run, counted from 0.
     downstream: whether a clear takes the downstream tasks along.
     outcome: what the task's code does from then on.
+    past, future: whether a clear takes the runs with earlier or later logical dates along.
+    at: the second at which it is done, if that is while things still move.
     """
 
     action: str
@@ -31,11 +33,15 @@ class Repair(NamedTuple):
     run: int = 0
     downstream: bool = True
     outcome: Any = None
+    past: bool = False
+    future: bool = False
+    at: float | None = None
 
     def check(self) -> None:
         """Refuse fields of the wrong kind."""
         one_of("clear", "mark_success", "mark_failed")("repair", self.action)
         check_types(task_id=self.task_id, run=self.run, downstream=self.downstream)
+        flag("past", self.past), flag("future", self.future), seconds("at", self.at or 0)
 
 
 class Kind(Enum):
@@ -51,7 +57,7 @@ class Setting(NamedTuple):
 
 
 Key = str | Setting
-FIELDS = ("airflow", "runs", "parallelism", "today", "manual", "repairs")
+FIELDS = ("airflow", "runs", "parallelism", "today", "until", "manual", "repairs")
 
 
 def general(name: str) -> Setting:
@@ -70,6 +76,7 @@ class Scenario:
     pools: Mapping[str, int] = field(default_factory=dict)
     parallelism: int = 32
     today: date | None = None
+    until: date | None = None
     manual: Sequence[date] = ()
     repairs: tuple[Repair, ...] = ()
     others: tuple[tuple[DAG, Mapping[str, Any]], ...] = ()  # on the same scheduler, with outcomes

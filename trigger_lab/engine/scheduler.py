@@ -1,8 +1,12 @@
 """The scheduler's loop. Simulated time jumps from one alarm to the next."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
+from math import inf
 
+from ..dag.arguments import moment
+from ..dag.errors import LabError
 from ..dag.states import (
     BAD,
     FAILED,
@@ -17,6 +21,7 @@ from ..dag.states import (
 )
 from ..dag.tasks import Empty, Task
 from . import gates
+from .calendar import FIRST_DAY
 from .capacity import Capacity
 from .clock import Clock
 from .gates import WAIT, Ruling
@@ -24,7 +29,7 @@ from .ledger import Ledger
 from .plan import Plan
 from .repairs import repair
 from .rules import BLOCK, SKIP
-from .scenario import Repair
+from .starts import Starter
 from .trace import Cause, DagRun, Event, TaskInstance, Trace
 from .worker import Worker
 
@@ -46,41 +51,86 @@ def missing_list(ti: TaskInstance) -> Ruling | None:
     return None
 
 
+def _beginning(plans: list[Plan]) -> datetime:
+    """The date of second 0: `today`, or else the moment at which all the first runs are due."""
+    due = (plan.calendar.due_at(plan.dates[-1]) for plan in plans if plan.dates)
+    return plans[0].calendar.now or max(due, default=FIRST_DAY)
+
+
+def _until(plan: Plan, clock: Clock) -> float | None:
+    if plan.scenario.until is None:
+        return None
+    until = clock.seconds(moment("until", plan.scenario.until))
+    if not plan.calendar.now or until < 0:
+        raise LabError("until= needs an earlier today=, which says when the DAG is switched on.")
+    return until
+
+
 class Scheduler:
     """Judges tasks, hands out slots and closes runs in every DAG, until nothing can change."""
 
     def __init__(self, plan: Plan) -> None:
-        self.clock, self.capacity, plans = Clock(), Capacity(plan), [plan, *plan.others]
-        ledgers = {each.dag.dag_id: Ledger(each, self.clock) for each in plans}
+        plans = [plan, *plan.others]
+        self.clock, self.capacity = Clock(_beginning(plans)), Capacity(plan)
+        self.until = _until(plan, self.clock)
+        world = {each.dag.dag_id: Starter(Ledger(each, self.clock)) for each in plans}
         self.dags = {
-            each: DagScheduler(Worker(ledgers[each.dag.dag_id], self.capacity, ledgers))
-            for each in plans
+            starter.plan: DagScheduler(Worker(starter.ledger, self.capacity, world), starter)
+            for starter in world.values()
         }
         self.first = self.dags[plan]
-        for ledger in ledgers.values():
-            ledger.trace.world = {dag_id: each.trace for dag_id, each in ledgers.items()}
+        for starter in world.values():
+            starter.trace.world = {dag_id: each.trace for dag_id, each in world.items()}
 
     def run(self) -> Trace:
-        """Play the scenario to its end, then each repair in turn."""
-        self.loop()
+        """Play the scenario to its end, with each repair in turn."""
         for action in self.first.plan.scenario.repairs:
-            self.clock.now += REPAIR_AFTER
-            self.first.repair(action)
-            self.loop()
+            action.check()
+            if action.at is None:
+                self.loop()
+                self.clock.now += REPAIR_AFTER
+            elif action.at < self.clock.now:
+                raise LabError(
+                    f"The last repair was at second {self.clock.now:g}. Pick a later one."
+                )
+            else:
+                self.loop(stop=action.at)
+                self.clock.now = action.at
+            self.first.ledger.trace.repaired_at.append(self.clock.now)
+            for run in repair(self.first.worker, action):
+                self.first.starter.reopen(run)
+        self.loop()
         return self.first.ledger.trace
 
-    def loop(self) -> None:
-        """Do all that can be done now, then jump to the next alarm, until there is none."""
+    def loop(self, stop: float = inf) -> None:
+        """Do all that can be done now, then jump to the next moment, until there is none."""
         while True:
             self.one_pass()
             if self.has_work_now() or self.close_runs():
                 continue
             for dag in self.dags.values():
                 dag.worker.poke_if_slots_are_full()
-            next_alarm = self.clock.next_alarm()
-            if next_alarm is None:
+            if not self.jump(stop):
                 return
-            self.clock.now = next_alarm
+
+    def jump(self, stop: float) -> bool:
+        """Go to the next alarm, or to the next run that falls due. False if there is neither.
+
+        With no `until`, schedules go on for as long as the runs that were due at the start do.
+        """
+        clock, horizon = self.clock, self.until
+        if horizon is None:
+            goes_on = self.first.plan.calendar.now and clock.has_alarm_of_first_runs()
+            horizon = inf if goes_on else clock.open_until
+        ticks = (dag.starter.next_tick() for dag in self.dags.values())
+        alarm = clock.next_alarm()
+        moments = [*(t for t in ticks if clock.open_until < t <= horizon and t < inf), alarm]
+        first = min((each for each in moments if each is not None), default=None)
+        if first is None or first > stop:
+            return False
+        clock.now = max(clock.now, first)
+        clock.open_until = min(clock.now, horizon)
+        return True
 
     def one_pass(self) -> None:
         """End the tries that are due, start runs, judge tasks, and hand out slots."""
@@ -107,30 +157,17 @@ class Scheduler:
 class DagScheduler:
     """The scheduler's work on the runs of one DAG."""
 
-    def __init__(self, worker: Worker) -> None:
-        self.worker, self.plan, self.ledger = worker, worker.plan, worker.ledger
-        self.clock, self.capacity, self.runs = worker.clock, worker.capacity, self.ledger.trace.runs
+    def __init__(self, worker: Worker, starter: Starter) -> None:
+        self.worker, self.starter, self.plan = worker, starter, worker.plan
+        self.clock, self.capacity, self.ledger = worker.clock, worker.capacity, worker.ledger
         self.active: set[DagRun] = set()
-        self.requeued: list[DagRun] = []
         # Tasks that had started when a gate gave them a final state. See `is_deadlocked`.
         self.overruled: dict[TaskInstance, Ruling] = {}
-
-    def repair(self, action: Repair) -> None:
-        run, is_cleared = repair(self.worker, action)
-        if is_cleared and run not in self.active and run not in self.requeued:
-            self.ledger.set_run_state(run, State.QUEUED, Cause.WAITS_FOR_RUN_SLOT)
-            self.requeued.append(run)
 
     def start_runs(self) -> None:
         """Start the runs that are due, as far as max_active_runs allows."""
         dag, ledger = self.plan.dag, self.ledger
-        while len(self.active) < dag.max_active_runs:
-            if self.requeued:
-                run = self.requeued.pop(0)
-            elif len(self.runs) < len(self.plan.dates):
-                run = self.create_run()
-            else:
-                return
+        while len(self.active) < dag.max_active_runs and (run := self.starter.next_run()):
             self.active.add(run)
             ledger.set_run_state(run, RUNNING, Cause.STARTED)
             ledger.wake(run, run.instances)
@@ -139,36 +176,13 @@ class DagScheduler:
                 at = self.clock.now + dag.dagrun_timeout
                 self.clock.set_alarm(run, at, partial(self.time_out, run))
 
-    def create_run(self) -> DagRun:
-        """The next run, with an instance of each task whose dates include it."""
-        plan = self.plan
-        date = plan.dates[len(self.runs)]
-        run = DagRun(
-            plan, len(self.runs), date, plan.calendar.label(date), date in plan.calendar.manual
-        )
-        run.outer_counts = {name: {} for name in plan.outer_parents}
-        run.parent_counts = {name: {} for name in plan.tasks}
-        self.runs.append(run)
-        for name, task in plan.tasks.items():
-            if plan.calendar.includes(task, date):
-                for index in self.first_indexes(task, run):
-                    self.ledger.add(TaskInstance(task, run, index))
-            else:
-                self.ledger.count_absent(run, name)
-        return run
-
-    def first_indexes(self, task: Task, run: DagRun) -> Sequence[int]:
-        """A map over a literal list has its items from the start. Other tasks have one instance."""
-        if task.is_mapped and not task.expands_over:
-            return range(self.plan.length(task, run.index)) or [-1]
-        return [-1]
-
     def judge_tasks(self) -> None:
         """One pass. All tasks see the states of its start, so a skip travels one edge a pass."""
         due, self.ledger.to_judge = self.ledger.to_judge, {}
         shared: gates.Shared = {}
+        before = self.ledger.trace.before
         rulings = {
-            ti: gates.judge(self.plan, ti, self.ledger.trace.before(ti.run), shared)
+            ti: gates.judge(self.plan, ti, before(ti.run) if ti.task.looks_back else None, shared)
             for ti in due
             if ti.state not in FINAL and ti.run.state is RUNNING
         }
@@ -241,7 +255,7 @@ class DagScheduler:
             ti.try_number = ti.next_try
         ti.tried = True
         event = self.record(ti, SCHEDULED, ruling)
-        if isinstance(task, Empty) and not (task.on_execute_callback or task.on_success_callback):
+        if isinstance(task, Empty) and not task.needs_slot:
             self.ledger.set_state(ti, State.SUCCESS, Cause.EMPTY, (event,))
         else:
             self.capacity.join(ti)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import cached_property
 from math import inf
 from typing import NoReturn, Self
@@ -14,7 +15,7 @@ from ..dag.states import FINAL, NONE, RUNNING, SKIPPED, SUCCESS, State
 from .attempts import BEFORE, CALLBACKS, End
 from .slots import Limit
 from .timing import other_states
-from .trace import Cause, DagRun, Event, Real, RunEvent, TaskInstance, Trace
+from .trace import Cause, DagRun, Event, Real, RunEvent, RunType, TaskInstance, Trace
 
 
 class NoSuchInstance(LabError, KeyError):
@@ -60,6 +61,39 @@ class Snapshot:
     def state(self) -> State:
         """The state of the DAG run: "none" if Airflow has not created it."""
         return self.run_event.state if self.run_event else NONE
+
+    @property
+    def logical_date(self) -> datetime | None:
+        """The run's logical date, in UTC. On Airflow 3, a run that assets start has none."""
+        date = self.dag_run.logical_date if self.dag_run else None
+        return date.replace(tzinfo=UTC) if date else None
+
+    @property
+    def run_type(self) -> RunType | None:
+        """What started it: "scheduled", "manual", "asset_triggered" or "operator_triggered"."""
+        return self.dag_run.run_type if self.dag_run else None
+
+    @property
+    def started_by(self) -> tuple[Event, ...]:
+        """The events of the tasks that started this run, by their assets or by a trigger."""
+        return self.dag_run.started_by if self.dag_run else ()
+
+    @property
+    def emitted(self) -> list[str]:
+        """The name of the asset, for each event that this run has emitted so far."""
+        emitted = self.dag_run.emitted if self.dag_run else []
+        return [asset.name for asset, event in emitted if event.time <= self.time]
+
+    @property
+    def started(self) -> list[Self]:
+        """The runs that this one has started so far, by its assets or by a trigger."""
+        return [
+            type(self)(trace, run.index, self.time)
+            for trace in self.trace.world.values()
+            for run in trace.runs
+            if any(by.ti.run is self.dag_run for by in run.started_by)
+            and run.events[0].time <= self.time
+        ]
 
     @cached_property
     def by_task(self) -> dict[str, list[Event]]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import auto
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ..dag.assets import Asset
 from ..dag.states import NONE, State, Word
 from ..dag.tasks import Task
 from .plan import Plan
@@ -46,6 +48,10 @@ class Cause(Word):
     HEARTBEAT_TIMEOUT = auto()
     SENSOR_TIMEOUT = auto()
     SOFT_FAIL = auto()
+    RUN_EXISTS = auto()
+    TARGET_FAILED = auto()
+    TARGET_PAUSED = auto()
+    NO_DATE = auto()
     # Marked from outside
     FORCED_SKIP = auto()
     FAIL_FAST = auto()
@@ -75,6 +81,22 @@ class Event(NamedTuple):
         return f"<{self.time:g}s {self.ti.name} {self.state} ({self.cause})>"
 
 
+class AssetEvent(NamedTuple):
+    """An update of an asset, and the success of the task that emitted it."""
+
+    asset: Asset
+    event: Event
+
+
+class RunType(Word):
+    """What started a DAG run, as Airflow 3.4 calls it."""
+
+    SCHEDULED = auto()
+    MANUAL = auto()
+    ASSET_TRIGGERED = auto()
+    OPERATOR_TRIGGERED = auto()
+
+
 class RunEvent(NamedTuple):
     """A change in the state of a DAG run."""
 
@@ -94,6 +116,7 @@ class TaskInstance:
     state: State = NONE
     try_number: int = 0
     events: list[Event] = field(default_factory=list)
+    target: DagRun | None = None  # of a trigger task: the run that it started, or found
     # The scheduler's working notes
     first_try: int = 1  # a cleared task gets fresh retries
     tried: bool = False  # whether try_number has been used up
@@ -134,15 +157,21 @@ class DagRun:
 
     plan: Plan
     index: int
-    logical_date: datetime
-    ds: str  # that date as text
-    is_manual: bool = False
+    run_after: datetime  # when it became due
+    ds: str  # its `date` as text
+    logical_date: datetime | None
+    run_type: RunType = RunType.SCHEDULED
+    started_by: tuple[Event, ...] = ()  # of the tasks that emitted its assets, or triggered it
+    run_id: str | None = None  # if a trigger task has fixed it
     real: Real | None = None
     state: State = NONE
     events: list[RunEvent] = field(default_factory=list)
     instances: dict[str, list[TaskInstance]] = field(default_factory=dict)
     unexpanded: dict[str, TaskInstance] = field(default_factory=dict)
+    emitted: list[AssetEvent] = field(default_factory=list)
     # The scheduler's working notes
+    is_late: bool = False  # it fell due after the start, or such a run led to it
+    lineage: frozenset[str] = frozenset()  # the DAGs whose runs led to it
     parent_counts: dict[str, dict[State, int]] = field(default_factory=dict)
     outer_counts: dict[str, dict[State, int]] = field(default_factory=dict)  # in a mapped group
     unfinished: int = 0
@@ -151,6 +180,18 @@ class DagRun:
     code_ended: set[str] = field(default_factory=set)
     skipped_by: dict[tuple[str, int | None], list[TaskInstance]] = field(default_factory=dict)
     alarm: int = -1
+
+    @property
+    def date(self) -> datetime:
+        """Its logical date, or else the moment at which it became due."""
+        return self.logical_date or self.run_after
+
+    @property
+    def is_manual(self) -> bool:
+        """Whether this version of Airflow counts it as a manual run."""
+        if self.run_type is RunType.OPERATOR_TRIGGERED:
+            return self.plan.version.triggered_run_is_manual
+        return self.run_type is RunType.MANUAL
 
     def tis(self, names: Iterable[str]) -> list[TaskInstance]:
         """The instances of these tasks."""
@@ -181,10 +222,44 @@ class Trace:
     runs: list[DagRun] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     world: dict[str, Trace] = field(default_factory=dict)  # of every DAG on the scheduler, by id
+    dated: list[DagRun] = field(default_factory=list)  # the runs with a logical date, in its order
+    queue: list[AssetEvent] = field(default_factory=list)  # those that have started no run yet
+    repaired_at: list[float] = field(default_factory=list)  # the second of each repair
+    is_cut: bool = False  # it is in a loop of DAGs, which we stopped following
+
+    def add(self, run: DagRun) -> DagRun:
+        """Take in a new run."""
+        run.outer_counts = {name: {} for name in self.plan.outer_parents}
+        run.parent_counts = {name: {} for name in self.plan.tasks}
+        self.runs.append(run)
+        if run.logical_date:
+            insort(self.dated, run, key=attrgetter("date"))
+        return run
+
+    def run_of(self, date: datetime | None) -> DagRun | None:
+        """The run with this very logical date."""
+        index = bisect_left(self.dated, date or datetime.max, key=attrgetter("date"))
+        return next((r for r in self.dated[index : index + 1] if r.logical_date == date), None)
 
     def before(self, run: DagRun) -> DagRun | None:
-        """The previous run, if there is one."""
-        return self.runs[run.index - 1] if run.index else None
+        """The previous run by logical date. With catchup, Airflow passes over manual runs."""
+        skips_manual = self.plan.calendar.catchup
+        earlier = self._neighbours(run, -1)
+        return next((each for each in earlier if not (skips_manual and each.is_manual)), None)
+
+    def after(self, run: DagRun) -> Iterator[DagRun]:
+        """The runs whose previous run this one can be."""
+        for each in self._neighbours(run, +1):
+            yield each
+            if not each.is_manual:
+                return
+
+    def _neighbours(self, run: DagRun, step: int) -> Iterator[DagRun]:
+        if run.logical_date:
+            first = bisect_left(self.dated, run.logical_date, key=attrgetter("date"))
+            index = self.dated.index(run, first)
+            for other in range(index + step, len(self.dated) if step > 0 else -1, step):
+                yield self.dated[other]
 
     def moments(self) -> list[float]:
         """Each time at which something happened."""

@@ -57,8 +57,21 @@ class Version:
     teardown_waits_for_scope: bool = True
     max_active_tasks_per_run: bool = True
     deferred_counts_as_active: bool = True
+    # Starting runs
     run_starts_at_interval_end: bool = False
     catchup_by_default: bool = False
+    schedule_needs_start_date: bool = False
+    run_for_each_asset_event: bool = True  # unless the condition has an AND
+    asset_run_has_date: bool = False
+    latest_only_needs_interval: bool = False  # with a trigger timetable, no run is the latest
+    # TriggerDagRunOperator
+    triggered_run_is_manual: bool = False
+    trigger_can_fail_when_paused: bool = True
+    existing_run_is_retried: bool = False
+    reset_needs_same_id: bool = True
+    failed_target_is_retried: bool = True
+    trigger_retry_reconnects: bool = True
+    trigger_wait_times_out: bool = False
     # Spelling in a DAG file
     has_task_sdk: bool = True
     empty_group_passes_edges_on: bool = True
@@ -112,6 +125,11 @@ V3_1 = replace(
     deferred_timeout_honours_soft_fail=False,
     teardown_waits_for_scope=False,
     deferred_counts_as_active=False,
+    run_for_each_asset_event=False,
+    triggered_run_is_manual=True,
+    trigger_can_fail_when_paused=False,
+    failed_target_is_retried=False,
+    trigger_retry_reconnects=False,
     exceptions_module="airflow.exceptions",
 )
 V2_11 = replace(
@@ -128,6 +146,13 @@ V2_11 = replace(
     max_active_tasks_per_run=False,
     run_starts_at_interval_end=True,
     catchup_by_default=True,
+    schedule_needs_start_date=True,
+    asset_run_has_date=True,
+    latest_only_needs_interval=True,
+    existing_run_is_retried=True,
+    reset_needs_same_id=False,
+    failed_target_is_retried=True,
+    trigger_wait_times_out=True,
     marking_twice_is_refused=False,
     short_circuit_skips_items=True,
     join_in_group_is_skipped=True,

@@ -7,13 +7,14 @@ from typing import cast
 
 from ..dag.outcomes import SUCCEEDS, Outcome, Script, Wait, step_for
 from ..dag.states import FAILED, FINAL, QUEUED, RUNNING, SCHEDULED, SKIPPED, SUCCESS, State
-from ..dag.tasks import ExternalTaskSensor, Sensor
-from . import external, skips
+from ..dag.tasks import ExternalTaskSensor, Sensor, TriggerDagRun
+from . import external, skips, triggers
 from .attempts import End, attempt, poke_interval
 from .capacity import Capacity
 from .ledger import Ledger
 from .slots import WaitingLine
-from .trace import Cause, Event, TaskInstance
+from .starts import Starter
+from .trace import AssetEvent, Cause, DagRun, Event, TaskInstance
 
 
 def _is_retried(ti: TaskInstance, end: End) -> bool:
@@ -24,8 +25,9 @@ def _is_retried(ti: TaskInstance, end: End) -> bool:
 class Worker:
     """Starts tasks and ends them."""
 
-    def __init__(self, ledger: Ledger, capacity: Capacity, world: Mapping[str, Ledger]) -> None:
+    def __init__(self, ledger: Ledger, capacity: Capacity, world: Mapping[str, Starter]) -> None:
         self.world, self.clock = world, ledger.clock
+        self.others = world if len(world) > 1 else {}  # a DAG that is alone starts nothing
         self.ledger, self.capacity, self.plan = ledger, capacity, ledger.plan
         self.new_outcomes: dict[TaskInstance, Script] = {}  # given with a clear
         # The sensors that wait for a task's code to end, by the run's index and that task's id
@@ -43,7 +45,7 @@ class Worker:
 
     def _look_outside(self, ti: TaskInstance, task: ExternalTaskSensor) -> Wait:
         """What the next poke will find in the other DAG. If nothing yet, it looks again later."""
-        other = self.world[task.external_dag_id]
+        other = self.world[task.external_dag_id].ledger
         ending = external.ending(ti, other.trace)
         if ending is None:
             if ti not in self.watching:
@@ -72,7 +74,33 @@ class Worker:
         end = scheduled.detail if resumed else attempt(self.plan, ti, step, self.clock.now)
         if isinstance(ti.task, Sensor) and end.pokes and end.after:
             self._give_slot_back(ti, ti.task)
-        self._await(ti, end)
+        has_target = isinstance(ti.task, TriggerDagRun) and ti.task.trigger_dag_id in self.others
+        if has_target and end.state is SUCCESS and not resumed:
+            self.clock.set_alarm(ti, self.clock.now + end.after, partial(self._trigger, ti, end))
+        else:
+            self._await(ti, end)
+
+    def _trigger(self, ti: TaskInstance, success: End) -> None:
+        """Start the run of the other DAG, and then end or wait for it."""
+        task = cast(TriggerDagRun, ti.task)
+        end = triggers.trigger(ti, self.others[cast(str, task.trigger_dag_id)], success)
+        if end:
+            self.finish(ti, end)
+            return
+        if task.deferrable:
+            self.ledger.set_state(ti, State.DEFERRED, Cause.POKE_SAID_NO)
+        self._watch(ti, ti.events[-1], success)
+
+    def _watch(self, ti: TaskInstance, waiting: Event, success: End) -> None:
+        """Look at the triggered run now, and again at each change, while this try waits."""
+        if ti.events[-1] is not waiting:
+            return
+        other = self.others[cast(DagRun, ti.target).plan.dag.dag_id].ledger
+        other.on_end.append(partial(self._watch, ti, waiting, success))
+        ti.alarm = -1
+        end = triggers.end_of_wait(ti, success, self.clock.now)
+        if end:
+            self._await(ti, end)
 
     def _give_slot_back(self, ti: TaskInstance, sensor: Sensor) -> None:
         """After a poke that says no, only a sensor in poke mode keeps its slot."""
@@ -124,11 +152,20 @@ class Worker:
             self._await_retry(ti)
         elif end.skips:
             self._force_skips(event, end.skips)
+        if state is SUCCESS:
+            self._emit(event)
         if state is FAILED and self.plan.dag.fail_fast:
             # Its own alarm, so that tasks which end at the same instant keep their own endings.
             self.clock.set_alarm(ti, self.clock.now, partial(self._fail_fast, event))
         if end.cause not in (Cause.EXECUTION_TIMEOUT, Cause.HEARTBEAT_TIMEOUT):
             self._tell_sensors(ti)
+
+    def _emit(self, success: Event) -> None:
+        """Only a task's own success updates its outlets. A mark does not."""
+        for asset in success.ti.task.outlets:
+            success.ti.run.emitted.append(AssetEvent(asset, success))
+            for consumer in self.others.values():
+                consumer.receive(AssetEvent(asset, success))
 
     def _await_retry(self, ti: TaskInstance) -> None:
         if ti.tried and self.plan.version.try_counts_before_retry:

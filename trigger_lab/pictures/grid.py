@@ -77,7 +77,7 @@ def _draw(
     picture = Picture(width, height, "Grid of runs by tasks", names=names)
 
     heading = [paper(0, 0, width, TOP - 4)]
-    for place, text in enumerate(dates if is_wordy else _short([r.logical_date for r in runs])):
+    for place, text in enumerate(dates if is_wordy else _short([r.date for r in runs])):
         font = Font(Theme.INK, bold=True) if first + place == view.index else Font(Theme.FAINT)
         heading.append(Item(font, columns.x(place) + columns.width / 2, 15, text))
     picture.heading = [tuple(heading)]

@@ -11,6 +11,7 @@ from ..dag.states import NONE, State
 from ..dag.tasks import Task
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
+from .links import link_notes
 from .real import unexplained_above, what_if_notes
 from .words import counted, html, listing, names, plain, what_it_does
 
@@ -49,6 +50,7 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
     ends = listing([_other_ends(name, view.timing[name]) for name in timed], most=3)
     notes = [f"Timing decides: in another order of events, {ends}."] if ends else []
+    notes += link_notes(view)
     return notes + what_if_notes(view) + unexplained_above(view, task_id) + gaps(view.plan, task_id)
 
 

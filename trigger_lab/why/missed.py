@@ -8,6 +8,8 @@ from ..engine.external import states_seen, wanted_date
 from ..engine.gates import left_over, sees_all_items
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, TaskInstance
+from .links import what_it_started
+from .starts import no_run
 from .waits import is_other_item
 from .words import day, listing, names, time_of, told
 
@@ -17,6 +19,7 @@ def missed(view: Snapshot, event: Event, ruling: Event) -> Iterator[str]:
     task = event.ti.task
     yield from _parents_changed_since(view, event.ti, ruling)
     yield from _skipped_again(event)
+    yield from what_it_started(view, event)
     if isinstance(task, ExternalTaskSensor):
         yield from _other_dag(view, event, task)
     yield from _counted_other_items(view, event.ti, ruling)
@@ -87,19 +90,21 @@ def _other_dag(view: Snapshot, event: Event, task: ExternalTaskSensor) -> Iterat
     time = event.time if event.state in FINAL else view.time
     states = states_seen(event.ti, view.trace.world[dag_id], time)
     if states is None:
-        yield _no_such_run(view, event.ti, waits, dag_id)
+        yield _no_such_run(view, waits, dag_id)
     elif not states:
         yield f"{waits}, but that run has no such task."
     else:
         yield _found(event, task, waits, states)
 
 
-def _no_such_run(view: Snapshot, ti: TaskInstance, waits: str, dag_id: str) -> str:
-    today = view.plan.calendar.now
-    if today and wanted_date(ti) > today:
-        return f"{waits}. That run is not due yet, and runs that fall due later are not modelled."
-    dates = listing([run.ds for run in view.trace.world[dag_id].runs]) or "nothing"
-    return f"{waits}, but the runs of that DAG are dated {dates}. Set `execution_delta`."
+def _no_such_run(view: Snapshot, waits: str, dag_id: str) -> str:
+    other = type(view)(view.trace.world[dag_id], -1, view.time)
+    if not other.runs:
+        return f"{waits}, but that DAG has no run. {no_run(other)}"
+    dates = [run.dag_run.ds for run in other.runs if run.dag_run and run.logical_date]
+    if not dates:
+        return f"{waits}, but the runs of that DAG have no logical date, so none can match."
+    return f"{waits}, but the runs of that DAG are dated {listing(dates)}. Set `execution_delta`."
 
 
 def _found(event: Event, task: ExternalTaskSensor, waits: str, states: list[State]) -> str:

@@ -1,38 +1,69 @@
 """Why a DAG run is in its state."""
 
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
 from ..dag.states import BAD, FAILED, FINAL, NONE, SUCCESS, State
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, RunEvent
 from .explanation import Explanation, notes_on
 from .first_causes import first_causes
+from .links import silent_starters, what_it_started
 from .real import unexplained_run
+from .starts import no_run, run_exists, run_slot
 from .tasks import causes, explain_task, most_telling, sentence
-from .waits import no_run, run_exists, run_slot
+from .waits import no_instance
 from .words import names, span, time_in, told
+
+MOST_LINKS = 4
 
 
 def explain_run(view: Snapshot) -> Explanation:
     """The answer for the run as a whole."""
     notes, end = notes_on(view), view.run_event
     if end is None:
-        return Explanation([no_run(view)], notes)
+        return Explanation([no_run(view), *_why_silent(view)], notes)
     if end.state is State.QUEUED:
-        return Explanation([f"The run is queued. {run_slot(view)}"], notes)
-    missing = len(view.plan.dates) - len(view.trace.runs)
+        origin = [] if view.real else run_exists(view)
+        return Explanation([f"The run is queued. {run_slot(view)}", *origin], notes)
+    missing = len(view.plan.dates) - sum(not run.started_by for run in view.trace.runs)
     if missing > 0:
         notes.append(f"Later runs that are due but never created: {missing}. {run_slot(view)}")
     answer = _answer(view, end)
     if view.real:
         return Explanation([answer, *(line for _, line in first_causes(view))], notes)
-    remarks = [*_marked_since(view, end), *run_exists(view)]
+    lines, edges = _course(view, end)
+    lines = [answer, *_marked_since(view, end), *lines, *_links(view), *run_exists(view)]
+    return Explanation(list(dict.fromkeys(lines)), notes, edges)
+
+
+def _course(view: Snapshot, end: RunEvent) -> tuple[Sequence[str], Iterable[tuple[str, str]]]:
+    """How the run came to its state, and the edges along which it did."""
+    if not view.by_task:
+        return [no_instance(view, name) for name in view.plan.order[:1]], ()
     if _hidden_failures(view, end):
-        lines, edges = _where_it_stopped(view)
-        return Explanation([answer, *lines, *remarks], notes, edges)
+        return _where_it_stopped(view)
     event = _event_to_follow(view, end)
     if event is None:
-        return Explanation([answer, *remarks], notes)
+        return [], ()
     of_task = explain_task(view, event.ti.name, in_full=False)
-    return Explanation([answer, *remarks, *of_task.lines], notes, of_task.edges)
+    return of_task.lines, of_task.edges
+
+
+def _links(view: Snapshot) -> list[str]:
+    """What the run has done to other DAGs."""
+    lines = (line for event in view.newest.values() for line in what_it_started(view, event))
+    return list(islice(lines, MOST_LINKS))
+
+
+def _why_silent(view: Snapshot) -> list[str]:
+    """Follow the first task that should have started this DAG, in its own DAG."""
+    for task, other in silent_starters(view)[:1]:
+        if task.task_id not in other.by_task:
+            return [f"In the DAG `{task.dag.dag_id}`, {no_instance(other, task.task_id)}"]
+        chain, _ = causes(other, most_telling(other.by_task[task.task_id]))
+        return [sentence(other, event, brief=True) for event in chain[:MOST_LINKS]]
+    return []
 
 
 def _answer(view: Snapshot, end: RunEvent) -> str:

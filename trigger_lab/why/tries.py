@@ -9,6 +9,7 @@ from ..engine.attempts import HEARTBEAT_TIMEOUT, End
 from ..engine.gates import parents_of
 from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event
+from .links import trigger_failure
 from .waits import holding
 from .words import names, ruling_in_words, span, time_in, time_of, told_with_time
 
@@ -63,6 +64,8 @@ def _error(event: Event, end: End) -> str:
         case Cause.SENSOR_TIMEOUT:
             timeout = span(cast(Sensor, task).timeout)
             return f"its condition was not met within its `timeout` of {timeout}"
+        case Cause.RUN_EXISTS | Cause.TARGET_FAILED | Cause.TARGET_PAUSED | Cause.NO_DATE:
+            return trigger_failure(event)
     children = list(task.dag.children(task.task_id))
     examples = f", such as {names(children)}" if children else ""
     return f"it returned {_returned(end)}, but a branch must return task ids of its DAG{examples}"

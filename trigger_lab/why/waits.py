@@ -5,14 +5,15 @@ from datetime import datetime
 from math import inf
 from typing import NamedTuple, cast
 
-from ..dag.dag import DAG
 from ..dag.states import BAD, FINAL, GOOD, State
 from ..dag.tasks import Sensor, Task
+from ..engine.calendar import Calendar
 from ..engine.gates import sees_all_items
 from ..engine.rules import TABLE
 from ..engine.slots import Limit
 from ..engine.snapshot import Snapshot
-from ..engine.trace import Cause, Event, TaskInstance
+from ..engine.trace import Cause, DagRun, Event, TaskInstance
+from .starts import no_run, run_slot
 from .words import counted, day, listing, names, span, told
 
 
@@ -43,7 +44,9 @@ def waiting(view: Snapshot, event: Event) -> Waiting:
 
 
 def _between_pokes(event: Event) -> str:
-    sensor = cast(Sensor, event.ti.task)
+    sensor = event.ti.task
+    if not isinstance(sensor, Sensor):
+        return "is deferred and holds no slot. The triggerer checks the run that it triggered."
     how = "The triggerer checks" if sensor.deferrable else "The sensor pokes"
     return (
         f"is {event.state} and holds no slot. {how} every {span(sensor.poke_interval)}, "
@@ -103,7 +106,7 @@ def looks_back_by(event: Event) -> str:
 
 
 def _for_past(view: Snapshot, event: Event) -> Waiting:
-    before = type(view)(view.trace, event.ti.run.index - 1, view.time)
+    before = type(view)(view.trace, cast(DagRun, view.trace.before(event.ti.run)).index, view.time)
     held = [e for e in before.by_task[event.detail] if e.state not in GOOD]
     whom = "it" if event.detail == event.ti.task_id else "its children"
     need = f"`{looks_back_by(event)}` needs {whom}"
@@ -185,74 +188,19 @@ def no_instance(view: Snapshot, name: str) -> str:
         return f"`{name}` has no state. {no_run(view)}"
     if not is_outside_its_dates(view, name):
         return f"`{name}` has no instance in this run, which is unexplained. The task may be new."
-    reason = _outside_dates(view.plan.tasks[name], view.plan.dag, view.dag_run.logical_date)
+    date = cast(datetime, view.dag_run.logical_date)
+    reason = _outside_dates(view.plan.tasks[name], view.plan.calendar, date)
     return (
         f"`{name}` has no instance in this run: the run's date, {view.dag_run.ds}, is {reason}. "
         "Change that setting to include the run."
     )
 
 
-def _outside_dates(task: Task, dag: DAG, date: datetime) -> str:
+def _outside_dates(task: Task, calendar: Calendar, date: datetime) -> str:
     """The date of the task or of its DAG that leaves this run out."""
-    owners: dict[str, Task | DAG] = {"task": task, "DAG": dag}
-    starts = [(owner.start_date, whose) for whose, owner in owners.items() if owner.start_date]
-    if starts and date < max(starts)[0]:
-        start, whose = max(starts)
-        return f"before the {whose}'s `start_date` of {day(start)}"
-    end, whose = min((owner.end_date, whose) for whose, owner in owners.items() if owner.end_date)
+    for whose, start in (("task", task.start_date), ("DAG", calendar.dag_start)):
+        if start and date < start:
+            return f"before the {whose}'s `start_date` of {day(start)}"
+    ends = (("task", task.end_date), ("DAG", calendar.dag.end_date))
+    end, whose = min((end, whose) for whose, end in ends if end)
     return f"after the {whose}'s `end_date` of {day(end)}"
-
-
-def no_run(view: Snapshot) -> str:
-    """Why Airflow has not created the run."""
-    calendar, version = view.plan.calendar, view.plan.version
-    if calendar.is_paused:
-        return "The DAG is paused, so the scheduler creates no run. Unpause it."
-    if view.plan.dates:
-        return f"The run has not been created. {run_slot(view)}"
-    if calendar.now and calendar.schedule is None:
-        return "The DAG has no schedule, so it runs only when someone triggers it."
-    if not (calendar.now and calendar.next_due and calendar.next_due > calendar.now):
-        return f"No run is due: the DAG's `end_date` is {day(calendar.end)}. Move or remove it."
-    if calendar.start is None:
-        return (
-            f"No run is due yet. With no `start_date`, Airflow {version.name} waits for the next "
-            f"tick, on {day(calendar.next_due)}. Wait, or give it a `start_date` in the past."
-        )
-    rule = (
-        "once its interval has ended" if version.run_starts_at_interval_end else "on its own date"
-    )
-    return (
-        f"No run is due yet. Airflow {version.name} starts a run {rule}, and dates none before "
-        f"the `start_date`: the first starts on {day(calendar.next_due)}. Wait, or move that "
-        "date back."
-    )
-
-
-def run_exists(view: Snapshot) -> list[str]:
-    """Why there is this run, where the calendar has decided that."""
-    calendar, version, run = view.plan.calendar, view.plan.version, view.dag_run
-    if run and run.is_manual:
-        absent = [no_instance(view, name) for name in view.plan.order[:1] if not run.instances]
-        return ["Someone started this run by hand.", *absent]
-    if not (run and (calendar.passed_over or calendar.now)):
-        return []
-    default = f", the default on Airflow {version.name}" if view.plan.dag.catchup is None else ""
-    if calendar.passed_over:
-        return [
-            f"`catchup` is False{default}: only the newest date that is due, {run.ds}, gets a run."
-        ]
-    if len(calendar.dates) - len(calendar.manual) < 2:
-        return []
-    first = calendar.label(calendar.dates[0])
-    return [f"`catchup` is True{default}: each date of the schedule from {first} on gets a run."]
-
-
-def run_slot(view: Snapshot) -> str:
-    """Why no further run can start."""
-    if view.real:
-        return _hold(view) or "Nothing that we can see holds it."
-    running = [view.trace.runs[run.index].ds for run in view.runs if run.state is State.RUNNING]
-    still = f", and still running: {listing(running)}" if running else ""
-    limit = view.plan.dag.max_active_runs
-    return f"`max_active_runs` is {limit}{still}. Finish a run, or raise the limit."

@@ -80,11 +80,8 @@ def add_holders(trace: Trace, capacity: Capacity, holders: list[Holder], began: 
 
 
 def new_run(ledger: Ledger, date: datetime, real: Real) -> DagRun:
-    plan, runs = ledger.plan, ledger.trace.runs
-    run = DagRun(plan, len(runs), date.replace(tzinfo=None), day(date), real=real)
-    run.outer_counts = {name: {} for name in plan.outer_parents}
-    run.parent_counts = {name: {} for name in plan.tasks}
-    runs.append(run)
+    trace, naive = ledger.trace, date.replace(tzinfo=None)
+    run = trace.add(DagRun(ledger.plan, len(trace.runs), naive, day(date), naive, real=real))
     ledger.set_run_state(run, RUNNING, Cause.STARTED)
     return run
 
