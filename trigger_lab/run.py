@@ -10,6 +10,7 @@ from datetime import date
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from .dag.between import as_one
 from .dag.dag import DAG
 from .dag.errors import LabError, NotModelled, unknown
 from .dag.parameters import check_types
@@ -206,7 +207,7 @@ def simulate(
     parallelism: how many tasks the whole of Airflow runs at once. The default is 32.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
-    run = play(scenario_of(dag, outcomes, airflow, until=until, manual=manual, **world))
+    run = play(scenario_of(as_one(dag), outcomes, airflow, until=until, manual=manual, **world))
     for note in what_if_notes(run):
         warnings.warn(plain(note), stacklevel=2)
     return run
@@ -224,4 +225,4 @@ def to_airflow(
 
     It takes what `simulate` takes. Tasks sleep only where a duration or a timeout was given.
     """
-    return export(Plan(scenario_of(dag, outcomes, airflow, runs=runs, pools=pools)))
+    return export(Plan(scenario_of(as_one(dag), outcomes, airflow, runs=runs, pools=pools)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -16,7 +16,7 @@ from .dag.dag import DAG
 from .dag.errors import LabError
 from .dag.outcomes import Wait, with_duration
 from .dag.states import FAILED, SUCCESS, State
-from .dag.tasks import Branch, Empty, ExternalTaskSensor, Task
+from .dag.tasks import Branch, Empty, ExternalTaskSensor, Task, TriggerDagRun
 from .dag.trigger_rule import R
 from .engine.plan import Plan
 from .engine.scenario import Scenario
@@ -24,6 +24,7 @@ from .engine.trace import Cause
 from .possibilities import Outcomes, Possibility, does, is_handler, picks_of, possibilities
 from .progress_bar import Progress, ProgressBar
 from .run import Run, play, scenario_of
+from .why.between import absent_targets, alert_of, around, world_of
 from .why.explanation import gaps
 from .why.words import SYMBOLS, listing, names, plain, span
 
@@ -51,6 +52,7 @@ class Row:
     state, states: the state of the DAG run, and the states of each task.
     ran, failed: the tasks that started, and those that failed.
     heard_by: the callbacks, e-mails and tasks that a failure sets off, in words.
+    emitted, started: the assets that get an event, and the DAGs that this run starts.
     possibility: what its task does. None for the usual run and for the run's timeout.
     """
 
@@ -61,6 +63,8 @@ class Row:
     ran: frozenset[str]
     failed: list[str]
     heard_by: list[str]
+    emitted: list[str]
+    started: list[str]
     times_out: bool
     possibility: Possibility | None = None
     kept_run: Run | None = field(default=None, repr=False)
@@ -98,7 +102,21 @@ class Row:
         """`heard_by` as a phrase: "nobody" if it is empty, and "" if nothing went wrong."""
         if self.heard_by:
             return listing(self.heard_by, 3)
-        return "nobody" if self.failed or self.state is FAILED else ""
+        alert = alert_of(self.plan)
+        nobody = f"nobody, unless `{alert}` alerts" if alert else "nobody"
+        return nobody if self.failed or self.state is FAILED else ""
+
+    @property
+    def starts(self) -> str:
+        """`emitted` and `started` as a phrase: "" if the DAG has no outlet and no trigger."""
+        verbs = {"emits": self.emitted, "starts": self.started}
+        parts = [f"{verb} {names(ids, 3)}" for verb, ids in verbs.items() if ids]
+        return "; ".join(parts) or ("nothing" if starts_dags(self.plan.dag) else "")
+
+    @property
+    def effects(self) -> tuple[object, ...]:
+        """All that follows from the run, apart from the states of its tasks."""
+        return self.state, *map(frozenset, (self.heard_by, self.emitted, self.started))
 
     def drawn(self) -> TableRow:
         """What a picture shows of this row."""
@@ -121,8 +139,7 @@ class Difference:
         return [name for name in new if name in old and old[name] != new[name]]
 
     def __bool__(self) -> bool:
-        old, new = self.before, self.after
-        return bool(self.tasks) or (old.state, {*old.heard_by}) != (new.state, {*new.heard_by})
+        return bool(self.tasks) or self.before.effects != self.after.effects
 
 
 class WhatIf(list[Row]):
@@ -131,6 +148,7 @@ class WhatIf(list[Row]):
     tasks: the ids of the columns, upstream first.
     usual: the row in which each task does what it does as written.
     every_row: one for each event, before the rows that end alike are merged.
+    starts_dags: whether a task has outlets or triggers a DAG. The rows then have `starts`.
     paths: those of them whose event is not a failure or a timeout.
     """
 
@@ -142,7 +160,7 @@ class WhatIf(list[Row]):
         plain_failures: False leaves out the failures that only turn the run red, to save time.
         """
         self.scenario, self.plan = scenario, Plan(scenario)
-        self.tasks = self.plan.order
+        self.tasks, self.starts_dags = self.plan.order, starts_dags(self.plan.dag)
         self.possibilities = {name: self._free(task) for name, task in self.plan.tasks.items()}
         self.every_row: list[Row] = []
         self._known: dict[str, Row] = {}
@@ -189,7 +207,10 @@ class WhatIf(list[Row]):
     def notes(self) -> list[str]:
         """What the reader must know before trusting the table."""
         notes = [f"No row runs {names(self.idle)}."] if self.idle else []
-        return notes + gaps(self.plan, of_states=True)
+        paused = [other.dag.dag_id for other in self.plan.others if other.calendar.is_paused]
+        if paused:
+            notes.append(f"No row starts {names(paused)}, because of `is_paused_upon_creation`.")
+        return notes + left_out(self.plan)
 
     def changed_rows(self, before: WhatIf) -> list[Row]:
         """The rows of this table whose event ends differently in that one."""
@@ -227,7 +248,8 @@ class WhatIf(list[Row]):
         heard_by = list(self._listeners(run, ran, failed))
         times_out = bool(run.run_event and run.run_event.cause is Cause.DAGRUN_TIMEOUT)
         kept = run if len(self.tasks) <= KEEPS_RUNS_UP_TO else None
-        return Row(words, plan, run.state, states, ran, failed, heard_by, times_out, None, kept)
+        effects = heard_by, sorted({*run.emitted}), _started(run) if self.starts_dags else []
+        return Row(words, plan, run.state, states, ran, failed, *effects, times_out, None, kept)
 
     def mixes_upstream(self, task_id: str, may_fail: Container[str] = ()) -> Iterator[Row]:
         """A row for each mix of what the tasks upstream of this one could do, the plainest first.
@@ -395,7 +417,7 @@ class WhatIf(list[Row]):
 
 
 def what_if(
-    dag: DAG,
+    dag: DAG | Sequence[DAG],
     outcomes: Mapping[str, Any] | None = None,
     airflow: str | None = None,
     *,
@@ -405,6 +427,7 @@ def what_if(
 
     The events are each pick, closed gate, empty list and skip that the code allows, each task
     or one of its items failing, a sensor giving up, and the run's timeout.
+    dag: with a list, the table is that of the first DAG, and says which of the others start.
     outcomes: these stay fixed in every row.
     airflow, pools: as for `simulate`.
     """
@@ -414,6 +437,24 @@ def what_if(
 def has_code(task: Task) -> bool:
     """Whether anything happens when this task runs."""
     return not isinstance(task, Empty) or bool(task.on_execute_callback or task.on_success_callback)
+
+
+def starts_dags(dag: DAG) -> bool:
+    return any(task.outlets or isinstance(task, TriggerDagRun) for task in dag.tasks)
+
+
+def left_out(plan: Plan) -> list[str]:
+    """Notes on all that is not modelled or not read, and that could change a row."""
+    return [*gaps(plan, of_states=True), *around(plan, world_of(plan))]
+
+
+def _started(run: Run) -> list[str]:
+    """A trigger that succeeds counts even if its DAG is not simulated."""
+    ids = {each.plan.dag.dag_id for each in run.started if not each.plan.calendar.is_paused}
+    for task in absent_targets(run.plan.dag.tasks, world_of(run.plan)):
+        if task.trigger_dag_id and SUCCESS in _states(run, task.task_id):
+            ids.add(task.trigger_dag_id)
+    return sorted(ids)
 
 
 def _key(outcomes: Outcomes) -> str:
@@ -446,7 +487,7 @@ def _merged(rows: list[Row]) -> Iterator[Row]:
     """One row for the events that end alike."""
     alike: dict[object, list[Row]] = {}
     for row in rows:
-        alike.setdefault((row.state, *row.states.values(), *row.heard_by), []).append(row)
+        alike.setdefault((*row.effects, *row.states.values()), []).append(row)
     for first, *others in alike.values():
         events = list(dict.fromkeys(row.words for row in (first, *others)))
         yield replace(first, words=listing(events, 3, "or")) if others else first
@@ -476,11 +517,14 @@ def _as_text(table: WhatIf) -> list[str]:
     width = max(map(len, events))
     fits = width + sum(len(name) + 2 for name in table.tasks) <= WIDEST - 30
     columns = table.tasks if fits else []
-    lines = [f"{'What if':{width}}  {'  '.join(columns)} │ DAG run  who hears of it"]
+    heard = max(len("who hears of it"), *(len(plain(row.who_hears)) for row in table))
+    title = f"{'who hears of it':{heard}}  {'assets and DAGs' if table.starts_dags else ''}"
+    lines = [f"{'What if':{width}}  {'  '.join(columns)} │ DAG run  {title}".rstrip()]
     all_succeed = replace(table.usual, states=dict.fromkeys(table.tasks, (SUCCESS,)))
     for row in table:
         cells = "  ".join(symbols(row.states[name]).center(len(name)) for name in columns)
-        lines.append(f"{row.event:{width}}  {cells} │ {row.state:7}  {row.who_hears}".rstrip())
+        effects = f"{row.state:7}  {plain(row.who_hears):{heard}}  {row.starts}"
+        lines.append(f"{row.event:{width}}  {cells} │ {effects}".rstrip())
         if not fits:
             lines.append(f"    {changes(row, all_succeed) or 'every task succeeds'}")
         if row.timing:

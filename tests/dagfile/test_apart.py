@@ -100,7 +100,7 @@ def test_what_cannot_be_read_stops_nothing_else(tmp_path, monkeypatch, method):
 
     repository(tmp_path, files)
     monkeypatch.setattr(Path, method, refuse)
-    with pytest.warns(UserWarning, match="Left out: locked"):
+    with pytest.warns(UserWarning, match="left out: locked"):
         dags = load(tmp_path)
     assert list(dags) == ["a"] and len(dags.errors) == 1
 
@@ -117,7 +117,7 @@ def test_an_airflow_that_cannot_be_imported_stops_only_who_names_it(tmp_path, mo
     monkeypatch.setenv("PYTHONPATH", str(repository(tmp_path, files) / "site"))
     monkeypatch.setattr(readers, "_own_airflow", lambda: sys.executable)
     for path in (tmp_path / "dags", tmp_path / "dags/a.py"):
-        with pytest.warns(UserWarning, match="could not import Airflow.*own reader took over"):
+        with pytest.warns(UserWarning, match="could not import Airflow.*own reader instead"):
             assert list(load(path)) == ["a"]
     with pytest.raises(LabError, match=r"could not import Airflow .*pwd_of_unix"):
         load(tmp_path / "dags", sys.executable)
@@ -135,7 +135,7 @@ def test_a_large_folder_is_read_side_by_side_and_keeps_its_order(tmp_path):
     names = [f"d{n:02}" for n in range(45)]
     tops = {"d07": "import os; os._exit(3)", "d30": "1 / 0"}
     repository(tmp_path, {f"{n}.py": dag_file(n, tops.get(n, ""), repr(n)) for n in names})
-    with pytest.warns(UserWarning, match="Left out"):
+    with pytest.warns(UserWarning, match="left out"):
         dags = load(tmp_path)
     assert list(task_ids(dags).items()) == [(n, [n]) for n in names if n not in tops]
     assert [path.stem for path in dags.errors] == list(tops)

@@ -61,7 +61,10 @@ def test_a_whole_repository(reader, tmp_path, monkeypatch):
     assert sorted(dags) == ["orders", "second", "third"]
     assert list(dags["orders"].task_dict) == ["a.b.c.d.e.f.g.h"]
     broken, twin = dags.errors.values()
-    assert broken.startswith("broken.py, line 3: ZeroDivisionError") and "second too" in twin
+    assert (
+        broken.startswith("broken.py, line 3: ZeroDivisionError")
+        and "also has a DAG second" in twin
+    )
     assert "2 files (attic/old.py and new_draft.py)" in str(caught[0].message)
     assert len(caught) == 3 and set(tmp_path.rglob("*")) == before
     with pytest.raises(LabError, match="Did you mean 'orders'") as wrong:
@@ -90,7 +93,7 @@ def test_with_no_version_named_a_glob_is_not_taken_for_a_regular_expression(tmp_
 def test_a_file_that_hangs_or_dies_stops_no_other(tmp_path):
     tops = {"a": "", "b": "while True: pass", "c": "import os; os._exit(3)", "d": ""}
     repository(tmp_path, {f"{name}.py": dag_file(name, top) for name, top in tops.items()})
-    with pytest.warns(UserWarning, match="Left out"):
+    with pytest.warns(UserWarning, match="left out"):
         dags = load(tmp_path, timeout=4)
     hangs, dies = dags.errors.values()
     assert list(dags) == ["a", "d"] and "still importing" in hangs and "exit code 3" in dies
@@ -130,7 +133,7 @@ def test_a_folder_with_no_dag(tmp_path):
 def test_what_a_real_airflow_lacks_does_not_stop_it(airflow_python, tmp_path):
     top = "from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook"
     repository(tmp_path, {"a.py": dag_file("a", top)})
-    with pytest.warns(UserWarning, match="line 3: your Airflow stopped .* own reader took over"):
+    with pytest.warns(UserWarning, match="line 3: your Airflow stopped .* own reader instead"):
         assert load(tmp_path / "a.py", airflow_python("3.4"), 600)["a"].airflow == "3.4"
 
 

@@ -103,7 +103,7 @@ def test_reading_gives_back_the_exported_dag_and_outcomes(
     dags_in = load_each(paths.values(), python)
     assert plans
     for name, plan in plans.items():
-        [dag] = dags_in(paths[name]).values()
+        dag = dags_in(paths[name])[plan.dag.dag_id]
         world = {"dag": dag, "outcomes": {}, "today": None, "manual": ()}
         world["runs"] = max(len(plan.dates), 1)
         again = Plan(replace(plan.scenario, **world))

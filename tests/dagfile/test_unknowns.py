@@ -74,34 +74,34 @@ def test_an_unknown_that_only_feeds_a_task_needs_no_word(code):
         ("for k, v in Variable.get('t').items(): work(f'x_{k}')", 1, "loops over"),
         ("for n in range(int(Variable.get('n', default_var=3))): work(f'x{n}')", 3, "loops over"),
         ("for t in company.tools.TABLES: work(f'load_{t}')", 1, "Install `company`"),
-        ("if Variable.get('env') == 'prod': work('a')", 1, "this tests"),
-        ("if Variable.get('env', default_var='dev') == 'prod': work('a')", 0, "this tests"),
-        ("if Variable.get('env', default_var=None) is not None: work('a')", 0, "this tests"),
-        ("if str(Variable.get('on', 'no')).lower() in ('yes', 'true'): work('a')", 0, "this tests"),
-        ("if Variable.get('env') in {'prod', 'stage'}: work('a')", 1, "this tests"),
-        ("if f\"{Variable.get('env', 'dev')}\" == 'prod': work('a')", 0, "this tests"),
+        ("if Variable.get('env') == 'prod': work('a')", 1, "condition"),
+        ("if Variable.get('env', default_var='dev') == 'prod': work('a')", 0, "condition"),
+        ("if Variable.get('env', default_var=None) is not None: work('a')", 0, "condition"),
+        ("if str(Variable.get('on', 'no')).lower() in ('yes', 'true'): work('a')", 0, "condition"),
+        ("if Variable.get('env') in {'prod', 'stage'}: work('a')", 1, "condition"),
+        ("if f\"{Variable.get('env', 'dev')}\" == 'prod': work('a')", 0, "condition"),
         ("if os.getenv('NOT_SET_HERE') == 'prod': work('a')", 0, "`NOT_SET_HERE`"),
         ("work('_'.join(['load', Variable.get('env', 'dev')]))", 1, "this task's id"),
         ("work('%s_%s' % ('load', Variable.get('env', 'dev')))", 1, "this task's id"),
         ("work('a' if Variable.get('env', 'dev') == 'prod' else 'b')", 1, "this task's id"),
         ("import glob; [work(p) for p in glob.glob(f\"{Variable.get('d')}/*\")]", 1, "loops"),
         ("import pathlib; [*(pathlib.Path() / Variable.get('d')).glob('*')]", 0, "loops"),
-        ("{'dev': first}[Variable.get('env', 'dev')] >> work('a')", 1, "this depends on"),
+        ("{'dev': first}[Variable.get('env', 'dev')] >> work('a')", 1, "this line depends on"),
         ("for t in Variable.get('t'): made = {t: work(t)}; first >> made[t]", 1, "loops"),
         ("for t in f\"{Variable.get('t')},x\".split(','): work(t)", 1, "loops over"),
-        ("if f\"{Variable.get('env')}_eu\".startswith('prod'): work('a')", 1, "this tests"),
+        ("if f\"{Variable.get('env')}_eu\".startswith('prod'): work('a')", 1, "condition"),
         ("import importlib; [work(t) for t in importlib.import_module('nil.x').T]", 1, "`nil`"),
-        ("while company.tools.more: pass", 0, "this tests"),
+        ("while company.tools.more: pass", 0, "condition"),
         ("work(f\"load_{Variable.get('env')}\")", 1, "this task's id"),
         ("work('load_%s' % Variable.get('env', default_var='dev'))", 1, "this task's id"),
         ("work({'dev': 'a'}[os.environ['NOT_SET_HERE']])", 1, "Set it in the environment"),
         ("work('a', retries=int(Variable.get('n')))", 1, "the `retries` of `a`"),
         ("work('a', retry_delay=timedelta(minutes=company.tools.N))", 1, "`retry_delay`"),
-        ("work('a', **company.tools.ARGUMENTS)", 1, "these keys"),
+        ("work('a', **company.tools.ARGUMENTS)", 1, "the keys"),
         ("for x in BaseHook.get_connection('db').extra_dejson['t']: work(x)", 1, "python="),
-        ("make_tasks(first)", 0, "tasks may be made"),
+        ("make_tasks(first)", 0, "may be added"),
         ("first >> make_tasks(group_id='dbt') >> work('last')", 2, "make_tasks"),
-        ("AuditOperator(task_id='a', table=first.output)", 1, "taken for an ordinary task"),
+        ("AuditOperator(task_id='a', table=first.output)", 1, "simulated as an ordinary task"),
         ("task(print).expand(sep=company.tools.TABLES)", 1, "this list"),
         ("task.quantum(print)()", 1, "@task.quantum"),
     ],
@@ -214,7 +214,7 @@ def test_what_airflow_3_dropped_is_refused_there():
 
 def test_a_group_that_a_missing_package_would_fill_makes_no_cycle():
     code = "from airflow.sdk import TaskGroup\nwith TaskGroup('g') as g: make_tasks()"
-    assert "tasks may be made" in read(f"{code}\ng >> work('end')").caveats[0]
+    assert "may be added" in read(f"{code}\ng >> work('end')").caveats[0]
 
 
 def test_on_airflow_2_an_operator_need_not_take_the_dag():
@@ -245,7 +245,7 @@ def test_an_operator_can_have_a_missing_mixin():
 def test_a_missing_operator_may_work_its_own_id_out():
     dag = read("first >> AuditOperator(name='audit') >> AuditOperator() >> AuditOperator()")
     assert list(dag.task_dict) == ["first", "audit", "AuditOperator", "AuditOperator__1"]
-    assert "is unknown here" in dag.caveats[0]
+    assert "is not available here" in dag.caveats[0]
 
 
 def test_a_start_date_can_lie_an_unknown_number_of_days_ago():
@@ -281,4 +281,6 @@ def test_a_written_list_that_holds_a_mapped_result_is_not_modelled():
 
 def test_a_task_decorator_of_the_companys_own_may_take_any_argument():
     dag = read("first >> task.company_dbt(task_id='a', connection_id='db')(print)()")
-    assert [*dag.parents("a")] == ["first"] and "@task.company_dbt is unknown" in dag.caveats[0]
+    assert [*dag.parents("a")] == ["first"] and "@task.company_dbt is not available" in dag.caveats[
+        0
+    ]

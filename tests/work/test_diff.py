@@ -118,7 +118,7 @@ def test_a_change_that_alters_no_behaviour_is_silent(compare, changes):
 @pytest.mark.parametrize(
     ("start", "changes", "section", "words"),
     [
-        (ALL_DONE, {'"all_done"': '"always"'}, "waits", "cleanup has always in place of all_done"),
+        (ALL_DONE, {'"all_done"': '"always"'}, "waits", "cleanup has always instead of all_done"),
         (ALL_DONE, {'"all_done"': '"all_success"'}, "rows", "run goes from success to failed"),
         (ALL_DONE, {">> cleanup": ">> cleanup\n    full >> cleanup"}, "waits", "waits for full"),
         (
@@ -200,7 +200,7 @@ def test_since_reads_the_old_helpers_too_and_leaves_git_alone(repository, comman
         assert (status, [dag["dag_id"] for dag in report["dags"]]) == (1, ids)
     assert git("status", "--porcelain") == before
     Path("dags/orders.py").unlink()
-    assert "The DAG is gone." in command("diff", "--since", "HEAD", "dags/orders.py")[1]
+    assert "The DAG was removed." in command("diff", "--since", "HEAD", "dags/orders.py")[1]
     assert "no commit 'mian'" in command("diff", "--since", "mian", "dags")[1]
     assert command("diff", "--since", "HEAD", "absent")[0] == 2
 

@@ -188,7 +188,10 @@ def test_a_failure_that_stops_at_a_task_which_never_runs_is_told_with_it():
     [found] = traps(made(lambda: join("all_success")))
     assert (found.kind, found.effects) == ("never_runs", {"hidden_failure": ["a", "b"]})
     assert found.fix_code == f'trigger_rule="{JOIN}"' and traps(found.fixed) == []
-    assert "That changes 4 rows: if `choose` picks a, `join` ends as success;" in found.fix
+    assert (
+        "That changes 4 rows of the what-if table: if `choose` picks a, `join` ends as success;"
+        in found.fix
+    )
 
 
 def test_no_rule_is_offered_that_would_stop_a_cleanup():
@@ -214,7 +217,7 @@ def test_a_hidden_failure_says_what_it_assumes_of_code_that_was_not_read(tmp_pat
         "with DAG('orders'): status(extract())\n"
     )
     (found,) = traps(load(tmp_path / "orders.py")["orders"])
-    assert ("unless a task that still runs fails too" in found.sentence) is is_unread
+    assert ("We assume that the tasks that still run" in found.sentence) is is_unread
 
 
 def test_given_outcomes_stay_fixed():
@@ -244,7 +247,7 @@ def test_a_task_with_too_many_mixes_upstream_is_only_possibly_dead():
         [Task(f"t{n}") for n in range(9)] >> Task("gather", trigger_rule="all_done") >> branch
 
     [found] = [each for each in traps(made(build)) if each.kind == "never_runs"]
-    assert "only 256 mixes were tried" in found.unless
+    assert "Only 256 combinations" in found.unless
 
 
 def test_an_upgrade_is_checked_on_request():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.test_docs import ROOT, examples
-from trigger_lab import Counterexample, cli
+from trigger_lab import Counterexample, cli, load, traps
 
 ORDERS = """from airflow.sdk import DAG, task
 
@@ -212,7 +212,7 @@ def test_a_dag_that_was_read_only_in_part_is_never_all_clear(dags, command):
     )
     Path("dags/d.py").write_text(text)
     status, said = command()
-    assert status == 2 and "Read only in part" in said and "Install company" in said
+    assert status == 2 and "were read only in part" in said and "Install company" in said
     assert "Found no traps" not in said
     Path("dags/d.py").write_text(text + re.search("# trigger-lab.*", said)[0])
     assert command()[0] == 0
@@ -263,7 +263,7 @@ def test_a_possible_trap_is_shown_in_full_and_fails_only_a_strict_job(dags, comm
     status, said = command()
     assert status == 0 and "1 possible trap in 1 DAG" in said and "no traps" not in said
     assert "de.py:9: possible hidden_failure: If extract fails" in said
-    assert "It is not a trap if that alert is enough" in said
+    assert "This is not a trap if that alert is enough" in said
     status, report = command("--json", "--strict")
     [dag] = report["dags"]
     assert (status, dag["findings"], len(dag["possible"])) == (1, [], 1)
@@ -287,3 +287,20 @@ def test_a_reader_that_leaves_early_gets_no_complaint(dags):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+CHOOSES = """from airflow.sdk import DAG, task
+with DAG("d"):
+    @task.branch
+    def choose(table, **context):
+        if {}:
+            return "lod"
+        return "load"
+    choose("orders") >> task(lambda: 1, task_id="load")()
+"""
+
+
+@pytest.mark.parametrize(("test", "is_found"), [("context['ti']", True), ("table == 'a'", False)])
+def test_a_wrong_id_is_found_unless_a_constant_may_rule_it_out(tmp_path, test, is_found):
+    (path := tmp_path / "d.py").write_text(CHOOSES.format(test))
+    assert [each.kind for each in traps(load(path)["d"])] == ["bad_choice"] * is_found

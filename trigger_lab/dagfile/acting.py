@@ -129,16 +129,20 @@ class Acting:
         then = self.work(task, cast(Outcome, wait.then))[-1]
         return [f"if {idiom(TESTS['poke'], wait.pokes)}:", *indented([ready]), then]
 
-    def slowed(self, task: Task, operator: str) -> str:
-        """An operator has no function that could sleep, so a subclass of it takes the time."""
+    def operator(self, task: Task, name: str) -> str:
+        """An operator has no function, so a subclass of it takes the time, or raises."""
         step = next(iter(steps(self.plan.scripts[task.task_id])), None)
-        if not (self.sleeps and isinstance(step, Outcome) and (time := _duration(task, step))):
-            return operator
-        body = ["def execute(self, context):", f"    time.sleep({time})"]
-        body.append("    return super().execute(context)")
-        return self.source.define(
-            f"Slow{operator.removesuffix('Operator')}", operator, body, "class"
-        )
+        if not isinstance(step, Outcome):
+            return name
+        body = [f"time.sleep({time})"] if self.sleeps and (time := _duration(task, step)) else []
+        if step.ending is not SUCCESS and step.raised_in == "execute":
+            body.append(self.raises(step))
+        elif body:
+            body.append("return super().execute(context)")
+        else:
+            return name
+        method = ["def execute(self, context):", *indented(body)]
+        return self.source.define(f"Acting{name.removesuffix('Operator')}", name, method, "class")
 
     def hook(self, name: str, step: Outcome | None = None) -> Code:
         """A hook that raises as the step says, or else only says that it fired."""

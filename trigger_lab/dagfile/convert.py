@@ -256,7 +256,7 @@ def _gaps(task: tasks.Task, spec: TaskReport, groups: Groups) -> Iterator[str]:
     if "HITLOperator" in classes or spec["code"]["asks_a_person"]:
         yield "waits for a person's answer"
     if arguments.get("deferrable") and "deferrable" not in task.CHECKS:
-        yield "gives up its slot while it defers"
+        yield "releases its slot while it defers"
     yield from _gaps_of_mapping(task, spec, groups)
 
 

@@ -9,6 +9,7 @@ from shlex import quote
 from typing import Any
 
 from ..dag.arguments import INERT
+from ..dag.between import linked
 from ..dag.errors import NotModelled
 from ..dag.outcomes import Outcome, steps
 from ..dag.tasks import (
@@ -20,6 +21,7 @@ from ..dag.tasks import (
     Sensor,
     ShortCircuit,
     Task,
+    TriggerDagRun,
 )
 from ..dag.trigger_rule import R
 from ..engine.plan import Plan
@@ -28,6 +30,7 @@ from ..why.words import plain
 from .acting import Acting, items
 from .header import calendar_arguments
 from .source import Code, Source, call, indented
+from .spelling import Spelling
 from .steps import Nesting, in_blocks, wiring
 
 DECORATORS = {
@@ -41,6 +44,7 @@ OPERATORS = {
     Empty: ("operators.empty", "EmptyOperator"),
     LatestOnly: ("operators.latest_only", "LatestOnlyOperator"),
     ExternalTaskSensor: ("sensors.external_task", "ExternalTaskSensor"),
+    TriggerDagRun: ("operators.trigger_dagrun", "TriggerDagRunOperator"),
     Sensor: ("sensors.filesystem", "FileSensor"),
 }
 TIMEDELTAS = ("retry_delay", "max_retry_delay", "execution_timeout", "dagrun_timeout")
@@ -54,7 +58,13 @@ def export(plan: Plan, bodies: bool = True) -> str:
     """`to_airflow` for a scenario that is already checked. Without `bodies`, each one is `...`."""
     if plan.version.covers_only:
         raise NotModelled(f"No code is written for Airflow {plan.version.name}. Pick a newer one.")
-    return Exporter(plan, bodies).text()
+    plans = {each.scenario.dag: each for each in [plan, *plan.others]}
+    together = next(group for group in linked(plans) if plan.scenario.dag in group)
+    source, notes = Source(), [f"Written for Airflow {plan.version.name}."]
+    blocks = [Exporter(plans[dag], bodies, source, notes).block() for dag in together]
+    for dag in (dag for dag in plans if dag not in together):
+        notes.append(f"The DAG {dag.dag_id} runs at the same time, and needs its own file.")
+    return source.text(list(dict.fromkeys(notes)), "\n\n".join(blocks))
 
 
 def _marks(task: Task) -> dict[str, dict[str, Any]]:
@@ -67,13 +77,13 @@ def _marks(task: Task) -> dict[str, dict[str, Any]]:
 class Exporter:
     """Writes the `with DAG(...)` block, and collects the notes that go above it."""
 
-    def __init__(self, plan: Plan, bodies: bool) -> None:
+    def __init__(self, plan: Plan, bodies: bool, source: Source, notes: list[str]) -> None:
         self.plan, self.dag, self.version = plan, plan.dag, plan.version
-        self.source, self.with_bodies = Source(), bodies
+        self.source, self.with_bodies, self.notes = source, bodies, notes
+        self.spelling = Spelling(plan.version, source)
         self.name = {n: self.source.new_name(n) for n in [*plan.tasks, *plan.dag.groups]}
         self.acting = Acting(plan, self.source)
         self.sdk = "airflow.sdk" if self.version.has_task_sdk else ""
-        self.notes = [f"Written for Airflow {self.version.name}."]
         self.steps = wiring(plan)
         groups = {task.mapped_group for task in plan.dag.tasks} - {""}
         self.inner_steps = {group: wiring(plan, group) for group in groups}
@@ -95,22 +105,28 @@ class Exporter:
             return set()
         return {name for name in plan.tasks if self.uses[name] == 1}
 
-    def text(self) -> str:
+    def block(self) -> str:
         tasks = self.tasks() or ["    pass"]
         lines = [self.header(), *tasks, "", *map(self.wired, self.steps)]
+        self.add_notes()
+        return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).replace(":\n\n", ":\n").rstrip()
+
+    def add_notes(self) -> None:
         for pool in dict.fromkeys(task.pool for task in self.dag.tasks):
             if (size := self.plan.pools.get(pool)) is None:
-                self.notes.append(f"Its tasks in the missing pool {quote(pool)} never start.")
+                self.notes.append(
+                    f"The pool {quote(pool)} does not exist, so its tasks never start."
+                )
             elif pool in self.plan.scenario.pools:
                 command = f"airflow pools set {quote(pool)} {size} ''"
-                self.notes.append(f"First create its pool: {command}")
+                self.notes.append(f"First create the pool: {command}")
         if self.plan.scenario.parallelism != Scenario.parallelism:
             self.notes.append(f"Set [core] parallelism to {self.plan.scenario.parallelism}.")
         self.notes += map(plain, self.dag.caveats)
         for task in (task for task in self.dag.tasks if task.not_modelled):
             self.notes.append(f"Left out: {task.task_id} {task.not_modelled}.")
-        block = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).replace(":\n\n", ":\n")
-        return self.source.text(self.notes, block.rstrip())
+        alerts = [f"`{name}`" for name in self.dag.given() if name in INERT]
+        self.notes += [plain(f"Left out: {gap}.") for gap in [*self.dag.origin.start_gaps, *alerts]]
 
     def values(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Our arguments as Airflow takes them."""
@@ -122,6 +138,10 @@ class Exporter:
                 written[name] = self.acting.hook(name)
             elif name == "trigger_rule":
                 written[name] = self.version.rule(value)
+            elif name in ("outlets", "start_date"):
+                written[name] = self.spelling.of(value)
+            elif name == "schedule":
+                written[name] = self.spelling.schedule(value)
         return written
 
     def header(self) -> str:
@@ -129,8 +149,6 @@ class Exporter:
         arguments: dict[str, Any] = {"": dag.dag_id, "schedule": None}
         arguments |= {name: value for name, value in dag.given().items() if value is not None}
         arguments |= calendar_arguments(self.plan, self.source, self.notes)
-        for other in self.plan.others:
-            self.notes.append(f"It runs beside {other.dag.dag_id}, which needs a file of its own.")
         if arguments.pop("fail_fast", False):
             arguments[self.version.fail_fast_name] = True
         # A misspelt key is kept: to find it is the lesson.
@@ -217,9 +235,8 @@ class Exporter:
 
     def task(self, task: Task, task_id: str, depth: int) -> list[str]:
         """The lines that make one task."""
-        is_classic = isinstance(task, Empty | LatestOnly | ExternalTaskSensor) or getattr(
-            task, "deferrable", False
-        )
+        has_no_function = isinstance(task, Empty | LatestOnly | ExternalTaskSensor | TriggerDagRun)
+        is_classic = has_no_function or getattr(task, "deferrable", False)
         lines = (self.operator if is_classic else self.decorated)(task, task_id, "    " * depth)
         rule = self.plan.rule[task.task_id]
         if task.is_teardown and self.has_odd_rule(task):
@@ -269,7 +286,7 @@ class Exporter:
     def operator(self, task: Task, task_id: str, indent: str) -> list[str]:
         module, operator = next(OPERATORS[kind] for kind in type(task).__mro__ if kind in OPERATORS)
         arguments: dict[str, Any] = {"task_id": task_id}
-        if isinstance(task, ExternalTaskSensor):
+        if isinstance(task, ExternalTaskSensor | TriggerDagRun):
             arguments |= {"deferrable": True} if task.deferrable else {}
         elif isinstance(task, Sensor):
             arguments |= {"filepath": (path := f"{task.task_id}.ready"), "deferrable": True}
@@ -278,12 +295,12 @@ class Exporter:
             getattr(s, "returns", None) is False for s in steps(self.plan.scripts[task.task_id])
         ):
             self.notes.append(
-                f"{task.task_id} skips its children only in an older run: backfill one."
+                f"{task.task_id} skips its children only in an older run, as in a backfill."
             )
         root = "airflow.providers.standard" if self.sdk else "airflow"
         name, tail = self.source.use(f"{root}.{module}", operator), ""
         if self.with_bodies:
-            name = self.acting.slowed(task, name)
+            name = self.acting.operator(task, name)
         if task.is_mapped and not task.mapped_group:
             each = f"{self.lists(task)['item']}.map(lambda _: {{}})"
             rows = each if task.expands_over else f"[{{}}] * {self.plan.length(task, 0)}"

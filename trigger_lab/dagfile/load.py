@@ -67,7 +67,10 @@ def load(
                 dags.update(found)
     if dags.errors and not dags:
         raise LabError("\n".join(list(dags.errors.values())[:10]))
-    notes = [*readers.notes, *(f"Left out: {error}" for error in dags.errors.values())]
+    notes = [
+        *readers.notes,
+        *(f"This file was left out: {error}" for error in dags.errors.values()),
+    ]
     for note in dict.fromkeys([*notes, *(each for dag in dags.values() for each in dag.caveats)]):
         warnings.warn(plain(note), stacklevel=2)
     return dags
@@ -100,7 +103,7 @@ def _read_folder(folder: Path, readers: Readers) -> Iterator[tuple[Path, Found]]
         is_empty = False
         yield found
     if is_empty:
-        raise LabError(f"No file in {folder} makes a DAG. Check it, and its .airflowignore.")
+        raise LabError(f"No file in {folder} makes a DAG. Check the path, and its .airflowignore.")
 
 
 def _read_files(
@@ -135,19 +138,21 @@ def _new_among(
         elif "unknown_" in dag_id and dag.caveats:  # two unknown ids need not be the same
             new[f"{dag_id} in {file.name}"] = dag
         elif known != places or home.name == file.name:
-            raise LabError(f"{home} has a DAG {dag_id} too. Airflow keeps only one: rename one.")
+            raise LabError(
+                f"{home} also has a DAG {dag_id}. Airflow keeps only one of them, so rename one."
+            )
     return new
 
 
 def dags_of(report: Report, name: str) -> dict[str, DAG]:
-    """The DAGs in a reader's report, or its error with a way out."""
+    """The DAGs in a reader's report, or its error with advice."""
     lacking = plain(" ".join(report["missing"][-3:]))
     if report["error"]:
         raise LabError(_message(report["error"], lacking, nearest(report["version"])))
     if not report["dags"]:
-        way_out = "Make one with `with DAG(...)`, or call its @dag function at the top level."
+        advice = "Make one with `with DAG(...)`, or call its @dag function at the top level."
         cause = plain(" ".join(report["caveats"][:3])) or lacking
-        raise LabError(f"{name} makes no DAG when it is imported. {way_out} {cause}".strip())
+        raise LabError(f"{name} makes no DAG when it is imported. {advice} {cause}".strip())
     specs = _by_id(report["dags"], name)
     dags = {key: build(spec, report["version"], report["caveats"]) for key, spec in specs.items()}
     for dag in dags.values():

@@ -278,7 +278,7 @@ def _faults(spec: TaskReport, unfilled: list[str], release: str) -> Iterator[str
     for name in spec["code"]["returns_tasks"] if "BranchMixIn" in spec["classes"] else ():
         yield f"fails when it returns `{name}`. A branch must return a task's id, in quotes."
     for name in unfilled[:1]:
-        yield f"fails when it runs: its function gets no `{name}`. {fill_in(name)}"
+        yield f"fails, because its function gets no value for `{name}`. {fill_in(name)}"
 
 
 def _days_of(dag: DAG) -> list[str]:

@@ -21,7 +21,7 @@ from .reader.report import Job, Report
 START = Path(__file__).with_name("start.py")
 SETTINGS = ("AIRFLOW__", "AIRFLOW_CONFIG")  # these could point at the user's database and logs
 SECRETS = ("AIRFLOW_TOKEN",)  # for explaining a real run, which is no business of a DAG file
-WAY_OUT = "Name the Python that has your Airflow, or leave it out to use Trigger Lab's own reader."
+ADVICE = "Name the Python that has your Airflow, or leave it out to use Trigger Lab's own reader."
 
 
 def environment() -> dict[str, str]:
@@ -50,7 +50,7 @@ class NoAirflow(LabError):
     """The interpreter could not import its Airflow."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f"{cause} {WAY_OUT}")
+        super().__init__(f"{cause} {ADVICE}")
         self.cause = cause
 
 
@@ -60,7 +60,7 @@ class Reader:
     def __init__(self, python: str | None = None) -> None:
         program = shutil.which(os.path.expanduser(python or sys.executable))
         if program is None:
-            raise LabError(f"{python} is not a program. {WAY_OUT}")
+            raise LabError(f"{python} is not a program. {ADVICE}")
         self.program, self.started_with = os.path.abspath(program), environment()
         self.folder = TemporaryDirectory(prefix="trigger-lab-", ignore_cleanup_errors=True)
         self.home, self.version = Path(self.folder.name), ""
@@ -120,7 +120,7 @@ class Reader:
         if self.version:
             raise Stopped(
                 f"{self.program} stopped with exit code {status} before it had read {name}. "
-                "Run the file with it to see why."
+                "To see why, run the file with that Python."
             )
         last = (self.home / "log").read_text("utf-8", "replace").strip().rpartition("\n")[2][:300]
         if "No module named 'airflow'" in last:

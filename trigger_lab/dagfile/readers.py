@@ -21,9 +21,9 @@ MOST_READERS = min(os.cpu_count() or 1, 8)
 # What a real Airflow may lack, though our own reader can do without it.
 LACKS = {
     "No module named": "Install it in that Python, or add its folder to PYTHONPATH.",
-    "Variable ": "No database is read: set a Variable in the environment, as AIRFLOW_VAR_<NAME>.",
-    "conn_id": "No database is read: set a connection in the environment, as AIRFLOW_CONN_<ID>.",
-    "no such table": "No database is read: move that query into a task.",
+    "Variable ": "Airflow's database is not read. Set the Variable as AIRFLOW_VAR_<NAME>.",
+    "conn_id": "Airflow's database is not read. Set the connection as AIRFLOW_CONN_<ID>.",
+    "no such table": "Airflow's database is not read. Move that query into a task.",
     "KeyError": "",
     "ImportError": "",
     "OptionalProviderFeature": "",
@@ -97,7 +97,7 @@ class Readers:
         except NoAirflow as error:
             if self.is_named:
                 raise
-            self.notes.append(f"{error.cause} Trigger Lab's own reader took over.")
+            self.notes.append(f"{error.cause} Trigger Lab used its own reader instead.")
             self.python = None
             return self.ask(None, request)
 
@@ -115,7 +115,7 @@ class Readers:
         ours = self.ask(None, {**request, "airflow": nearest(release)})
         if ours["dags"] and any(sign in said for sign in LACKS):
             note = f"{real['where']}: your Airflow stopped with {said}."
-            ours["caveats"].insert(0, f"{note} Trigger Lab's own reader took over.")
+            ours["caveats"].insert(0, f"{note} Trigger Lab used its own reader instead.")
             return ours
         if ours["error"] and ours["error"]["is_explained"] and not real["is_explained"]:
             ours["error"]["text"] += f" Your Airflow says: {said}."

@@ -10,8 +10,9 @@ from datetime import date, timedelta
 from typing import Any
 
 WIDTH = 88
-RESERVED = r"dag|task|task_group|setup|teardown|count_pokes|time|datetime|timedelta|ZoneInfo"
-RESERVED += r"|DAG|TaskGroup|Variable|[A-Z]\w+(Operator|Sensor|Exception)"
+RESERVED = r"dag|task|task_group|setup|teardown|count_pokes|time|datetime|timedelta|timezone"
+RESERVED += r"|DAG|TaskGroup|Variable|ZoneInfo|Asset|Dataset"
+RESERVED += r"|[A-Z]\w+(Operator|Sensor|Exception|Timetable|OrTimeSchedule)"
 
 
 class Code(str):
@@ -84,8 +85,8 @@ class Source:
         ]
         code = "\n\n\n".join([*functions, main])
         standard = ["import time"] if " time." in code else []
-        if dates := [name for name in ("datetime", "timedelta") if f"{name}(" in code]:
-            standard.append(f"from datetime import {', '.join(dates)}")
+        if dates := re.findall(r"\b(datetime|timedelta|timezone)(?:\(|\.now|\.utc)", code):
+            standard.append(f"from datetime import {', '.join(sorted({*dates}))}")
         airflow = []
         for module, names in sorted(self.imports.items()):
             line = f"from {module} import {', '.join(sorted(names))}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import ipywidgets as widgets
 
 from ..dag.arguments import one_of, seconds
+from ..dag.between import as_one
 from ..dag.dag import DAG
 from ..dag.parameters import check_types
 from ..dag.trigger_rule import R
@@ -368,7 +369,7 @@ def lab(
     hide: the tasks whose states stay behind "?" until asked for, or True for all.
     """
     world = {"runs": runs, "pools": pools, "parallelism": parallelism, "today": today}
-    start = scenario_of(dag, outcomes, airflow, manual=manual, **world)
+    start = scenario_of(as_one(dag), outcomes, airflow, manual=manual, **world)
     is_changed = any([outcomes, airflow, manual, *world.values()])
     real = dag if isinstance(dag, Run) and dag.real and not is_changed else None
     explain = explain or getattr(real, "task", None)

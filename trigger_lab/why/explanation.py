@@ -11,6 +11,7 @@ from ..dag.states import NONE, State
 from ..dag.tasks import Task
 from ..engine.plan import Plan
 from ..engine.snapshot import Snapshot
+from .between import around, gaps_between, world_of
 from .links import link_notes
 from .real import unexplained_above, what_if_notes
 from .words import counted, html, listing, names, plain, what_it_does
@@ -51,7 +52,10 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     ends = listing([_other_ends(name, view.timing[name]) for name in timed], most=3)
     notes = [f"Timing decides: in another order of events, {ends}."] if ends else []
     notes += link_notes(view)
-    return notes + what_if_notes(view) + unexplained_above(view, task_id) + gaps(view.plan, task_id)
+    world = [trace.plan.dag for trace in view.trace.world.values()] or [view.plan.dag]
+    notes += what_if_notes(view) + unexplained_above(view, task_id)
+    notes += gaps(view.plan, task_id, world=world)
+    return notes if task_id else [*notes, *around(view.plan, world)]
 
 
 def _other_ends(name: str, states: set[State]) -> str:
@@ -109,8 +113,13 @@ def own_imports(dag: DAG) -> list[str]:
     return [f"In a file for Airflow {dag.airflow}, write the imports as {lines}."]
 
 
-def gaps(plan: Plan, task_id: str | None = None, of_states: bool = False) -> list[str]:
-    """What the simulator leaves out that could change this task or the run, or just the states."""
+def gaps(
+    plan: Plan, task_id: str | None = None, of_states: bool = False, world: Sequence[DAG] = ()
+) -> list[str]:
+    """What the simulator leaves out that could change this task or the run, or just the states.
+
+    world: all the DAGs that are simulated, if the plan is not that of the first.
+    """
     notes = list(caveats(plan))
     tasks = _not_modelled(plan, task_id)
     if of_states:
@@ -118,6 +127,7 @@ def gaps(plan: Plan, task_id: str | None = None, of_states: bool = False) -> lis
     if tasks:
         parts = [f"`{task.task_id}` {task.not_modelled}" for task in tasks]
         notes.append(f"Not modelled, and it could change this result: {listing(parts, most=3)}.")
+    notes += gaps_between(plan, task_id, world or world_of(plan))
     if plan.version.covers_only:
         notes.append(f"For {plan.version.name}, only {plan.version.covers_only} are modelled.")
     return notes

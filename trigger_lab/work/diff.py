@@ -6,6 +6,7 @@ from itertools import combinations
 
 import networkx as nx
 
+from ..dag.dag import DAG
 from ..dag.states import FAILED, FINAL, RUNNING, SKIPPED, SUCCESS
 from ..dag.tasks import Task
 from ..dag.trigger_rule import R
@@ -24,7 +25,7 @@ TITLES = {
     "red_to_green": "DAG runs that failed, and now succeed",
     "rows": "Rows that change",
     "waits": "Tasks that wait for something else",
-    "tasks": "Tasks and events that are new or gone",
+    "tasks": "Tasks and events that are new or removed",
     "traps": "New traps",
 }
 
@@ -57,7 +58,8 @@ def _shape(scenario: Scenario) -> object:
         (type(task), vars(task) | {"dag": 0, "place": 0, "origin": replace(task.origin, calls=())})
         for task in dag.tasks
     ]
-    return scenario.airflow, dag.given(), dag.default_args, dag.groups, [*dag.graph.edges], tasks
+    arguments = scenario.airflow, dag.given(), dag.moving_start, dag.default_args
+    return arguments, dag.groups, [*dag.graph.edges], tasks, [*map(_shape, scenario.of_others())]
 
 
 def changed_rows(differences: Iterable[Difference]) -> Iterator[str]:
@@ -79,16 +81,34 @@ def _effects(difference: Difference) -> Iterator[str]:
         alike.setdefault(change, []).append(name)
     for change, ids in alike.items():
         yield f"{names(ids)} {'go' if ids[1:] else 'goes'} {change}"
-    gained = [each for each in after.heard_by if each not in before.heard_by]
-    lost = [each for each in before.heard_by if each not in after.heard_by]
-    if gained:
-        yield f"it now sets off {listing(gained, 3)}"
-    if lost:
-        yield f"it no longer sets off {listing(lost, 3)}"
+    yield from _gained_and_lost("sets off", before.heard_by, after.heard_by)
+    for verb, was, now in (
+        ("emits", before.emitted, after.emitted),
+        ("starts", before.started, after.started),
+    ):
+        yield from _gained_and_lost(
+            verb, [f"`{name}`" for name in was], [f"`{name}`" for name in now]
+        )
     if after.hides_failure and not after.heard_by:
         yield "nobody hears of it"
     if set(difference.tasks).intersection([*before.timing, *after.timing]):
-        yield "timing decides some of this"
+        yield "timing decides some of these states"
+
+
+def _gained_and_lost(verb: str, before: list[str], after: list[str]) -> Iterator[str]:
+    for when, these, others in (("now", after, before), ("no longer", before, after)):
+        if only := [each for each in these if each not in others]:
+            yield f"the run {when} {verb} {listing(only, 3)}"
+
+
+def with_changed_assets(changes: Sections, old: DAG, new: DAG) -> Sections:
+    """A table takes its DAG's assets as given, so no row shows a change in them."""
+    conditions = old.asset_condition, new.asset_condition
+    if conditions[0] != conditions[1]:
+        was, now = (f"`{each}`" if each else "no asset" for each in conditions)
+        line = f"The DAG now waits for {now}. Before, it waited for {was}."
+        changes = changes | {"waits": [line, *changes.get("waits", ())]}
+    return {key: changes[key] for key in TITLES if key in changes}
 
 
 def changed_waits(old: WhatIf, new: WhatIf) -> Iterator[str]:
@@ -97,7 +117,7 @@ def changed_waits(old: WhatIf, new: WhatIf) -> Iterator[str]:
         parts = []
         if _rules_differ(old, new, name):
             was, now = old.plan.rule[name], new.plan.rule[name]
-            parts.append(f"has `{now}` in place of `{was}`, so it {meaning(now, new.plan.version)}")
+            parts.append(f"has `{now}` instead of `{was}`, so it {meaning(now, new.plan.version)}")
         gained, lost = _only_in(new.plan, old.plan, name), _only_in(old.plan, new.plan, name)
         parts += [f"now waits for {listing(gained, 6)}"] if gained else []
         parts += [f"no longer waits for {listing(lost, 6)}"] if lost else []
@@ -143,12 +163,12 @@ def changed_tasks(old: Plan, new: Plan) -> Iterator[str]:
         yield f"New: {names(ids, 6)}, {place}."
     removed = [name for name in old.order if name not in new.tasks]
     if removed:
-        yield f"Gone: {names(removed, 6)}."
+        yield f"Removed: {names(removed, 6)}."
 
 
 def changed_events(old: WhatIf, new: WhatIf) -> Iterator[str]:
     """The skips, gates and picks that the code of a task allows in just one of the two DAGs."""
-    for table, other, title in ((new, old, "New"), (old, new, "Gone")):
+    for table, other, title in ((new, old, "New"), (old, new, "Removed")):
         for row in table.paths:
             event = row.possibility
             twin = other.plan.tasks.get(event.task.task_id) if event else None
@@ -176,5 +196,5 @@ def new_traps(before: Scenario | None, after: Scenario) -> Iterator[str]:
         traps = [t for t in finding.traps if (finding.kind, t.task_id or t.at) not in known]
         if traps:
             new = Finding(finding.check, traps)
-            also = f" The same goes for {names(new.task_ids[1:])}." if new.task_ids[1:] else ""
+            also = f" The same applies to {names(new.task_ids[1:])}." if new.task_ids[1:] else ""
             yield f"{new.label}: {new.sentence}{also}"

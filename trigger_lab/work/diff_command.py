@@ -9,21 +9,36 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+import networkx as nx
+
+from ..dag.between import graph_of
 from ..dag.dag import DAG
 from ..dag.errors import LabError
+from ..engine.plan import Plan
+from ..what_if import left_out
 from ..why.words import markdown, names, plain
-from .diff import TITLES, Sections, diff
+from .diff import TITLES, Sections, diff, with_changed_assets
 from .reading import ERROR, Reading, shown
 from .traps import is_read
 
-Side = dict[str, tuple[Path, DAG]]
 MOST_LINES = 12  # of a section; JSON has them all
+PARTLY_READ = "The DAG was read only in part, so a change may be missed."
+
+
+class Found(NamedTuple):
+    file: Path
+    dag: DAG
+    graph: nx.DiGraph  # of all the DAGs on its side
+
+
+Side = dict[str, Found]
 
 
 @dataclass
 class Entry:
-    """A DAG that differs. `notes` say what could not be read of it."""
+    """A DAG that differs. `notes` say what could not be read of it, or is not modelled."""
 
     dag_id: str
     file: str | None
@@ -53,7 +68,7 @@ def compare_files(given: Namespace) -> int:
     if given.json:
         whole = {"dags": [*map(as_dict, entries)], "errors": reading.errors, "notes": reading.notes}
         print(json.dumps(whole, indent=2))
-    elif entries or (reading.errors and given.markdown):
+    elif entries or reading.has_doubts or (reading.errors and given.markdown):
         print(*(as_markdown if given.markdown else as_text)(entries, reading), sep="\n")
     return ERROR if reading.errors else int(bool(entries))
 
@@ -88,37 +103,45 @@ def git(folder: Path, *words: str, **variables: str) -> str:
 
 
 def read_side(path: Path, reading: Reading) -> Side:
-    return {dag.dag_id: (file, dag) for file, dag in reading.dags([path])}
+    found = list(reading.dags([path]))
+    graph = graph_of(dag for _, dag in found)
+    return {dag.dag_id: Found(file, dag, graph) for file, dag in found}
 
 
 def compared(old: Side, new: Side, reading: Reading) -> Iterator[Entry]:
-    is_whole = not reading.errors  # if not, a DAG may only seem to be new or gone
+    is_whole = not reading.errors  # if not, a DAG may only seem to be new or removed
     if is_whole and len(old) == len(new) == 1:  # its id may have changed
         old = dict(zip(new, old.values(), strict=True))
-    for dag_id, (file, dag) in new.items():
-        with reading.going_on(file, dag_id):
+    for dag_id, found in new.items():
+        with reading.going_on(found.file, dag_id):
             if dag_id in old:
-                yield from compared_dag(*old[dag_id], file, dag, reading)
+                yield from compared_dag(old[dag_id], found, reading)
             elif is_whole:
-                yield Entry(dag_id, shown(file), diff(None, reading.scenario(dag)))
+                scenario = reading.scenario(found.dag, found.graph)
+                changes = diff(None, scenario)
+                yield Entry(dag_id, shown(found.file), changes, left_out(Plan(scenario)))
     for dag_id in old.keys() - new.keys() if is_whole else ():
-        yield Entry(dag_id, None, {"tasks": ["The DAG is gone."]})
+        yield Entry(dag_id, None, {"tasks": ["The DAG was removed."]})
 
 
-def compared_dag(
-    old_file: Path, old: DAG, file: Path, new: DAG, reading: Reading
-) -> Iterator[Entry]:
-    changes = diff(reading.scenario(old), reading.scenario(new), reading.progress(new.dag_id))
-    is_whole = is_read(new) and (is_read(old) or not new.origin.is_fully_read)
-    notes = (
-        [f"Read only in part, so a change may be missed. {(new.caveats or old.caveats)[0]}"]
-        if not is_whole
-        else []
-    )
-    if changes:
-        yield Entry(new.dag_id, shown(file), changes, notes)
-    elif notes and code_of(old_file) != code_of(file):
+def compared_dag(old: Found, new: Found, reading: Reading) -> Iterator[Entry]:
+    dag_id, scenarios = new.dag.dag_id, [reading.scenario(x.dag, x.graph) for x in (old, new)]
+    changes = diff(scenarios[0], scenarios[1], reading.progress(dag_id))
+    changes = with_changed_assets(changes, old.dag, new.dag)
+    if not changes and code_of(old.file) == code_of(new.file):
+        return
+    is_whole = is_read(new.dag) and (is_read(old.dag) or not new.dag.origin.is_fully_read)
+    caveats = new.dag.caveats or old.dag.caveats
+    notes = [] if is_whole else [f"{PARTLY_READ} {caveats[0]}"]
+    if notes and not changes:
         raise LabError(plain(notes[0]))
+    gaps = dict.fromkeys(note for each in scenarios for note in left_out(Plan(each)))
+    notes += [note for note in gaps if note not in (*new.dag.caveats, *old.dag.caveats)]
+    if changes:
+        yield Entry(dag_id, shown(new.file), changes, notes)
+    elif notes:
+        reading.notes.append(f"No difference was found in `{dag_id}`. {' '.join(notes)}")
+        reading.has_doubts = True
 
 
 def code_of(file: Path) -> str:
@@ -143,9 +166,9 @@ def outline(entries: list[Entry]) -> Iterator[tuple[int, str]]:
             yield 1, TITLES[key]
             yield from ((2, line) for line in lines[:MOST_LINES])
             if lines[MOST_LINES:]:
-                yield 2, f"And {len(lines) - MOST_LINES} more, which --json lists."
-        for note in first.notes:
-            yield from ((1, "Not checked"), (2, note))
+                yield 2, f"There are {len(lines) - MOST_LINES} more. Add --json to see them all."
+        if first.notes:
+            yield from ((1, "Not checked"), *((2, note) for note in first.notes))
 
 
 def as_text(entries: list[Entry], reading: Reading) -> Iterator[str]:

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import networkx as nx
+
+from ..dag.between import with_next
 from ..dag.dag import DAG
 from ..dag.errors import LabError
 from ..dagfile.load import read
@@ -26,6 +29,7 @@ class Reading:
         self.python, self.airflow, self.pools = given.python, given.airflow, pools_of(given.pool)
         self.errors: list[dict[str, str | None]] = []
         self.notes: list[str] = []
+        self.has_doubts = False  # whether the notes matter even if nothing is found
         self.prefix = ""  # of each error
         self.bar, self.count = ProgressBar(""), 0
 
@@ -54,8 +58,10 @@ class Reading:
         self.bar.title = f"DAG {self.count}, {dag_id:.20}"
         return lambda done, total: self.bar(min(done, total - 1), total)
 
-    def scenario(self, dag: DAG) -> Scenario:
-        return scenario_of(dag, None, self.airflow, pools=self.pools or None)
+    def scenario(self, dag: DAG, graph: nx.DiGraph | None = None) -> Scenario:
+        """With a `graph_of` all the DAGs, it has those that this one can start."""
+        dags = with_next(dag, graph) if graph else [dag]
+        return scenario_of(dags if dags[1:] else dag, None, self.airflow, pools=self.pools or None)
 
     @contextmanager
     def going_on(self, file: Path, dag_id: str) -> Iterator[None]:
@@ -67,7 +73,9 @@ class Reading:
         except LabError as error:
             self.error(file, dag_id, str(error))
         except Exception as error:
-            self.error(file, dag_id, f"Trigger Lab went wrong: {error!r}")
+            self.error(
+                file, dag_id, f"This is a bug in Trigger Lab, and not in your file: {error!r}"
+            )
 
     def error(self, file: Path, dag_id: str | None, text: str) -> None:
         self.bar.clear()

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from ..dag.between import graph_of
 from ..what_if import WhatIf, legend, symbols
 from ..why.words import markdown, names, plain
 from .reading import ERROR, Reading, shown
@@ -16,9 +17,11 @@ def print_tables(given: Namespace) -> int:
     """Gives 2 if a DAG could not be read, or only in part."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # for the symbols
     reading, entries, are_read = Reading(given), [], True
-    for file, dag in reading.dags(given.files):
+    found = list(reading.dags(given.files))
+    graph = graph_of(dag for _, dag in found)
+    for file, dag in found:
         with reading.going_on(file, dag.dag_id):
-            table = WhatIf(reading.scenario(dag), reading.progress(dag.dag_id))
+            table = WhatIf(reading.scenario(dag, graph), reading.progress(dag.dag_id))
             title = f"`{dag.dag_id}` in `{shown(file)}`, on Airflow {table.plan.version.name}"
             are_read &= is_read(dag)
             reading.bar.clear()
@@ -43,6 +46,8 @@ def as_dict(table: WhatIf) -> dict[str, Any]:
             "state": row.state,
             "states": row.run.states,
             "heard_by": [plain(each) for each in row.heard_by],
+            "emitted": row.emitted,
+            "started": row.started,
             "timing": row.timing,
         }
         for row in table
@@ -55,12 +60,15 @@ def as_markdown(table: WhatIf) -> Iterator[str]:
     def line(cells: list[str]) -> str:
         return f"| {' | '.join(map(markdown, cells))} |"
 
-    yield line(["What if", *(f"`{name}`" for name in table.tasks), "DAG run", "Who hears of it"])
-    yield f"|---|{':-:|' * len(table.tasks)}---|---|"
+    titles = ["DAG run", "Who hears of it", *(["Assets and DAGs"] if table.starts_dags else [])]
+    yield line(["What if", *(f"`{name}`" for name in table.tasks), *titles])
+    yield f"|---|{':-:|' * len(table.tasks)}{'---|' * len(titles)}"
     for row in table:
         timing = f" (timing decides {names(row.timing)})" if row.timing else ""
         cells = [symbols(row.states[name]) for name in table.tasks]
-        yield line([row.words + timing, *cells, row.state, row.who_hears])
+        yield line(
+            [row.words + timing, *cells, *[row.state, row.who_hears, row.starts][: len(titles)]]
+        )
     yield ""
     for note in [legend(table), *table.notes]:
         yield f"{markdown(note)}\n"

@@ -122,7 +122,9 @@ class TaskFunction(Decorated):
             FILE.check(partial(self.parameters.wrong_names, "expand", lists.value))
         arguments = self._arguments() | {"op_kwargs": self.shared}
         if arguments.get("trigger_rule") == R.ALWAYS and lists.whole_lists:
-            raise LabError(f"Airflow cannot map {arguments['task_id']} over a result with always.")
+            raise LabError(
+                f"Airflow cannot map {arguments['task_id']} over a result if its rule is always."
+            )
         with FILE.using(self.written_at):
             task = Partial(self.kind, arguments)._expand(lists)
         task.op_kwargs_expand_input = lists
@@ -133,7 +135,7 @@ class TaskFunction(Decorated):
             if "trigger_rule" in self.arguments:
                 raise LabError(
                     f"Airflow sets the rule of the teardown {self.arguments['task_id']} itself. "
-                    "Give it none, and call it once, or each time through .override()."
+                    "Remove its trigger_rule. To call it more than once, use .override() each time."
                 )
             self.arguments["trigger_rule"] = R.ALL_DONE_SETUP_SUCCESS
         arguments = self.arguments | {"python_callable": self.function}
@@ -169,7 +171,9 @@ class Tasks:
             close = suggest(variant, [name[1:] for name in OPERATORS if name.startswith("@")])
             if "Did you mean" in close:
                 raise LabError(f"There is no @task.{variant}. {close}")
-            FILE.doubt(f"@task.{variant} is unknown here, and is taken for a plain @task.")
+            FILE.doubt(
+                f"@task.{variant} is not available here, so it is simulated as a plain @task."
+            )
             lenient = {"is_strict": False, "is_known": False}  # it may take more
             kind = type("@python", (operator("@python"),), lenient)
 
@@ -259,7 +263,7 @@ class GroupFunction(Decorated):
         for inner in group.children.values():
             if getattr(inner, "trigger_rule", None) == R.ALWAYS:
                 raise LabError(
-                    f"Airflow refuses the rule always for {inner.task_id}: its group is mapped."
+                    f"Airflow refuses the rule always for {inner.task_id} in a mapped group."
                 )
         return group if returned is None else returned
 

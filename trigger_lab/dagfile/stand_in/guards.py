@@ -47,8 +47,8 @@ def guard_call(function: Any) -> Any:
 
 
 def _unset(key: str, guess: Any = NO_GUESS) -> Unknown:
-    FILE.missing[f"{key} is not in the environment here: set it."] = None
-    return Unknown(f"the environment's `{key}`", "Set it in the environment.", guess)
+    FILE.missing[f"{key} is not set. Set it in the environment."] = None
+    return Unknown(f"the environment variable `{key}`", "Set it in the environment.", guess)
 
 
 def _from_environment(key: str, default: Any = None) -> Any:
@@ -125,7 +125,7 @@ class GuardItem:
 def guard_identity(value: Any) -> Any:
     if not isinstance(value, Unknown):
         return value
-    value._doubt("this tests")
+    value._doubt("this condition depends on")
     return value if value._guess is NO_GUESS else value._guess
 
 

@@ -10,7 +10,7 @@ from .tables import AIRFLOW_2, NEWEST, Version, is_standard, version
 RENAMED = {"DummyOperator": "EmptyOperator", "Dataset": "Asset", "DatasetAlias": "AssetAlias"}
 REMOVED = {
     "days_ago": "Write a fixed date, such as `start_date=datetime(2026, 1, 1)`.",
-    "apply_defaults": "Remove it: every operator applies `default_args` by itself.",
+    "apply_defaults": "Remove it. Every operator applies `default_args` by itself.",
     "SubDagOperator": "Use a TaskGroup.",
 }
 # A missing package that is one letter away from these is a typing mistake.

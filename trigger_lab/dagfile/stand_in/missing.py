@@ -50,7 +50,7 @@ def guessed(path: str) -> Any:
             self._follow(arguments)  # any of them may be a template
 
         def _id_for(self, given: str, group: Any) -> str:
-            text = f"`{path}` is unknown here, and is taken for {words}. {way_out(path)}"
+            text = f"`{path}` is not available here, so it is simulated as {words}. {advice(path)}"
             if not any(text in caveat for caveat in (self.dag or FILE).caveats.values()):
                 FILE.doubt(text, self.dag)
             return str(super()._id_for(given, group))
@@ -58,7 +58,7 @@ def guessed(path: str) -> Any:
     return type(name, (Guessed,), {})
 
 
-def way_out(path: str) -> str:
+def advice(path: str) -> str:
     package = path.partition(".")[0]
     if package == "airflow":
         return REAL
@@ -75,7 +75,7 @@ def note_missing(module: str, error: Exception) -> bool:
     """Whether this error says that the module itself is missing. If so, the user is told."""
     if not isinstance(error, ModuleNotFoundError) or not f"{module}.".startswith(f"{error.name}."):
         return False
-    FILE.missing[f"`{error.name}` is missing here. {way_out(module)}"] = None
+    FILE.missing[f"`{error.name}` is not installed. {advice(module)}"] = None
     return True
 
 
@@ -92,7 +92,7 @@ class Missing(Unknown, Node):
     _dag_arguments: dict[str, Any] | None = None  # if a call that may make a DAG gave it
 
     def __new__(cls, path: str, guess: Any = NO_GUESS) -> Self:
-        self = super().__new__(cls, f"`{path}`", way_out(path), guess)
+        self = super().__new__(cls, f"`{path}`", advice(path), guess)
         self._path, self.__name__ = path, path.rpartition(".")[2]
         return self
 
@@ -138,7 +138,7 @@ class Missing(Unknown, Node):
         dag = next((value for value in values if isinstance(value, Graph)), None)
         has_tasks = any(isinstance(value, Node) and not isinstance(value, str) for value in values)
         if dag or (not is_inert and (has_tasks or where()[0] or makes_dags)):
-            self._doubt("tasks may be made or wired by", dag)
+            self._doubt("tasks or dependencies may be added by", dag)
             FILE.may_make_dags |= makes_dags
 
     def _of_a_dag(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -151,7 +151,7 @@ class Missing(Unknown, Node):
         """Once it is given tasks, a plain DAG stands for it."""
         if self._dag is None:
             self._dag = DAG(**(self._dag_arguments or {"dag_id": self.__name__}))
-            self._doubt("a plain DAG stands for", self._dag)
+            self._doubt("a plain DAG is simulated instead of", self._dag)
             FILE.dags.append(self._dag)
         return self._dag
 
@@ -166,7 +166,7 @@ class Missing(Unknown, Node):
     def roots(self) -> list[Any]:
         """Once it is wired, one task stands for it, so that the rest stays connected."""
         if self._task is None:
-            self._doubt("one task stands for")
+            self._doubt("one task is simulated instead of")
             label = re.sub(r"\W", "_", self._label or self.__name__)
             self._task = type("Placeholder", (BaseOperator,), {"is_decorated": True})(task_id=label)
         return [self._task]

@@ -37,10 +37,10 @@ class Variable:
         setting = f"AIRFLOW_VAR_{f'{key}'.upper()}"
         if setting in os.environ:
             return json.loads(os.environ[setting]) if deserialize_json else os.environ[setting]
-        FILE.missing[f"The Variable {key} is unknown here: set {setting}."] = None
+        FILE.missing[f"The Variable {key} is not set. Set {setting} in the environment."] = None
         guess = guess_of(more.get("default_var", default))
-        way_out = f"Set {setting} in the environment (in a notebook, with `%env`)."
-        return Unknown(f"the Variable `{key}`", way_out, guess)
+        advice = f"Set {setting} in the environment (in a notebook, with `%env`)."
+        return Unknown(f"the Variable `{key}`", advice, guess)
 
     setdefault = get
 

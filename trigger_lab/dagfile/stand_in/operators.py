@@ -153,7 +153,7 @@ class BaseOperator(Wired, metaclass=OperatorType):
         for name, value in (self.defaults | arguments).items():
             setattr(self, STORED_AS.get(name, name), value)
         for name in self.adjusts - arguments.keys():
-            text = f"`{type(self).__name__}` may set its `{name}` itself. Write that argument out."
+            text = f"`{type(self).__name__}` may set its `{name}` itself. Give it a value."
             FILE.doubt(text, self.dag)
         if self.dag:
             self.dag.add_task(self)
@@ -426,7 +426,9 @@ class Partial(Mappable):
             group = group.parent_group
         if group:
             task_id = self.arguments["task_id"]
-            raise LabError(f"Airflow cannot map {task_id} inside a mapped group.")
+            raise LabError(
+                f"Airflow cannot map {task_id} inside a mapped group. Map only one of them."
+            )
         inherited = default_args(self.arguments) if self.kind.is_decorated and not FILE.is_3 else {}
         if "task_concurrency" in inherited | self.arguments:
             raise not_in_version(FILE.version, "task_concurrency", "a mapped task")

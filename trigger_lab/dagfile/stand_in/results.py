@@ -46,7 +46,7 @@ class XComArg(Wired):
 
     def __iter__(self) -> NoReturn:
         raise LabError(
-            f"{self!r} exists only once the task has run. To loop over it, use expand()."
+            f"{self!r} exists only after the task has run. To loop over it, use expand()."
         )
 
     def __enter__(self) -> Scope:

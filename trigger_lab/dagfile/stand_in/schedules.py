@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 
 from ...dag.errors import LabError, suggest
 from ..reader.mistakes import Mistake
-from .assets import AssetAll, AssetAny, BaseAsset
+from .assets import AssetAll, BaseAsset, Joined
 from .reading import FILE
 from .tables import AIRFLOW_2, Version
 from .unknown import Unknown, inside
@@ -75,8 +75,9 @@ def wrong_schedule(given: Mapping[str, Any], airflow: Version) -> Mistake | None
     schedule = given[name]
     if isinstance(schedule, str):
         _check_later(schedule, name)
-    if isinstance(schedule, BaseAsset | list | tuple | set):
-        return _wrong_assets(schedule, airflow)
+    parts = schedule if isinstance(schedule, list | tuple | set) else ()
+    if airflow.name == AIRFLOW_2 and any(isinstance(each, Joined) for each in parts):
+        return Mistake(f"{airflow} does not take & or | inside a list. Remove the [ ].", name)
     if schedule == "@continuous" and given.get("max_active_runs", 16) not in (0, 1):
         return Mistake('The schedule "@continuous" needs `max_active_runs=1`.', name)
     if _has_start_date(given):
@@ -92,13 +93,6 @@ def _check_later(cron: str, argument: str) -> None:
     if cron not in PRESETS:
         if_wrong = Mistake(f"{cron!r} is not a schedule. {_advice(cron)}", argument)
         FILE.crons.setdefault(str(cron), if_wrong)
-
-
-def _wrong_assets(schedule: Any, airflow: Version) -> Mistake | None:
-    parts = () if isinstance(schedule, BaseAsset) else schedule
-    if airflow.name == AIRFLOW_2 and any(isinstance(each, AssetAll | AssetAny) for each in parts):
-        return Mistake(f"{airflow} takes no & or | inside a list. Remove the [ ].", "schedule")
-    return None
 
 
 def _has_start_date(given: Mapping[str, Any]) -> bool:

@@ -23,7 +23,7 @@ INSTEAD = {
     "fail_stop": "Write `fail_fast`.",
     "fail_fast": "Write `fail_stop`.",
     "execution_date": "Write `logical_date`.",
-    "provide_context": "Remove it: Airflow passes the context by itself.",
+    "provide_context": "Remove it. Airflow passes the context by itself.",
     "none_failed_or_skipped": "Write `none_failed_min_one_success`.",
     "dummy": "Write `always`.",
 }

@@ -14,32 +14,32 @@ from .reading import FILE
 
 NO_GUESS: Any = object()
 MOST_TESTS = 100  # on one line. Then the test turns false, which ends a loop or a recursion
-REAL = "Have a real Airflow read the file, with python=."
+REAL = "To read the file with a real Airflow, pass python= or --python."
 ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 
 
 class Unknown(str):
-    """`origin` names the value, `way_out` says how to supply it, and `guess` is its default.
+    """`origin` names the value, `advice` says how to supply it, and `guess` is its default.
 
     It is a string, so that Python's own code takes it where it wants one.
     """
 
     OWN: tuple[str, ...] = ("OWN",)
     _origin: str
-    _way_out: str
+    _advice: str
     _guess: Any
 
-    def __new__(cls, origin: str, way_out: str, guess: Any = NO_GUESS) -> Self:
+    def __new__(cls, origin: str, advice: str, guess: Any = NO_GUESS) -> Self:
         word = "_".join(re.findall(r"[^\W_]+", origin.rpartition(" ")[2])[-3:]).lower()
         self = super().__new__(cls, f"unknown_{word}" if guess is NO_GUESS else str(guess))
-        self._origin, self._way_out, self._guess = origin, way_out, guess
+        self._origin, self._advice, self._guess = origin, advice, guess
         if guess is NO_GUESS:
             FILE.texts[str.__str__(self)] = self
         return self
 
     def _doubt(self, what: str, dag: Any = None) -> None:
-        used = "" if self._guess is NO_GUESS else ", so its default was used"
-        text = f"{what} {self._origin}, which is unknown here{used}. {self._way_out}"
+        used = "" if self._guess is NO_GUESS else " Its default was used."
+        text = f"{what} {self._origin}, which is not available here.{used} {self._advice}"
         FILE.doubt(text, dag, self._origin)
 
     def _then(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -57,9 +57,9 @@ class Unknown(str):
         """A value that came from this one. A task or a DAG stays itself, so it can be wired."""
         parts = guess if isinstance(guess, list | tuple) else [guess]
         if any(isinstance(part, Graph | Node) and not isinstance(part, str) for part in parts):
-            self._doubt("this depends on")
+            self._doubt("this line depends on")
             return guess
-        return Unknown(self._origin, self._way_out, guess_of(guess))
+        return Unknown(self._origin, self._advice, guess_of(guess))
 
     def __getattribute__(self, name: str) -> Any:
         if name.startswith("_") or name in type(self).OWN:
@@ -68,7 +68,7 @@ class Unknown(str):
 
     def _part(self, name: str) -> Any:
         if name == "keys" and self._guess is NO_GUESS:  # for **unknown
-            return lambda: self._doubt("these keys come from") or ()  # type: ignore[func-returns-value]
+            return lambda: self._doubt("the keys on this line come from") or ()  # type: ignore[func-returns-value]
         return self._then(getattr, self, name)
 
     def _as_dag(self) -> Any:
@@ -81,12 +81,12 @@ class Unknown(str):
     def __bool__(self) -> bool:
         if sys._getframe(1).f_globals.get("__name__") in ("typing", "annotationlib"):
             return False  # Union[...] compares its types, which shapes no DAG
-        self._doubt("this tests")
+        self._doubt("this condition depends on")
         count = FILE.tests[here()] = FILE.tests.get(here(), 0) + 1
         return count < MOST_TESTS if self._guess is NO_GUESS else bool(self._guess)
 
     def __iter__(self) -> Iterator[Any]:
-        self._doubt("this loops over")
+        self._doubt("this line loops over")
         if self._guess is NO_GUESS or self._guess is None:
             return iter([self])  # one item shows a loop's shape
         return (item for item in self._guess)
@@ -95,13 +95,13 @@ class Unknown(str):
         """Its parts in `key, value = unknown`, which shapes no graph."""
         if self._guess is NO_GUESS or self._guess is None:
             return [self] * count
-        return [Unknown(self._origin, self._way_out, part) for part in self._guess]
+        return [Unknown(self._origin, self._advice, part) for part in self._guess]
 
     def __contains__(self, item: object) -> bool:
         return bool(self._then(operator.contains, self, item))
 
     def __index__(self) -> int:
-        self._doubt("this counts with")
+        self._doubt("this line needs a number from")
         return 1 if self._guess is NO_GUESS else int(self._guess)
 
     def __len__(self) -> int:

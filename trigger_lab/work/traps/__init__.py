@@ -10,8 +10,8 @@ from ...dag.tasks import Branch, ExternalTaskSensor
 from ...engine.scenario import Scenario
 from ...progress_bar import Progress, ProgressBar
 from ...run import scenario_of
-from ...what_if import WhatIf
-from ...why.explanation import gaps
+from ...what_if import WhatIf, left_out
+from ...why.between import absent_targets, alert_of, world_of
 from ...why.words import counted, listing, names, plain
 from . import possible, sure
 from .accepted import NOT_READ, Accepted
@@ -21,6 +21,7 @@ from .upgrade import RefusedByAirflow3, VersionDiffers, versions
 
 # The worst comes first.
 CHECKS: list[type[Check]] = [
+    sure.NeverStarts,
     sure.HiddenFailure,
     sure.NeverRuns,
     sure.NeverGetsSlot,
@@ -31,13 +32,14 @@ CHECKS: list[type[Check]] = [
     sure.RuleIsIgnored,
     sure.ArgumentIsIgnored,
     possible.PassesGate,
+    possible.GoesOnAfterFailure,
     possible.ForcedSkip,
     possible.EarlyCleanup,
     possible.StartsAtOnce,
 ]
 UPGRADE_CHECKS: list[type[Check]] = [RefusedByAirflow3, VersionDiffers]
 KINDS = list(dict.fromkeys(check.kind for check in CHECKS + UPGRADE_CHECKS))
-PARTLY_READ = "the part of the file that could not be read changes this"
+PARTLY_READ = "the part of the file that could not be read changes this result"
 
 
 class Findings(list[Finding]):
@@ -54,17 +56,19 @@ class Findings(list[Finding]):
     ) -> None:
         self.table = WhatIf(scenario, progress, plain_failures=False)
         self.dag_id, self.upgrade = scenario.dag.dag_id, upgrade
-        if not self.table.usual.run.dag_run:
+        has_run = bool(self.table.usual.run.dag_run)
+        if not (has_run or self.table.plan.calendar.is_never_due):
             why = self.table.usual.run.why()
-            raise LabError(f"{self.dag_id} starts no run, so it cannot be checked. {why}")
+            raise LabError(f"The DAG {self.dag_id} starts no run, so it cannot be checked. {why}")
         self.accepted, self.is_read = Accepted(scenario.dag, KINDS), is_read(scenario.dag)
         checks = CHECKS + UPGRADE_CHECKS if upgrade else CHECKS
+        checks = checks if has_run else [sure.NeverStarts]
         found = _with_effects([each for check in checks for each in self._find(check(self.table))])
         found.sort(key=lambda finding: bool(finding.unless))
         super().__init__(finding for finding in found if not finding.reason)
         self.set_aside = [finding for finding in found if finding.reason]
         dead = {name for each in found if each.kind == "never_runs" for name in each.task_ids}
-        self.unreached = [name for name in self.table.idle if name not in dead]
+        self.unreached = [name for name in self.table.idle if has_run and name not in dead]
         self.full, self.doubts = not self.unreached, list(self._doubts())
 
     def _find(self, check: Check) -> Iterator[Finding]:
@@ -94,8 +98,14 @@ class Findings(list[Finding]):
             yield "tasks that no single event starts"
         if any(task.may_end_otherwise for task in tasks) or plan.version.covers_only:
             yield "parts that are not modelled"
+        if absent_targets(tasks, world_of(plan)):
+            yield "the DAGs that a task triggers"
+        if alert := alert_of(plan):
+            yield f"the alerts of `{alert}`"
+        if plan.dag.origin.start_gaps:
+            yield f"which runs start, with {listing(plan.dag.origin.start_gaps, 2)}"
         if plan.scenario.outcomes:
-            yield "other outcomes than those that you gave"
+            yield "outcomes other than those that you gave"
 
     @property
     def title(self) -> str:
@@ -109,15 +119,15 @@ class Findings(list[Finding]):
     def notes(self) -> list[str]:
         """What is set aside, and what was not checked."""
         plan = self.table.plan
-        notes = [f"Set aside, since {each.reason}: {each.sentence}" for each in self.set_aside]
+        notes = [f"Set aside, because {each.reason}: {each.sentence}" for each in self.set_aside]
         notes += [f"No single event starts {names(self.unreached)}."] if self.unreached else []
         if self.upgrade:
             notes.append("States were compared on Airflow {} and {}.".format(*versions(plan)))
         if self.upgrade and plan.dag.catchup is None and plan.calendar.timetable():
             notes.append(
-                "`catchup` is not set: Airflow 2 makes up for missed runs, and 3 does not."
+                "`catchup` is not set. Airflow 2 then creates missed runs, and Airflow 3 does not."
             )
-        return [*notes, *gaps(plan, of_states=True), not_checked(self.doubts)]
+        return [*notes, *left_out(plan), not_checked(self.doubts)]
 
     def __repr__(self) -> str:
         found = [f"{n}. {each}\n    Lesson: {each.lesson}" for n, each in enumerate(self, 1)]

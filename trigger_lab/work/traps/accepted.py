@@ -56,5 +56,5 @@ def _parsed(place: str, text: str, kinds: list[str]) -> tuple[str, list[str]]:
         raise LabError(f"{place}: write this comment as `{START} KIND TASK_ID: your reason`.")
     _, kind, *patterns = words
     if kind not in kinds and kind not in RETIRED:
-        raise LabError(f"{place}: no kind of trap is called {kind!r}. {suggest(kind, kinds)}")
+        raise LabError(f"{place}: {kind!r} is not a kind of trap. {suggest(kind, kinds)}")
     return kind, patterns

@@ -35,7 +35,7 @@ class Report:
         self.mistakes: dict[object, Mistake] = {}
         self.made_in: dict[str, set[str]] = {}  # the DAGs that each file makes tasks for
         self.caveats: dict[str, None] = {}  # of the DAGs that were read only in part
-        self.ignored_keys: dict[str, str] = {}
+        self.remarks: dict[str, str] = {}  # ignored keys, and mistakes that show only in a run
 
     def add(self, file: Path, dag: DAG, found: Findings) -> None:
         for source in {str(file), *(call.file for task in dag.tasks for call in task.origin.calls)}:
@@ -58,7 +58,8 @@ class Report:
         self.caveats |= {} if found.is_read else dict.fromkeys(dag.caveats[:1])
         for key, text in dag.ignored_keys().items():
             if key not in dag.misplaced_arguments:
-                self.ignored_keys.setdefault(key, text)
+                self.remarks.setdefault(key, text)
+        self.remarks |= {text: text for text in dag.origin.faults}
 
     def entry(self, finding: Finding, file: Path, dag_id: str) -> dict[str, Any]:
         """A copy is made by the same calls, or by the same line for a task with the same id."""
@@ -99,7 +100,7 @@ class Report:
             yield from (f"    {line}" for line in others)
             yield f"    To learn more, run: trigger-lab open {finding.lesson[:2]}"
             if finding.check.can_be_meant:
-                yield f"    If it is meant, add to the file: {self.accept(mistake)}"
+                yield f"    If you want this behaviour, add to the file: {self.accept(mistake)}"
             yield ""
         yield from self.summary()
 
@@ -110,11 +111,11 @@ class Report:
             yield f"Found no traps in {names(clean, 6)}."
         partly = [dag["dag_id"] for dag in self.dags if not dag["is_read"]]
         if partly:
-            yield f"Read only in part, so a trap may be missed: {names(partly, 6)}."
+            yield f"These DAGs were read only in part, so a trap may be missed: {names(partly, 6)}."
             yield from (f"    {caveat}" for caveat in [*self.caveats][:MOST_CAVEATS])
             comment = f"{START} {NOT_READ} {partly[0]}: your reason"
-            yield f"    If that is enough, add to the DAG's file: {comment}"
-        yield from self.ignored_keys.values()
+            yield f"    To accept that, add to the DAG's file: {comment}"
+        yield from self.remarks.values()
         yield from self.reading.notes
         if self.dags:
             yield not_checked([*dict.fromkeys(each for dag in self.dags for each in dag["doubts"])])

@@ -58,9 +58,11 @@ class Finding:
         """All its text, with names in backticks."""
         lines = [self.sentence]
         if self.task_ids[1:]:
-            lines.append(f"The same goes for {names(self.task_ids[1:])}.")
+            lines.append(f"The same applies to {names(self.task_ids[1:])}.")
         for failing in self.effects.values():
-            lines.append(f"Because of it, {names(failing)} can fail in a DAG run that succeeds.")
+            lines.append(
+                f"Because of this trap, {names(failing)} can fail in a DAG run that succeeds."
+            )
         if self.outcomes and (len(self.outcomes) > 1 or self.row.words not in self.sentence):
             tasks = self.row.plan.tasks
             case = [does(tasks[name], outcome) for name, outcome in self.outcomes.items()]
@@ -68,7 +70,7 @@ class Finding:
         if self.row.timing:
             lines.append(f"In that case, timing decides the state of {names(self.row.timing)}.")
         if self.unless:
-            lines.append(f"It is not a trap if {self.unless}.")
+            lines.append(f"This is not a trap if {self.unless}.")
         return [*lines, f"Fix: {self.fix}" if self.fix else f"What to do: {self.advice}"]
 
     @property
@@ -107,10 +109,14 @@ class Finding:
             before, now = each.before, each.after
             ends = [f"`{name}` ends as {in_words(now.states[name])}" for name in each.tasks[:1]]
             ends += [f"the DAG run ends as {now.state}"] if now.state is not before.state else []
-            told.append(f"if {now.words}, {listing(ends) or 'others hear of it'}")
+            told.append(
+                f"if {now.words}, {listing(ends) or 'the alerts or the DAGs that start change'}"
+            )
         more = "; and so on" if differences[2:] else ""
         count = counted(len(differences), "row")
-        return f"That changes {count}: {'; '.join(told)}{more}." if told else ""
+        return (
+            f"That changes {count} of the what-if table: {'; '.join(told)}{more}." if told else ""
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """What JSON can hold of it."""

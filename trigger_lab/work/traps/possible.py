@@ -1,18 +1,20 @@
 """Checks for a true surprise, which the DAG's author may well want."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import networkx as nx
 
-from ...dag.states import RUNNING, SKIPPED
-from ...dag.tasks import Branch
+from ...dag.states import RUNNING, SKIPPED, SUCCESS
+from ...dag.tasks import Branch, TriggerDagRun
 from ...dag.trigger_rule import R
 from ...engine.decide import decide
 from ...engine.rules import RUN, Clause
 from ...engine.trace import Cause, Event
 from ...goals import slowed
-from ...possibilities import Ending
+from ...possibilities import Ending, is_handler
 from ...what_if import Row, has_code
+from ...why.words import names
 from .check import Check, Trap
 from .sure import JOIN
 
@@ -20,8 +22,8 @@ from .sure import JOIN
 class PassesGate(Check):
     kind, lesson = "passes_gate", "03_branching"
     message = "If {event}, {task} ({rule}) runs although all its parents are skipped."
-    advice = "Give it a rule that needs a successful parent."
-    unless = "it should run then"
+    advice = "Give the task a trigger rule that needs a successful parent."
+    unless = "the task should run in that case"
 
     def find(self) -> Iterator[Trap]:
         for row in self.table.paths:
@@ -53,14 +55,34 @@ class PassesGate(Check):
         return [JOIN] if self.plan.rule[task_id] is R.NONE_FAILED else []
 
 
+class GoesOnAfterFailure(Check):
+    kind, lesson = "goes_on_after_failure", "04_cleanup_and_alerts"
+    message = (
+        "If {event}, {task} ({rule}) still {effect}, so the next DAG starts without that work."
+    )
+    advice = "Move the outlet or the trigger to a task that runs only if the work succeeds."
+    unless = "the next DAG should start after a failure too"
+
+    def find(self) -> Iterator[Trap]:
+        for name, task in self.plan.tasks.items():
+            effect = "triggers a DAG" if isinstance(task, TriggerDagRun) else ""
+            effect = f"emits {names([*map(str, task.outlets)])}" if task.outlets else effect
+            upstream = (
+                nx.ancestors(self.plan.graph, name) if effect and not is_handler(task) else set()
+            )
+            rows = (row for row in self.table.every_row if upstream.intersection(row.failed))
+            for row in islice((row for row in rows if SUCCESS in row.states[name]), 1):
+                yield Trap(name, name, row, {"event": row.words, "effect": effect})
+
+
 class ForcedSkip(Check):
     kind, lesson = "forced_skip", "03_branching"
     message = "If {event}, {at} skips {task}, although its rule `{own_rule}` would run it."
     advice = (
-        "Put an empty task between the two, and give a short circuit "
+        "Put an empty task between the two tasks. For a short circuit, also set "
         "`ignore_downstream_trigger_rules=False`."
     )
-    unless = "it has nothing to do then"
+    unless = "the task has nothing to do in that case"
 
     def find(self) -> Iterator[Trap]:
         ruled = [name for name in self.plan.order if self.plan.rule[name] is not R.ALL_SUCCESS]
@@ -85,7 +107,7 @@ class EarlyCleanup(Check):
     kind, lesson = "early_cleanup", "04_cleanup_and_alerts"
     message = "If {event}, {task} ({rule}) can start while `{slow}` still runs."
     advice = "A task waits only for its direct parents. Add an edge from each task that it needs."
-    unless = "it need not wait for that task"
+    unless = "the task does not need to wait for that upstream task"
     view = "timeline"
 
     def find(self) -> Iterator[Trap]:
@@ -139,9 +161,9 @@ def causes_of(events: list[Event]) -> set[str]:
 
 class StartsAtOnce(Check):
     kind, lesson = "starts_at_once", "02_the_rules"
-    message = "{task} starts at once, before its parents have run: {rule} waits for nothing."
-    advice = "`all_done` waits for the parents, however they end."
-    unless = "it need not come after its parents"
+    message = "{task} starts at once, before its parents have run. {rule} waits for nothing."
+    advice = "Use `all_done`, which waits until all parents have finished, in any state."
+    unless = "the task does not need to wait for its parents"
     view = "timeline"
 
     def find(self) -> Iterator[Trap]:

@@ -15,17 +15,36 @@ from ...engine.plan import reach
 from ...engine.trace import Cause
 from ...possibilities import HANDLER_RULES, is_handler
 from ...what_if import MOST_MIXES, PASS_A_FAILURE_ON, Row, has_code, in_words
+from ...why.between import alert_of
 from .check import Check, Trap
 
 JOIN = R.NONE_FAILED_MIN_ONE_SUCCESS
 MOST_WORK, FEWEST_MIXES = 10_000, 8  # to show that tasks never run; work is tasks times mixes
 
 
+class NeverStarts(Check):
+    kind, lesson = "never_starts", "07_past_and_dates"
+    message = (
+        "On Airflow {version}, the schedule never starts a run. The `start_date` is computed from "
+        "the clock, so it moves each time that Airflow reads the file."
+    )
+    advice = "Write a fixed date, such as `start_date=datetime(2026, 1, 1)`."
+    needs_whole_graph = False
+
+    def find(self) -> Iterator[Trap]:
+        if self.plan.calendar.is_never_due:
+            yield Trap("", "start_date", self.table.usual, {"version": self.plan.version.name})
+
+    def calls(self, trap: Trap) -> tuple[Call, ...]:
+        return ()
+
+
 class HiddenFailure(Check):
     kind, lesson = "hidden_failure", "04_cleanup_and_alerts"
     message = "If {event}, the DAG run still succeeds, and {who}. {why}{assumed}"
     advice = (
-        "Add a leaf that fails when the work does: a watcher, or an empty task downstream of it."
+        "Add a leaf task that fails when the work fails. It can be a watcher, or an empty task "
+        "downstream of the work."
     )
 
     def find(self) -> Iterator[Trap]:
@@ -37,8 +56,13 @@ class HiddenFailure(Check):
                 event = row.words if is_own else f"`{name}` fails"
                 details = {"event": event, "who": who, "why": self.why(row, stop)}
                 details["assumed"] = self.assumed(row, name)
-                unless = "that alert is enough" if row.heard_by else ""
+                unless = "that alert is enough" if row.heard_by else self.late_alert()
                 yield Trap(name, stop, row, details, unless, others)
+
+    def late_alert(self) -> str:
+        """A task that does not succeed misses its SLA. A run that succeeds meets its deadline."""
+        has_sla = alert_of(self.plan) == "sla_miss_callback"
+        return "`sla_miss_callback`, which is not modelled, reports the failure" if has_sla else ""
 
     def first_failures(self, row: Row) -> list[str]:
         """Airflow leaves a teardown out of the run's state by design."""
@@ -67,7 +91,7 @@ class HiddenFailure(Check):
         later = row.ran.intersection(nx.descendants(self.plan.graph, name))
         if not any(self.plan.tasks[each].assumed for each in later):
             return ""
-        return " This holds unless a task that still runs fails too, or reports it in its own code."
+        return " We assume that the tasks that still run succeed, and do not report the failure."
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         """Another rule would stop a clean-up or an alert, so it suits only tasks with no code."""
@@ -81,8 +105,8 @@ class HiddenFailure(Check):
 
 class NeverRuns(Check):
     kind, lesson = "never_runs", "03_branching"
-    message = "{task} never runs, whatever is picked or fails. For example, if {event}, {why}"
-    advice = "Give it a rule that its parents can meet, or change its edges."
+    message = "{task} never runs, on any path and after any failure. For example, if {event}, {why}"
+    advice = "Give the task a trigger rule that its parents can meet, or change its parents."
 
     def find(self) -> Iterator[Trap]:
         idle, parents = self.table.idle, self.plan.parents
@@ -116,11 +140,13 @@ class NeverRuns(Check):
             return None
         unless = ""
         if next(mixes, None):
-            unless = f"several events together start it: only {most_mixes} mixes were tried"
+            unless = (
+                f"several events together start the task. Only {most_mixes} combinations were tried"
+            )
         elif R.ALL_SKIPPED in rules.values():
-            unless = "a task upstream skips itself in code that could not be read"
+            unless = "an upstream task skips itself in code that could not be read"
         elif any(self.plan.tasks[each].may_end_otherwise for each in family):
-            unless = "a part that is not modelled starts it"
+            unless = "a part that is not modelled starts the task"
         elif self.is_harmless(name):
             unless = "nothing relies on that empty task"
         row = max(self.table.paths, key=lambda row: len(row.ran.intersection(family)))
@@ -159,7 +185,7 @@ class NeverGetsSlot(Check):
 
 class BadChoice(Check):
     kind, lesson = "bad_choice", "03_branching"
-    message = "{task} can return `{choice}`, which is not a task or a group, and then it fails."
+    message = "{task} can return `{choice}`, and then it fails. No task or group has that id."
     advice = "Return the id of one of its children. In a group, an id starts with the group's id."
 
     def find(self) -> Iterator[Trap]:
@@ -173,8 +199,10 @@ class BadChoice(Check):
 
 class PickIsSkipped(Check):
     kind, lesson = "pick_is_skipped", "03_branching"
-    message = "{branch} can pick {task}, which is skipped all the same: its rule is {rule}."
-    advice = "Give it a rule that allows a skipped parent."
+    message = (
+        "{branch} can pick {task}, but that task is still skipped, because of its rule {rule}."
+    )
+    advice = "Give the task a trigger rule that allows a skipped parent."
 
     def find(self) -> Iterator[Trap]:
         for branch, pick in self.plan.graph.edges:
@@ -199,8 +227,8 @@ class PickIsSkipped(Check):
 
 class TimeoutSkipsTeardown(Check):
     kind, lesson = "timeout_skips_teardown", "04_cleanup_and_alerts"
-    message = "If {event}, the teardown {task} does not run: `dagrun_timeout` stops every task."
-    advice = "Give the work an `execution_timeout` in place of the DAG's `dagrun_timeout`."
+    message = "If {event}, the teardown {task} does not run. `dagrun_timeout` stops every task."
+    advice = "Give the work tasks an `execution_timeout`, and remove the DAG's `dagrun_timeout`."
 
     def find(self) -> Iterator[Trap]:
         for row in (row for row in self.table.every_row if row.times_out and not row.possibility):
@@ -216,8 +244,8 @@ class TimeoutSkipsTeardown(Check):
 
 class HandlerWithoutParent(Check):
     kind, lesson = "handler_without_parent", "04_cleanup_and_alerts"
-    message = "{task} runs at the start of every DAG run: with no parent, {rule} has no effect."
-    advice = "Put it downstream of the tasks that it should watch."
+    message = "{task} runs at the start of every DAG run. With no parent, {rule} has no effect."
+    advice = "Put this task downstream of the tasks that it should watch."
 
     def find(self) -> Iterator[Trap]:
         shared = self.plan.dag.default_args.get("trigger_rule")
@@ -228,7 +256,7 @@ class HandlerWithoutParent(Check):
 
 class RuleIsIgnored(Check):
     kind, lesson = "rule_is_ignored", "02_the_rules"
-    message = "{task} keeps {rule}: Airflow ignores `{lost}` on the result of a `@task` call."
+    message = "{task} keeps {rule}. Airflow ignores `{lost}` on the result of a `@task` call."
     advice = "Pass the rule to `@task(...)` or to `.override(...)`."
     needs_whole_graph = False
 
@@ -240,7 +268,7 @@ class RuleIsIgnored(Check):
 
 class ArgumentIsIgnored(Check):
     kind, lesson = "argument_is_ignored", "07_past_and_dates"
-    message = "Airflow ignores {at} in `default_args`: it is an argument of the DAG."
+    message = "Airflow ignores {at} in `default_args`, because it is an argument of the DAG."
     advice = "Move it to `DAG(...)` or `@dag(...)`, or delete it."
     needs_whole_graph = False
 

@@ -38,7 +38,7 @@ class RefusedByAirflow3(Check):
 class VersionDiffers(Check):
     kind, lesson = "version_differs", "13_upgrading"
     message = "If {event}, {task} ends as {before} on Airflow {old}, but as {after} on {new}."
-    advice = "Replay it on both versions, and decide which end you want."
+    advice = "Replay it on both versions, and decide which result you want."
 
     def find(self) -> Iterator[Trap]:
         old, new = versions(self.plan)
