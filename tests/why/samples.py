@@ -5,6 +5,7 @@ from datetime import datetime
 
 from trigger_lab import (
     DAG,
+    Asset,
     Branch,
     Empty,
     ExternalTaskSensor,
@@ -16,13 +17,16 @@ from trigger_lab import (
     Sensor,
     ShortCircuit,
     Task,
+    TriggerDagRun,
     Wait,
     simulate,
 )
 from trigger_lab.dag.tasks import HOOKS
 
 KINDS = [Task, Task, Empty, Branch, ShortCircuit, LatestOnly, Sensor, Sensor, ExternalTaskSensor]
+KINDS += [TriggerDagRun] * 2
 FLAGS = "depends_on_past wait_for_downstream deferrable soft_fail silent_fail never_fail"
+FLAGS += " wait_for_completion reset_dag_run skip_when_already_exists fail_when_dag_is_paused"
 VALUES = {
     **{name: [True] for name in FLAGS.split()},
     **{name: [print] for name in HOOKS},
@@ -47,12 +51,16 @@ VALUES = {
     "mode": ["reschedule"],
     "poke_interval": [12],
     "timeout": [30],
-    "external_dag_id": ["other", "absent"],
+    "external_dag_id": ["other", "other", "target", "consumer", "absent"],
     "external_task_id": ["x", "absent"],
     "execution_delta": [86400],
     "allowed_states": [["failed"]],
     "failed_states": [["failed"]],
     "skipped_states": [["failed"]],
+    "outlets": [[Asset("orders")]],
+    "trigger_dag_id": ["target"] * 4 + ["absent"],
+    "trigger_run_id": ["fixed"],
+    "logical_date": [None, "{{ logical_date }}", datetime(2025, 5, 1)],
 }
 ENDS = ["success"] * 5 + ["failed", "skipped", PerTry("failed", "success")]
 ENDS += [PerRun("failed", "success"), Outcome("failed", retry=False)]
@@ -62,6 +70,7 @@ WAITS = [Wait(), Wait(20), Wait(pokes=2, then="failed"), "success", "failed"]
 def arguments(rng, kind):
     likely = {"pool", "timeout", "external_dag_id", *kind.CHECKS.keys() - Task.CHECKS.keys()}
     names = [n for n in VALUES if n in kind.CHECKS and rng.random() < (0.4 if n in likely else 0.1)]
+    names += ["trigger_dag_id"] if kind is TriggerDagRun else []
     return {name: rng.choice(VALUES[name]) for name in names}
 
 
@@ -80,6 +89,10 @@ def outcome(rng, task):
 def attempt(rng):
     with DAG("other") as other:
         Task("x", outcome=rng.choice(["success", "failed"]))
+    with DAG("target", is_paused_upon_creation=rng.random() < 0.2) as target:
+        Task("y", duration=30, outcome=rng.choice(["success", "failed"]))
+    with DAG("consumer", schedule=[Asset("orders")]) as consumer:
+        Task("z")
     with DAG("d", max_active_tasks=rng.choice([2, 16, 16])) as dag:
         for number in range(5):
             kind, earlier = rng.choice(KINDS), dag.tasks
@@ -90,7 +103,8 @@ def attempt(rng):
     dag.fail_fast, dag.dagrun_timeout = rng.random() < 0.2, rng.choice([None] * 5 + [25])
     outcomes = {task.task_id: outcome(rng, task) for task in dag.tasks}
     version = rng.choice(["3.4", "3.1", "2.11"])
-    run = simulate([dag, other], outcomes, version, runs=rng.choice([1, 2]), pools={"db": 2})
+    dags = [dag, other, target, consumer]
+    run = simulate(dags, outcomes, version, runs=rng.choice([1, 2]), pools={"db": 2})
     if run.states and rng.random() < 0.2:
         repair = rng.choice([run.clear, run.mark_success, run.mark_failed])
         return repair(rng.choice(list(run.states)))

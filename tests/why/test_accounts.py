@@ -9,6 +9,7 @@ from tests.engine.test_properties import HOLE
 from tests.why.samples import VALUES, answers
 from trigger_lab import (
     DAG,
+    Asset,
     Branch,
     Empty,
     LatestOnly,
@@ -18,6 +19,7 @@ from trigger_lab import (
     Sensor,
     ShortCircuit,
     Task,
+    TriggerDagRun,
     Wait,
     simulate,
 )
@@ -25,12 +27,11 @@ from trigger_lab.why.arguments import WITHOUT_ACCOUNT, accounts_of
 
 PUBLIC = [getattr(trigger_lab, name) for name in trigger_lab.__all__]
 KINDS = [kind for kind in PUBLIC if isinstance(kind, type) and issubclass(kind, Task)]
-KINDS.remove(trigger_lab.TriggerDagRun)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_argument_has_an_account_and_a_sample(kind):
-    arguments = kind.CHECKS.keys() - WITHOUT_ACCOUNT - {"outlets"}
+    arguments = kind.CHECKS.keys() - WITHOUT_ACCOUNT
     assert arguments <= accounts_of(kind).keys() and arguments <= VALUES.keys()
 
 
@@ -40,6 +41,7 @@ def test_every_answer_names_every_argument_that_is_written_and_has_no_hole():
         task, text = run.newest[name].ti.task, " ".join(why.lines)
         for argument in task.given().keys() - WITHOUT_ACCOUNT:
             words = [f"`{argument}", f"`{getattr(task, argument)}`", argument.replace("_r", " r")]
+            words += ["`orders`"] if argument == "outlets" else []
             assert any(each in text for each in words), (argument, why)
             met.add(argument)
         assert not HOLE.search(why) and not HOLE.search(run.why()), why
@@ -103,6 +105,12 @@ def test_depends_on_past_says_what_the_previous_run_had():
     )
 
 
+def test_depends_on_past_in_a_run_that_assets_started():
+    with DAG("d", schedule=[Asset("orders")]) as dag:
+        Task("a", depends_on_past=True)
+    assert "a run without a logical date has no previous run" in simulate(dag).why("a")
+
+
 def test_a_heavy_task_takes_no_slot_away_and_goes_first_of_those_that_wait():
     with DAG("d") as dag:
         Task("light", pool="db", duration=60), Task("other", pool="db")
@@ -111,6 +119,30 @@ def test_a_heavy_task_takes_no_slot_away_and_goes_first_of_those_that_wait():
     waits = "a weight of 100. light has only 1, but it already had its slot"
     assert waits in run.at(30).why("heavy") and "ahead of" not in run.at(30).why("heavy")
     assert waits in run.why("heavy") and "put it ahead of other, which has 1" in run.why("heavy")
+
+
+FIXED = {"trigger_run_id": "fixed"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"poke_interval": 5}, "poke_interval had no effect without wait_for_completion"),
+        ({"reset_dag_run": True}, "reset_dag_run had no effect, because no run with that id"),
+        ({"fail_when_dag_is_paused": True}, "because the other DAG is not paused"),
+        ({"wait_for_completion": True, "execution_timeout": 9}, "does not end the wait"),
+        (FIXED, "trigger_run_id matched a run that already existed"),
+        (FIXED | {"reset_dag_run": True}, "cleared the run that already existed"),
+        (FIXED | {"skip_when_already_exists": True}, "turned the failure into a skip"),
+        (FIXED | {"outlets": [Asset("orders")]}, "emitted no event of orders"),
+    ],
+)
+def test_the_arguments_of_a_trigger_in_its_second_run(arguments, words):
+    with DAG("d", max_active_runs=1) as dag:
+        TriggerDagRun("start", trigger_dag_id="next", **arguments)
+    with DAG("next") as target:
+        Task("work", duration=30)
+    assert words in simulate([dag, target], runs=2).why("start")
 
 
 def test_a_branch_says_why_it_spared_a_child():

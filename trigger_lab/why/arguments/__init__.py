@@ -4,11 +4,11 @@ Each argument has an account: a function that reads the task's events, and gives
 sentence that starts with the argument's name. Arguments with the same words share a sentence.
 """
 
-from ...dag.tasks import Sensor, Task
+from ...dag.tasks import Sensor, Task, TriggerDagRun
 from ...engine.snapshot import Snapshot
 from ...engine.trace import Cause, Event
 from ..words import names
-from . import sensors, slots, start, tries
+from . import sensors, slots, start, tries, triggers
 from .history import Accounts, History
 
 OF_EVERY_TASK = start.ACCOUNTS | slots.ACCOUNTS | tries.ACCOUNTS
@@ -18,6 +18,8 @@ WITHOUT_ACCOUNT = {"duration", "outcome", "may_skip", "is_setup"}
 
 def accounts_of(kind: type[Task]) -> Accounts:
     """In the order in which they are told."""
+    if issubclass(kind, TriggerDagRun):
+        return OF_EVERY_TASK | triggers.ACCOUNTS
     return OF_EVERY_TASK | (sensors.ACCOUNTS if issubclass(kind, Sensor) else {})
 
 

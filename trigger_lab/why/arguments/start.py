@@ -1,6 +1,6 @@
 """Accounts of the arguments that can act before a task is scheduled, or without that."""
 
-from ...dag.states import SCHEDULED
+from ...dag.states import FINAL, SCHEDULED
 from ...engine.trace import Cause
 from ..waits import looks_back_by
 from ..words import told
@@ -26,6 +26,8 @@ def trigger_rule(history: History, name: str) -> str:
 def past(history: History, name: str) -> str:
     ti, waits = history.ti, history.caused_by(Cause.WAITS_FOR_PAST)
     previous = history.view.trace.before(ti.run)
+    if ti.run.logical_date is None:
+        return "had no effect, because a run without a logical date has no previous run"
     if previous is None:
         return "had no effect, because there is no previous run"
     if ti.task_id not in previous.instances:
@@ -56,6 +58,12 @@ def teardown(history: History, name: str) -> str:
     return "kept this task's state from counting for the run"
 
 
+def outlets(history: History, name: str) -> str:
+    if history.event.state in FINAL:
+        return TOLD  # by `links.py`
+    return "had no effect, because a task emits its assets only when it succeeds"
+
+
 ACCOUNTS: Accounts = {
     "trigger_rule": trigger_rule,
     "depends_on_past": past,
@@ -64,4 +72,5 @@ ACCOUNTS: Accounts = {
     "end_date": dates,
     "is_teardown": teardown,
     "on_failure_fail_dagrun": teardown,
+    "outlets": outlets,
 }

@@ -1,7 +1,7 @@
 """Accounts of the arguments that act during a try, or at its end."""
 
 from ...dag.states import FAILED, FINAL, SKIPPED, State
-from ...dag.tasks import HOOKS
+from ...dag.tasks import HOOKS, TriggerDagRun
 from ...engine.attempts import CALLBACKS
 from ...engine.trace import Cause
 from ..words import span
@@ -43,10 +43,16 @@ def execution_timeout(history: History, name: str) -> str:
     stopped = [end for end in history.ends if Cause.EXECUTION_TIMEOUT in (end.cause, end.softened)]
     if stopped:
         return TOLD if stopped[-1] is history.end else "stopped an earlier try"
-    counts_deferral = history.view.plan.version.execution_timeout_ends_deferral
-    if history.caused_by(Cause.POKE_SAID_NO) and not (history.task.deferrable and counts_deferral):
-        return "had no effect, because it does not count the time in which a sensor has no slot"
-    return f"had no effect, because no try ran longer than {span(history.task.execution_timeout)}"
+    task, version = history.task, history.view.plan.version
+    counts_deferral = version.execution_timeout_ends_deferral
+    if history.caused_by(Cause.POKE_SAID_NO) and not (task.deferrable and counts_deferral):
+        return "had no effect, because it does not count the time in which the task has no slot"
+    waits = isinstance(task, TriggerDagRun) and task.wait_for_completion and history.ti.target
+    if waits and not version.trigger_wait_times_out:
+        return (
+            f"had no effect, because on Airflow {version.name} it does not end the wait for a run"
+        )
+    return f"had no effect, because no try ran longer than {span(task.execution_timeout)}"
 
 
 def hook(history: History, name: str) -> str:
