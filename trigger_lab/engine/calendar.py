@@ -59,7 +59,9 @@ class Calendar:
         is_ordinary = dag.airflow and not (self.now or only_waits)
         self.is_paused = dag.is_paused_upon_creation and not is_ordinary
         self.dates = [] if self.is_paused else sorted({*self.scheduled, *self.manual})
-        self.has_times = any(date.hour or date.minute for date in self.dates)
+        following = self.now and self.next_run(max(self.scheduled, default=None), self.now)
+        dates = [*self.dates, following.date] if following else self.dates
+        self.has_times = any(date.hour or date.minute for date in dates)
         if self.manual and self.scheduled:
             self._refuse_past_across_manual_runs()
 

@@ -36,16 +36,20 @@ def silent_starters(view: Snapshot) -> list[tuple[Task, Snapshot]]:
     ]
 
 
-def _missing(view: Snapshot) -> list[Asset]:
-    condition = view.plan.dag.asset_condition
+def waiting_events(view: Snapshot) -> set[Asset]:
+    """The assets with an event that has arrived, and has started no run so far."""
     queued = {asset for asset, event in view.trace.queue if event.time <= view.time}
-    queued |= {
+    return queued | {
         asset
         for run in view.trace.runs
         for event in run.started_by
         if event.time <= view.time < run.events[0].time
         for asset in event.ti.task.outlets
     }
+
+
+def _missing(view: Snapshot) -> list[Asset]:
+    condition, queued = view.plan.dag.asset_condition, waiting_events(view)
     return [asset for asset in (condition.assets if condition else ()) if asset not in queued]
 
 
@@ -85,7 +89,7 @@ def asset_events(view: Snapshot, run: DagRun) -> Iterator[str]:
     """The events that started this run, and how this version counts them."""
     condition, version = view.plan.dag.asset_condition, view.plan.version
     if not (condition and run.started_by):
-        yield f"We assume that asset events started this run, with `{condition}`."
+        yield f"We assume that asset events started this run. The schedule is `{condition}`."
         return
     sources = list(dict.fromkeys(f"{task_of(e.ti)} at {time_of(e)}" for e in run.started_by))
     yield f"Asset events started this run, from {listing(sources)}."
@@ -104,8 +108,8 @@ def _announces_nothing(success: Event) -> Iterator[str]:
     failed = [event for event in parents if event.state in BAD]
     if failed:
         yield (
-            f"`{ti.name}` emitted {_assets(ti.task.outlets)} although {told(failed)}: its rule "
-            "let it run. So the event may announce data that never arrived."
+            f"The rule of `{ti.name}` let it run although {told(failed)}, so its event may "
+            "announce data that never arrived."
         )
 
 
@@ -122,6 +126,10 @@ def link_notes(view: Snapshot) -> Iterator[str]:
         runs = type(view)(trace.world[task.dag.dag_id]).runs
         if any(e.ti.name in run.timing for run in runs for e in run.by_task.get(task.task_id, ())):
             yield f"Timing decides `{task.task_id}` of `{task.dag.dag_id}`, and so the runs here."
+    for ti in view.dag_run.tis(view.by_task) if view.dag_run else ():
+        other = ti.target if getattr(ti.task, "wait_for_completion", False) else None
+        if other and type(view)(trace.world[other.plan.dag.dag_id], other.index).timing:
+            yield f"Timing decides tasks in the run that `{ti.name}` waits for."
 
 
 def count_may_vary(trace: Trace, within: float = 0) -> bool:

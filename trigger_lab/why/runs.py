@@ -8,7 +8,7 @@ from ..engine.snapshot import Snapshot
 from ..engine.trace import Cause, Event, RunEvent
 from .explanation import Explanation, notes_on
 from .first_causes import first_causes
-from .links import silent_starters, what_it_started
+from .links import silent_starters, waiting_events, what_it_started
 from .real import unexplained_run
 from .starts import no_run, run_exists, run_slot
 from .tasks import causes, explain_task, most_telling, sentence
@@ -29,6 +29,9 @@ def explain_run(view: Snapshot) -> Explanation:
     missing = len(view.plan.dates) - sum(not run.started_by for run in view.trace.runs)
     if missing > 0:
         notes.append(f"Later runs that are due but never created: {missing}. {run_slot(view)}")
+    condition = view.plan.dag.asset_condition
+    if condition and view.stuck and condition.is_met(waiting_events(view)):
+        notes.append(f"Later asset events wait, and start no run. {run_slot(view)}")
     answer = _answer(view, end)
     if view.real:
         return Explanation([answer, *(line for _, line in first_causes(view))], notes)

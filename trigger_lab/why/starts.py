@@ -10,7 +10,7 @@ from ..engine.calendar import ONCE, Calendar
 from ..engine.snapshot import Snapshot
 from ..engine.ticks import Cron
 from ..engine.trace import DagRun, RunType
-from .links import asset_events, task_of, why_not_started
+from .links import asset_events, task_of, waiting_events, why_not_started
 from .words import day, listing, span
 
 PAUSED = "The DAG is paused, so the scheduler creates no run. Unpause it."
@@ -22,13 +22,19 @@ def no_run(view: Snapshot) -> str:
     if calendar.is_paused:
         lost = " An asset event during the pause is lost, and starts no run later."
         return PAUSED + (lost if condition else "")
-    if view.plan.dates:
+    coming = view.dag_run
+    if coming and coming.is_late and not coming.started_by:
+        return f"The run has not been created yet. It is due on {day(coming.run_after)} UTC."
+    is_due = view.plan.dates and not (coming and coming.started_by)
+    if is_due or (condition and condition.is_met(waiting_events(view))):
         return f"The run has not been created. {run_slot(view)}"
     is_timed = calendar.timetable() or calendar.schedule == ONCE
     if is_timed or not (calendar.only_waits or calendar.now):
         return " ".join([_not_due(view, calendar), *why_not_started(view)])
     if condition:
-        answer = f"No run has started: the DAG waits for asset events, with `{condition}`."
+        answer = (
+            f"No run has started: the DAG waits for asset events. Its schedule is `{condition}`."
+        )
     else:
         answer = "The DAG has no schedule, so it runs only when someone triggers it."
     return " ".join([answer, *why_not_started(view)])
@@ -66,7 +72,7 @@ def run_slot(view: Snapshot) -> str:
         hold = view.real.hold if view.time == float("inf") else ""
         return hold or "Nothing that we can see holds it."
     if view.plan.calendar.is_paused:
-        return "The DAG is paused, so the run stays queued. Unpause the DAG."
+        return "The DAG is paused. Unpause it."
     running = [view.trace.runs[run.index].ds for run in view.runs if run.state is State.RUNNING]
     still = f", and still running: {listing(running)}" if running else ""
     limit = view.plan.dag.max_active_runs
@@ -101,14 +107,14 @@ def _dated(run: DagRun, reason: str) -> str:
 def _asset_date(run: DagRun) -> str:
     if run.logical_date is None:
         return f"Airflow {run.plan.version.name} gives none to a run that assets start"
-    return "the time of its newest asset event" if run.started_by else "a stand-in for such a time"
+    return "the time of its newest asset event" if run.started_by else "an example"
 
 
 def _scheduled_date(run: DagRun) -> str:
     calendar, timetable = run.plan.calendar, run.plan.calendar.timetable()
     has_start = calendar.start or (calendar.now and run.plan.dag.moving_start)
     if not (calendar.now or (has_start and (timetable or calendar.schedule == ONCE))):
-        return "a stand-in, since no `today` is given"
+        return "an example, since no `today` is given"
     if timetable is None:
         return "`@once` takes the `start_date`" if has_start else "`@once` takes the present"
     if timetable.at_interval_end:
