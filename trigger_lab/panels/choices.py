@@ -1,8 +1,11 @@
 """What each dropdown is called and what it offers."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from ..dag.dag import DAG
 from ..dag.errors import LabError
 from ..dag.outcomes import to_script
 from ..dag.tasks import Empty, Task
@@ -33,6 +36,26 @@ USUAL: dict[str, Sequence[Any]] = {
 }
 
 
+def owner_of(scenario: Scenario, key: Key) -> tuple[Scenario, Key]:
+    """The DAG that a setting such as "billing.charge" belongs to, and its name there."""
+    if isinstance(key, str) and scenario.others and not scenario.has(key):
+        for other in scenario.of_others():
+            if key.startswith(prefix := f"{other.dag.dag_id}."):
+                return other, key.removeprefix(prefix)
+    return scenario, key
+
+
+def changed(scenario: Scenario, settings: Mapping[Any, Any]) -> Scenario:
+    """`Scenario.changed`, for the settings of the other DAGs too."""
+    by_dag: dict[DAG, dict[Key, Any]] = defaultdict(dict)
+    for key, value in settings.items():
+        owner, own = owner_of(scenario, key)
+        by_dag[owner.dag][own] = value
+    others = (other.changed(by_dag[other.dag]) for other in scenario.of_others())
+    own_changes = scenario.changed(by_dag[scenario.dag])
+    return replace(own_changes, others=tuple((each.dag, each.outcomes) for each in others))
+
+
 def usual_controls(plan: Plan, one_task: str | None) -> list[Any]:
     """The outcome and rule of one task. For None: of every task, then the shared controls."""
     if one_task:
@@ -52,6 +75,7 @@ def shared_controls(plan: Plan) -> list[Any]:
 
 def options(scenario: Scenario, key: Key, given: Any = None) -> tuple[dict[str, Any], str]:
     """A dropdown's values by their words, and the words for the present value."""
+    scenario, key = owner_of(scenario, key)
     now, (kind, _, _) = scenario.get(key), scenario.locate(key)
     if isinstance(given, Mapping):
         found = dict(given)

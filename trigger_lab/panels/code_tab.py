@@ -36,8 +36,8 @@ def double_of(plan: Plan) -> str:
     return parts.code("".join(f"# {line}\n" for line in said) + text, f"{dag.dag_id}.py")
 
 
-def own_code(dag: DAG, settings: Mapping[Setting, Any], task_id: str) -> str:
-    """The edits that give the file these settings. With none: the file, marked at this task."""
+def edits_for(dag: DAG, settings: Mapping[Setting, Any]) -> str:
+    """What gives the DAG's file these settings."""
     changes = Changes(dag, settings)
     steps = [*changes.by_hand, *_pool_steps(settings)]
     shown = "".join(parts.render("sentence", text=step) for step in steps)
@@ -47,7 +47,7 @@ def own_code(dag: DAG, settings: Mapping[Setting, Any], task_id: str) -> str:
         rows = list(_difference(text_of(dag, file), new))
         title, copy = f"Make this change in {title}:", f"Copy the changed {what}"
         shown += parts.render("listing", title=title, rows=rows, copy=copy, whole=new)
-    return shown or parts.note(NO_CHANGE) + _unchanged(dag, task_id)
+    return shown
 
 
 def _pool_steps(settings: Mapping[Setting, Any]) -> Iterator[str]:
@@ -57,13 +57,16 @@ def _pool_steps(settings: Mapping[Setting, Any]) -> Iterator[str]:
             yield f"A pool is not in the DAG file. Run `airflow pools {command}`."
 
 
-def _unchanged(dag: DAG, task_id: str) -> str:
-    place = place_of(dag, task_id or dag.tasks[0].task_id)
+def file_of(dag: DAG, task_id: str) -> str:
+    """The file as it is, marked at this task."""
+    place = place_of(dag, task_id or dag.tasks[0].task_id) if dag.tasks else None
     if not (place and (text := text_of(dag, place.file))):
         return parts.warning("The file of this DAG can no longer be read.")
     lines = enumerate(text.removesuffix("\n").split("\n"), 1)
     rows = [("mark" if task_id and n in place.lines else "span", n, line) for n, line in lines]
-    return parts.render("listing", title="", rows=rows, copy="Copy", whole=text)
+    return parts.note(NO_CHANGE) + parts.render(
+        "listing", title="", rows=rows, copy="Copy", whole=text
+    )
 
 
 def _difference(old: str, new: str) -> Iterator[Row]:

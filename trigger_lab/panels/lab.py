@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
+from itertools import starmap
 from math import inf
 from typing import Any, NamedTuple
 
@@ -13,15 +14,15 @@ from ..dag.dag import DAG
 from ..dag.parameters import check_types
 from ..dag.trigger_rule import R
 from ..engine.plan import Plan
-from ..engine.scenario import Kind, Scenario
+from ..engine.scenario import Scenario, Setting
 from ..pictures.shapes import Picture
 from ..pictures.table import WIDE_FROM, is_row
-from ..pictures.tasks import task_of
+from ..pictures.tasks import located, name_in, runs_beside, task_of
 from ..run import Run, play, scenario_of
 from ..why.settings import label_of
 from . import choices, parts
 from .choices import Controls
-from .code_tab import DOUBLE, OWN, double_of, own_code
+from .code_tab import DOUBLE, OWN, double_of, edits_for, file_of
 from .extent import FEW
 from .model import Choice, Page
 from .panel import Panel
@@ -93,11 +94,16 @@ class LabModel(Viewer):
         self.real, first = real, real or first
         one_of(*VIEWS)("view", view)
         hidden = _hidden_tasks(hide, tasks)
-        for name in {*hidden, explain or THE_RUN} - {THE_RUN, "run", *first.states}:
+        is_known = located(runs_beside(first), explain) != (first, "")
+        for name in {*hidden, THE_RUN if is_known else explain or THE_RUN} - {
+            THE_RUN,
+            "run",
+            *first.states,
+        }:
             start.dag.get_task(name)  # an unknown name raises
         if explain is None and not real:
             explain = _most_worth_explaining(first.plan)
-        subject = explain if explain in {*tasks, *first.states} else None
+        subject = explain
         self.opens_at = inf if at is None else seconds("at", at)
         viewing.setdefault("views", tuple(VIEWS))
         super().__init__(first.at(self.opens_at), subject, view, hidden=hidden, **viewing)
@@ -125,14 +131,19 @@ class LabModel(Viewer):
             self.controls = dict.fromkeys(choices.usual_controls(self.start, None))
         else:
             self.controls = dict.fromkeys(choices.shared_controls(self.start))
-            self.clicked = task_of(self.subject or next(iter(self.start.tasks)))
+            self.clicked = self._task_named(self.subject) or next(iter(self.start.tasks))
+
+    def _task_named(self, name: str | None) -> str | None:
+        """The task, of any DAG, that this is the name or an item of."""
+        run, own = located(self.shown, name)
+        return name_in(self.run, run.plan, task_of(own)) if own else None
 
     def _offer(self, key: Any) -> Offer:
         start = self.start.scenario
         offer = Offer(*choices.options(start, key, self.controls.get(key)))
         if key not in self.settings:
             return offer
-        changed = start.changed({key: self.settings[key]})
+        changed = choices.changed(start, {key: self.settings[key]})
         return Offer(*choices.options(changed, key, offer.values))
 
     def load(self, settings: Mapping[Any, Any] | None = None) -> None:
@@ -148,11 +159,19 @@ class LabModel(Viewer):
             if self.real and not self._changed():
                 self.trace = self.real.trace
             else:
-                self.trace = play(self.start.changed(self.settings)).trace
+                self.trace = play(self._plan_now()).trace
             self.refusal = None
         except Exception as error:  # the last trace must not pass for that of these settings
             self.refusal = error
         self.player.follow(self.trace)
+
+    def _plan_now(self) -> Plan | Scenario:
+        start = self.start
+        return (
+            choices.changed(start.scenario, self.settings)
+            if start.others
+            else start.changed(self.settings)
+        )
 
     def show(self, run: Run, subject: str | None = None) -> None:
         super().show(run, subject)
@@ -164,7 +183,7 @@ class LabModel(Viewer):
             return
         super().on_task(name, run)
         if name and self.free and not self.hidden:
-            self.clicked = task_of(name)
+            self.clicked = self._task_named(name) or self.clicked
 
     def _pick_row(self, spot: str) -> None:
         """Set the dropdowns to a row of the table. An exercise's hold its answer, and stay."""
@@ -184,8 +203,8 @@ class LabModel(Viewer):
             self.clicked = next(iter(row.possibility.outcomes))
 
     def _other_than_outcomes(self, keys: Iterable[Any]) -> dict[Any, Any]:
-        locate = self.start.scenario.locate
-        return {key: self.settings[key] for key in keys if locate(key).kind is not Kind.OUTCOME}
+        """The table tries only the first DAG's outcomes, so those of the others stay."""
+        return {key: self.settings[key] for key in keys if key not in self.start.tasks}
 
     def _current_tab(self) -> WhatIfTab:
         """The table tries the outcomes itself, so only the other settings make a new one."""
@@ -197,7 +216,7 @@ class LabModel(Viewer):
         earlier = self.before or (start if settings else None)
         known = self.tab.first if self.tab and earlier else None
         before = known or earlier
-        self.tab, self._tab_settings = WhatIfTab(start.changed(settings), before), settings
+        self.tab, self._tab_settings = WhatIfTab(choices.changed(start, settings), before), settings
         return self.tab
 
     def show_changed_rows(self) -> None:
@@ -224,8 +243,14 @@ class LabModel(Viewer):
         tabs = parts.tabs("Code", "code", {OWN: "Your code", DOUBLE: "Test double"}, self.code)
         if self.code == DOUBLE:
             return tabs + double_of(run.plan)
-        changed = {self.start.scenario.locate(key): self.settings[key] for key in self._changed()}
-        return tabs + own_code(self.start.dag, changed, task_of(self.subject or ""))
+        start = self.start.scenario
+        changed: dict[DAG, dict[Setting, Any]] = {}
+        for key in self._changed():
+            owner, own = choices.owner_of(start, key)
+            changed.setdefault(owner.dag, {})[owner.locate(own)] = self.settings[key]
+        of_subject, name = located(self.shown, self.subject)
+        edits = "".join(starmap(edits_for, changed.items()))
+        return tabs + (edits or file_of(of_subject.plan.dag, task_of(name)))
 
     def on_code(self, which: str) -> None:
         self.code = which
@@ -258,7 +283,10 @@ class LabModel(Viewer):
                 self.offers[key] = self._offer(key)
             is_told = key in self.start.tasks and self.tells_why and not self.refusal
             ran = not is_told or any(run.ran(key) for run in runs)
-            label, under = label_of(self.start.scenario, key, ran), key not in self.controls
+            label, under = (
+                label_of(*choices.owner_of(self.start.scenario, key), ran),
+                key not in self.controls,
+            )
             found[key] = Choice(label, *self.offers[key], under, key in own and not under)
         return found
 
@@ -307,7 +335,7 @@ class LabModel(Viewer):
         """The changes whose dropdowns went away with a click on another task."""
         shown, start = {*self.controls, *self._clicked_keys()}, self.start.scenario
         changes = [
-            f"{label_of(start, key)} `{self.offers[key].picked}`"
+            f"{label_of(*choices.owner_of(start, key))} `{self.offers[key].picked}`"
             for key in self._changed()
             if key not in shown
         ]

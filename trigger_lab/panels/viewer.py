@@ -12,7 +12,8 @@ from ..pictures.grid import draw_grid
 from ..pictures.run_graph import RunGraph
 from ..pictures.shapes import Picture
 from ..pictures.style import HIDDEN, badge
-from ..pictures.tasks import task_of
+from ..pictures.tasks import NO_RUN, located, name_in, runs_beside, task_of
+from ..pictures.together import draw_graphs, draw_grids
 from ..pictures.timeline import draw_timeline
 from ..run import Run
 from ..why import Explanation
@@ -42,7 +43,7 @@ SUBJECT, WHICH_RUN = "(explain)", "(in run)"  # keys of dropdowns. No task can h
 def title_of(run: Run) -> str:
     """Which run this is."""
     title = "Real run" if run.real else "DAG run"
-    if run.dag_run and len(run.plan.dates) > 1:
+    if run.dag_run and len(run.trace.runs) > 1:
         return f"{title} of {run.dag_run.ds}"
     return title
 
@@ -58,7 +59,8 @@ def moment_of(run: Run) -> str:
 class Viewer(Model):
     """Shows any `Run`, at that run's own time. Each argument is also an attribute to change.
 
-    subject: the task or item ("load[1]") to explain, or None for the DAG run.
+    subject: the task or item ("load[1]") to explain, or None for the DAG run. Those of another
+        DAG are "dag_id.task_id" and "DAG dag_id".
     views: those of `VIEWS` that it offers.
     hidden: the tasks behind "?". While there are any, nothing is explained and time stands still.
     guesses: states by task, which the hidden cards show as the learner's own.
@@ -93,17 +95,28 @@ class Viewer(Model):
 
     def select(self, subject: str | None) -> None:
         self.subject = subject
+        self.pinned: dict[str, int] = {}  # the run of another DAG that was clicked, by that DAG
         if subject:
             self.extent.uncover(task_of(subject))
 
     @property
     def run(self) -> Run:
         """The run on screen, at the moment on screen."""
-        index = self.index if self.index < len(self.trace.plan.dates) else -1
+        index = self.index if self.index < len(self.trace.runs) else -1
         wanted = self.trace, index, self.player.time
         if wanted != self._wanted:
             self._wanted, self._run = wanted, Run(*wanted)  # a Run keeps what it has worked out
         return self._run
+
+    @property
+    def shown(self) -> dict[str, Run]:
+        """The run on screen of each DAG, by its id."""
+        run = self.run
+        shown = runs_beside(run)
+        for dag_id in self.pinned.keys() & shown.keys():
+            if self.pinned[dag_id] < len(shown[dag_id].trace.runs):
+                shown[dag_id] = Run(shown[dag_id].trace, self.pinned[dag_id], run.time)
+        return shown
 
     @property
     def tells_why(self) -> bool:
@@ -119,8 +132,11 @@ class Viewer(Model):
 
     def on_task(self, name: str, run: str = "") -> None:
         self.select(name or None)
-        if run:
+        plan = located(self.shown, name)[0].plan
+        if run and plan is self.trace.plan:
             self.index = int(run)
+        elif run:
+            self.pinned = {plan.dag.dag_id: int(run)}
 
     def on_group(self, group: str) -> None:
         self.extent.folded ^= {group}
@@ -150,10 +166,13 @@ class Viewer(Model):
         """Below the picture, the dropdowns that do what a click does."""
         run, found = self.run, {}
         if self.tells_why:
-            names = {THE_RUN: None} | {name: name for name in run.plan.tasks}
-            names |= {name: name for name in run.states}
+            names: dict[str, str | None] = {}
+            for each in self.shown.values():
+                for own in ["", *each.plan.tasks, *each.states]:
+                    name = name_in(run, each.plan, own)
+                    names[name or THE_RUN] = name or None
             found[SUBJECT] = Choice("explain", names, self._subject_in(run) or THE_RUN, True)
-        count = len(run.plan.dates)
+        count = len(run.trace.runs)
         if count > 1 and not self.hidden:
             numbers = {str(index + 1): index for index in range(count)}
             found[WHICH_RUN] = choice("in run", numbers, max(run.index, 0), True)
@@ -166,17 +185,15 @@ class Viewer(Model):
             self.index = value
 
     def _subject_in(self, run: Run) -> str | None:
-        """An item that this run does not have gives way to its task."""
-        if self.subject is None or self.subject in run.states:
-            return self.subject
-        task = task_of(self.subject)
-        return task if task in run.plan.tasks else None
+        of_subject, own = located(self.shown, self.subject)
+        return name_in(run, of_subject.plan, own) or None
 
     def page(self) -> Page:
         run = self.run
         subject = self._subject_in(run)
         view = self.open_view
-        why = run.why(subject) if self.tells_why else None
+        of_subject, own = located(self.shown, subject)
+        why = of_subject.why(own or None) if self.tells_why else None
         player = "" if self.hidden else self.player.html()
         bar = self._headline(run, subject, why) + self._tabs()
         try:
@@ -187,17 +204,21 @@ class Viewer(Model):
         return Page(
             bar=bar,
             main=main,
-            why=_explained(run, subject, why) if why and view != "code" else "",
+            why=_explained(of_subject, own, why) if why and view != "code" else "",
             below=player + zoom + self.extent.html(view == "graph"),
             focus=subject or self._first_failed(run),
-            lines=_lines_in_cell(run, subject),
+            lines=_lines_in_cell(of_subject, own),
         )
 
     def _headline(self, run: Run, subject: str | None, why: Explanation | None) -> str:
         if self.hidden:
             title, state, when = "DAG run", HIDDEN, ""
         else:
-            title, state, when = title_of(run), run.state, moment_of(run)
+            title, state, when = (
+                title_of(run),
+                run.state if run.run_event else NO_RUN,
+                moment_of(run),
+            )
         return parts.render_once(
             "headline",
             title=title,
@@ -222,18 +243,22 @@ class Viewer(Model):
     ) -> Picture | str:
         if view == "graph":
             return self._graph(run, subject, why)
-        if view == "grid":
+        if view == "grid" and self.hidden:  # another DAG's grid would tell whether it has a run
             return draw_grid(run, self.hidden, selected=subject)
+        if view == "grid":
+            return draw_grids(run, self.shown, subject)
         if view == "timeline":
-            return draw_timeline(run, selected=subject)
+            return draw_timeline(run, subject, self.shown)
         if view == "text":
             return parts.render("lines", lines=draw_timeline(run).lines)
         return parts.code(export(run.plan), f"{run.plan.dag.dag_id}.py")
 
     def _graph(self, run: Run, subject: str | None, why: Explanation | None) -> Picture:
         causes = why.edges if why else ()
-        only, folded = self.extent.drawn(run, subject and task_of(subject), causes)
-        return RunGraph(
+        is_own = located(shown := self.shown, subject)[0] is run
+        centre = task_of(subject) if subject and is_own else None
+        only, folded = self.extent.drawn(run, centre, causes if is_own else ())
+        graph = RunGraph(
             run,
             selected=subject,
             causes=causes,
@@ -243,7 +268,8 @@ class Viewer(Model):
             folded=folded,
             steady=self.steady,
             warn=bool(why),
-        ).draw()
+        )
+        return draw_graphs(graph, shown)
 
 
 def _lines_in_cell(run: Run, subject: str | None) -> Sequence[int]:

@@ -38,7 +38,7 @@ class Arrows(NamedTuple):
             column, row = self.layout.places[edge[1]]
             is_back = (column, row) == stops[0]
             x = self.columns[column][1] + 1 if is_back else self.columns[column][0] - 1
-            strokes[Item(_head(HEAD if is_back else -HEAD, color, stroke), x, self.y(row))] = None
+            strokes[Item(head(HEAD if is_back else -HEAD, color, stroke), x, self.y(row))] = None
         return tuple(strokes)
 
 
@@ -48,5 +48,5 @@ def _bend(across: float, down: float, length: float, color: str, stroke: float) 
     return Line(points, (MOVE, CURVE, CURVE, CURVE, TO), color, stroke)
 
 
-def _head(back: float, color: str, stroke: float) -> Line:
+def head(back: float, color: str, stroke: float) -> Line:
     return Line(((back, -4), (0, 0), (back, 4)), None, color, stroke)

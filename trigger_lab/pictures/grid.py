@@ -12,7 +12,7 @@ from ..engine.snapshot import Snapshot
 from .marks import Font, Item, Part, Spot, Theme, text_width
 from .shapes import Picture
 from .style import HIDDEN, LABEL, SMALL, add_legend, add_note, labelled, look, paper, ring
-from .tasks import NOT_CREATED, first_rows, state_of, task_of
+from .tasks import NO_RUN, NOT_CREATED, first_rows, state_of, task_of
 
 ROW, TOP, GAP, FIRST_ROW = 26, 24, 6, "DAG run"
 MOST_RUNS, MOST_WORDY, NARROW = 25, 6, 22  # with more than MOST_WORDY runs, a cell is a symbol
@@ -30,7 +30,12 @@ class Columns(NamedTuple):
         return self.left + (self.width + GAP) * place
 
 
-def draw_grid(view: Snapshot, hidden: Collection[str] = (), selected: str | None = None) -> Picture:
+def draw_grid(
+    view: Snapshot,
+    hidden: Collection[str] = (),
+    selected: str | None = None,
+    title: str = FIRST_ROW,
+) -> Picture:
     """The `selected` task gets a ring in the run that `view` shows."""
     selected = selected and task_of(selected)
     order, count = view.plan.order, len(view.trace.runs)
@@ -39,7 +44,7 @@ def draw_grid(view: Snapshot, hidden: Collection[str] = (), selected: str | None
     runs = [Snapshot(view.trace, n, view.time) for n in range(first, min(first + MOST_RUNS, count))]
     hidden_tasks = {task_of(name) for name in hidden}
     states = [_states(run, tasks, hidden_tasks) for run in runs]
-    picture, columns = _draw(view, first, (FIRST_ROW, *tasks), states)
+    picture, columns = _draw(view, first, (title, *tasks), states)
     if runs and selected in tasks:
         top = _top(tasks.index(selected) + 1)
         picture.add(ring(columns.x(view.index - first), top, columns.width, ROW - GAP, radius=4))
@@ -47,8 +52,9 @@ def draw_grid(view: Snapshot, hidden: Collection[str] = (), selected: str | None
         part = f"{len(runs)} of {count} runs, {len(tasks)} of {len(order)} tasks"
         add_note(picture, part, aloud=True)
     if not runs:
-        add_note(picture, "This DAG has no run")
-        picture.lines.append("This DAG has no run")
+        picture.lines.append(f"{title}: {NO_RUN}")
+        picture.add(Item(SMALL, columns.left, TOP + 14, labelled(NO_RUN)))
+        picture.spots.append(Spot("", columns.left - 4, TOP, 80, ROW - GAP, picture.lines[-1]))
     return picture
 
 
@@ -104,7 +110,7 @@ def _short(dates: Sequence[datetime]) -> list[str]:
 @lru_cache(maxsize=32)
 def _names(titles: tuple[str, ...]) -> tuple[int, Part]:
     """Where the first run's column starts, and the names of the rows."""
-    fonts = [LABEL._replace(bold=title == FIRST_ROW) for title in titles]
+    fonts = [LABEL._replace(bold=row == 0) for row in range(len(titles))]
     left = 16 + ceil(max(map(text_width, titles, fonts)))
     names = (Item(fonts[row], left - 10, _top(row) + 14, title) for row, title in enumerate(titles))
     return left, (paper(0, TOP - 4, left - 5, _top(len(titles)) - TOP + 4), *names)

@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 
 from ..dag.errors import LabError, unknown
 from ..engine.snapshot import Snapshot
-from .grid import draw_grid
 from .layout import Edge
 from .marks import LOCK
 from .run_graph import RunGraph
 from .shapes import Picture
-from .tasks import tag
+from .tasks import runs_beside, tag
 from .timeline import draw_timeline
+from .together import draw_graphs, draw_grids
 
 __all__ = ["DRAWINGS", "figure_of", "graph_of", "plot", "tag"]
 
@@ -26,7 +26,7 @@ def graph_of(
     view: Snapshot, selected: str | None = None, causes: Collection[Edge] = (), **options: Any
 ) -> Picture:
     """The run's graph. The options are the other fields of `RunGraph`."""
-    return RunGraph(view, selected, causes, **options).draw()
+    return draw_graphs(RunGraph(view, selected, causes, **options), runs_beside(view))
 
 
 class NotebookFigure(Figure):
@@ -42,7 +42,7 @@ class NotebookFigure(Figure):
 DRAWINGS: dict[str, Callable[[Snapshot], Picture]] = {
     "graph": graph_of,
     "timeline": draw_timeline,
-    "grid": draw_grid,
+    "grid": lambda view: draw_grids(view, runs_beside(view), None),
 }
 
 

@@ -1,7 +1,7 @@
 """Which cards and edges the graph of a run has."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 from ..dag.states import NONE, State
@@ -32,6 +32,7 @@ class RunGraph:
     folded: Collection[str] = ()  # the groups that are one card each
     steady: Collection[str] = ()  # the tasks that keep room for any rule
     warn: bool = True  # whether a card says that timing decides its state
+    before: Mapping[str, Card] = field(default_factory=dict)  # cards that lead to the first tasks
 
     def __post_init__(self) -> None:
         self.plan = self.view.plan
@@ -54,9 +55,13 @@ class RunGraph:
         if self.items:
             edges = [pair for edge in edges for pair in self._item_edges(*edge)]
             edges += self._across_items(edges)
-        return draw_graph(
-            drawn, self._between(cards, edges), self._between(cards, causes), self._ringed(drawn)
-        )
+        arrows = self._between(cards, edges)
+        if self.before:
+            roots = [name for name in names if not self.plan.parents[name]]
+            firsts = [name for root in roots for name in self.items.get(root, [root])]
+            arrows += tuple(merged(list(product(self.before, firsts)), self.folded_group))
+        strong = self._between(cards, causes)
+        return draw_graph({**self.before, **drawn}, arrows, strong, self._ringed(drawn))
 
     def _across_items(self, edges: list[Edge]) -> list[Edge]:
         """Before Airflow 3.4, some rules in a mapped group count the other items too."""

@@ -23,7 +23,7 @@ class Look(NamedTuple):
         return Box(width, height, self.fill, self.edge, stroke, self.dashed, radius)
 
 
-HIDDEN, LEFT_OUT = "?", "not drawn"
+HIDDEN, LEFT_OUT, EMITTED = "?", "not drawn", "emitted"
 ABSENT = Look("∅", Theme.LINE, Theme.PAPER, Theme.FAINT, dashed=True)
 HELD = Look("", Theme.PAPER, "#4a5870", LIGHT)  # a slot of a pool
 LOOKS: dict[str, Look] = {
@@ -38,6 +38,7 @@ LOOKS: dict[str, Look] = {
     State.UP_FOR_RESCHEDULE: Look("◔", "#0084d1", "#dbeeff"),
     State.DEFERRED: Look("☾", "#9810fa", "#eedcff"),
     State.NONE: Look("○", Theme.FAINT, Theme.PAPER, Theme.INK),
+    EMITTED: Look("◆", Theme.ACCENT, Theme.TINT, Theme.INK),
     LEFT_OUT: ABSENT._replace(symbol="⋯"),
     HIDDEN: Look("", Theme.INK, "#eef1f5"),
 }

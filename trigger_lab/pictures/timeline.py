@@ -1,6 +1,7 @@
 """The timeline: each task's tries and waits, and who holds the slots of each pool."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from math import ceil, inf
 from typing import NamedTuple
@@ -28,7 +29,7 @@ from .style import (
     paper,
     ring,
 )
-from .tasks import MOST_ROWS, first_rows
+from .tasks import MOST_ROWS, first_rows, name_in, runs_beside
 
 WIDTH, LEAST_SPAN, TAIL = 840, 360, 140  # the tail, after the last moment, has room for any state
 ROW, BAR, TOP, MARK = 24, 18, 26, 18
@@ -66,25 +67,43 @@ def _changes(ti: TaskInstance, until: float) -> list[Event]:
     return changes
 
 
-def draw_timeline(view: Snapshot, selected: str | None = None) -> Picture:
-    """The `selected` task, or item, gets a ring in the run that `view` shows."""
+def draw_timeline(
+    view: Snapshot, selected: str | None = None, beside: Mapping[str, Snapshot] | None = None
+) -> Picture:
+    """The `selected` task, or item, gets a ring in the run that `view` shows, or one `beside` it."""
     runs = _runs_to_draw(view)
-    everyone = [ti for run in runs for ti in run.tis(view.plan.order)]
-    ringed = [ti for ti in everyone if ti.run is view.dag_run and selected in (ti.name, ti.task_id)]
+    everyone = [ti for run in runs for ti in run.tis(run.plan.order)]
+    shown = {each.dag_run for each in (beside or runs_beside(view)).values()}
+    ringed = [ti for ti in everyone if ti.run in shown and selected in _names(view, ti)]
     tis = first_rows(everyone, ringed)
-    pools = pools_of(view, everyone, is_part=len(runs) < len(view.trace.runs))
-    labels = {ti: _dated(ti.name, ti.run) if len(runs) > 1 else ti.name for ti in tis}
+    pools = pools_of(view, everyone, is_part=len(runs) < len(_all_runs(view)))
+    counts = Counter(run.plan for run in runs)
+    labels = {ti: _names(view, ti)[0] for ti in tis}
+    labels |= {ti: _dated(view, labels[ti], ti.run) for ti in tis if counts[ti.run.plan] > 1}
     picture = Timeline(view, labels, pools).draw(ringed)
     if len(everyone) > len(tis):
         add_note(picture, f"{len(tis)} of {len(everyone)} task instances", aloud=True)
+    for dag_id in (dag_id for dag_id, trace in view.trace.world.items() if not trace.runs):
+        picture.lines.append(f"The DAG {dag_id} has no run")
+        add_note(picture, picture.lines[-1])
     return picture
 
 
+def _names(view: Snapshot, ti: TaskInstance) -> list[str]:
+    """That of the instance, and that of its task."""
+    return [name_in(view, ti.run.plan, name) for name in (ti.name, ti.task_id)]
+
+
+def _all_runs(view: Snapshot) -> list[DagRun]:
+    others = (trace for trace in view.trace.world.values() if trace is not view.trace)
+    return [run for trace in [view.trace, *others] for run in trace.runs]
+
+
 def _runs_to_draw(view: Snapshot) -> list[DagRun]:
-    """Every run if they all fit, and otherwise the one that `view` shows."""
-    if len(view.trace.runs) * len(view.plan.tasks) <= MOST_ROWS:
-        return list(view.trace.runs)
-    return [view.dag_run] if view.dag_run else []
+    """Every run if they all fit, and otherwise the one that `view` shows of each DAG."""
+    if sum(len(run.plan.tasks) for run in _all_runs(view)) <= MOST_ROWS:
+        return _all_runs(view)
+    return [each.dag_run for each in runs_beside(view).values() if each.dag_run]
 
 
 class Timeline:
@@ -130,7 +149,8 @@ class Timeline:
         story = ", ".join(f"{bar.state} from {clock(bar.start)}" for bar in shown)
         picture.lines.append(f"{label}: {story or 'not created yet'}")
         said = f"{label}: {shown[-1].state if shown else 'not created yet'}"
-        picture.spots.append(Spot(ti.name, 2, y - 3, picture.width - 4, ROW, said, ti.run.index))
+        name = name_in(self.view, ti.run.plan, ti.name)
+        picture.spots.append(Spot(name, 2, y - 3, picture.width - 4, ROW, said, ti.run.index))
         items = []
         for bar in shown:
             items += _state_bar(self.axis, y, ti, bar)
@@ -217,13 +237,22 @@ def _holder(view: Snapshot, ti: TaskInstance) -> str:
     """The name, with the DAG if that is another one, and with the run if there are several."""
     plan = ti.run.plan
     name = ti.name if plan is view.plan else f"{ti.name} of {plan.dag.dag_id}"
-    return _dated(name, ti.run) if len(plan.dates) > 1 else name
+    return _dated(view, name, ti.run) if len(_runs_of(view, ti.run)) > 1 else name
 
 
-def _dated(name: str, run: DagRun) -> str:
-    """The name with the run's date, as short as still tells the runs apart."""
-    dates = run.plan.dates
-    is_plain = not run.plan.calendar.has_times and (dates[-1] - dates[0]).days < 365
+def _runs_of(view: Snapshot, run: DagRun) -> list[DagRun]:
+    """All runs of this run's DAG."""
+    return view.trace.world.get(run.plan.dag.dag_id, view.trace).runs
+
+
+def _dated(view: Snapshot, name: str, run: DagRun) -> str:
+    """The name with the run's date, as short as still tells the runs apart, or with its number."""
+    if run.started_by or not run.logical_date:  # several can start in one moment
+        return f"{name} · run {run.index + 1}"
+    runs = _runs_of(view, run)
+    is_plain = (
+        not run.plan.calendar.has_times and (runs[-1].run_after - runs[0].run_after).days < 365
+    )
     return f"{name} · {run.logical_date:%b %d}" if is_plain else f"{name} · {run.ds}"
 
 
