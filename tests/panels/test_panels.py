@@ -220,7 +220,11 @@ def test_a_lab_takes_several_dags_that_share_a_pool():
     with DAG("other") as other:
         Task("hog", pool="db", priority_weight=9)
     panel = lab([chain_of(1, pool="db"), other], pools={"db": 1}, at=5)
-    assert shown(panel) == {"task_0": "scheduled"} and "hog" in panel.page.why
+    assert (
+        shown(panel)
+        == {"DAG chain": "running", "task_0": "scheduled", "DAG other": "running", "hog": "running"}
+        and "hog" in panel.page.why
+    )
     panel.dropdowns["pools.db"].value = 2
     assert shown(panel) == {"task_0": "running"}
 

@@ -57,7 +57,10 @@ def test_the_graph_says_which_asset_came_and_which_dag_has_no_run():
 
 
 def test_each_run_is_shown_with_the_run_that_it_started():
-    outcomes = {"load": PerRun("success", "success", "failed"), "charge": PerRun("failed", "success")}
+    outcomes = {
+        "load": PerRun("success", "success", "failed"),
+        "charge": PerRun("failed", "success"),
+    }
     said = [line for run in simulate(dags(), outcomes, runs=3).runs for line in graph_of(run).lines]
     assert [line for line in said if line.startswith("DAG billing")] == [
         "DAG billing: failed (run 1 of 2)",

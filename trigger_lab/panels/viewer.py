@@ -13,8 +13,8 @@ from ..pictures.run_graph import RunGraph
 from ..pictures.shapes import Picture
 from ..pictures.style import HIDDEN, badge
 from ..pictures.tasks import NO_RUN, located, name_in, runs_beside, task_of
-from ..pictures.together import draw_graphs, draw_grids
 from ..pictures.timeline import draw_timeline
+from ..pictures.together import draw_graphs, draw_grids
 from ..run import Run
 from ..why import Explanation
 from ..why.explanation import assumptions

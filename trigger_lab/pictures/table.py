@@ -12,6 +12,7 @@ from .style import BESIDE, SMALL, add_legend, add_note, labelled, look, paper, r
 from .tasks import NO_INSTANCE
 
 TITLE, EVENT, RUN, HEARS = "What-if table", "What if", "DAG run", "Who hears of it"
+STARTS = "Assets and next DAGs"
 EDGE, GAP, LINE, ROW, CELL = 10, 14, 15, 26, 20
 WIDEST_WORDS, WIDEST_LEVEL_NAMES = 210, 330  # pixels
 WIDE_FROM, MOST_COLUMNS = 13, 60  # tasks
@@ -25,6 +26,7 @@ class TableRow:
 
     before: how the event ended before a change, if that was different.
     timing: the tasks whose states timing decides.
+    starts: the assets that it emits and the DAGs that it starts, if the DAG can do either.
     """
 
     event: str
@@ -33,6 +35,7 @@ class TableRow:
     hears: str
     timing: Sequence[str] = ()
     before: str = ""
+    starts: str = ""
 
     def in_words(self) -> str:
         """The states, without the tasks that succeed."""
@@ -59,16 +62,19 @@ class Columns:
         self.widths = level if self.is_level else [CELL + 4] * len(self.tasks)
         self.event_width = _room(EVENT, [row.event for row in rows])
         self.run_width = _room(RUN, [labelled(row.state) for row in rows]) + 10
+        starts = [row.starts for row in rows if row.starts]
+        self.starts_width = _room(STARTS, starts) + GAP if starts else 0
         self.hears_width = _room(HEARS, [row.hears for row in rows])
 
         start = EDGE + self.event_width + GAP
         if self.is_wide:
             self.run = start
-            first_task = start + self.run_width + GAP + self.hears_width + GAP
+            first_task = start + self.run_width + GAP + self.starts_width + self.hears_width + GAP
         else:
             self.run = start + sum(self.widths) + GAP
             first_task = start
-        self.hears = self.run + self.run_width + GAP
+        self.starts = self.run + self.run_width + GAP
+        self.hears = self.starts + self.starts_width
         self._place_tasks(first_task)
 
     def _place_tasks(self, x: float) -> None:
@@ -94,6 +100,8 @@ class Columns:
     def heading(self) -> list[Part]:
         y = self.top - 9
         titles = {EVENT: EDGE, RUN: self.run, HEARS: self.hears}
+        if self.starts_width:
+            titles[STARTS] = self.starts
         items = [paper(0, 0, self.width, self.top - 3)]
         items += [Item(BOLD, x, y, title) for title, x in titles.items()]
         if self.is_wide:
@@ -141,6 +149,8 @@ def _add_row(picture: Picture, row: TableRow, columns: Columns, is_selected: boo
     event = wrap(row.event, BESIDE, WIDEST_WORDS)
     hears = wrap(row.hears, BESIDE, WIDEST_WORDS)
     items = _lines(event, BESIDE, EDGE, top) + _lines(hears, BESIDE, columns.hears, top)
+    starts = wrap(row.starts, BESIDE, WIDEST_WORDS)
+    items += _lines(starts, BESIDE, columns.starts, top)
     style, middle = look(row.state), columns.run + columns.run_width / 2
     items.append(Item(style.box(columns.run_width, CELL, 4), columns.run, top + 3))
     items.append(Item(Font(style.ink), middle, top + 17, labelled(row.state)))
@@ -148,7 +158,10 @@ def _add_row(picture: Picture, row: TableRow, columns: Columns, is_selected: boo
         if row.states[name] != (SUCCESS,) or not columns.is_wide:
             items += _cell(row.states[name], middle, top)
 
-    height, remarks = ROW + LINE * (max(len(event), len(hears)) - 1), _remarks(row, columns)
+    height, remarks = (
+        ROW + LINE * (max(map(len, (event, hears, starts))) - 1),
+        _remarks(row, columns),
+    )
     for font, text in remarks:
         lines = wrap(f"↳ {text}", font, min(width, 760) - 2 * EDGE)
         items += _lines(lines, font, EDGE, top + height - 5)
@@ -167,6 +180,8 @@ def _add_row(picture: Picture, row: TableRow, columns: Columns, is_selected: boo
 def _spoken(row: TableRow, remarks: list[tuple[Font, str]]) -> str:
     """The row for a screen reader. The small remarks would only repeat its states."""
     said = [row.in_words(), f"DAG run {row.state}"]
+    if row.starts:
+        said.append(f"assets and next DAGs: {row.starts}")
     if row.hears:
         said.append(f"{row.hears} hears of it")
     said += [text for font, text in remarks if font != SMALL]

@@ -20,7 +20,8 @@ from ..engine.trace import DagRun
 
 NO_INSTANCE, NOT_CREATED, NO_RUN = "no instance", "not created", "no run"
 MOST_ROWS = 50
-Row, View = TypeVar("Row"), TypeVar("View", bound=Snapshot)
+Row = TypeVar("Row")
+View = TypeVar("View", bound=Snapshot)
 KINDS = {
     Branch: "branch",
     ShortCircuit: "short circuit",

@@ -70,7 +70,7 @@ def _changes(ti: TaskInstance, until: float) -> list[Event]:
 def draw_timeline(
     view: Snapshot, selected: str | None = None, beside: Mapping[str, Snapshot] | None = None
 ) -> Picture:
-    """The `selected` task, or item, gets a ring in the run that `view` shows, or one `beside` it."""
+    """The `selected` task, or item, gets a ring in the run of `view`, or in one `beside` it."""
     runs = _runs_to_draw(view)
     everyone = [ti for run in runs for ti in run.tis(run.plan.order)]
     shown = {each.dag_run for each in (beside or runs_beside(view)).values()}
