@@ -6,7 +6,7 @@ from functools import cache
 from types import SimpleNamespace
 
 from trigger_lab import LabError, decide
-from trigger_lab.course.cases import DAG_RUN, Case, state
+from trigger_lab.course.cases import DAG_RUN, OTHER_DAG, Case, state
 from trigger_lab.course.lessons import find
 from trigger_lab.course.progress import COURSE_VERSIONS
 from trigger_lab.course.repairs import Change
@@ -20,6 +20,7 @@ WORDS = {
     "running": "running",
     "none": "no state|waits?|waiting",
     "no instance": "no instance",
+    "no run": "no run",
     "ran": "runs|run|ran|starts?|started",
     **{name: name for name in ("scheduled", "queued", "deferred", "removed")},
     **{name: name for name in ("up_for_retry", "up_for_reschedule")},
@@ -93,9 +94,11 @@ class When:
                 pattern = "|".join(re.escape(str(each)) for each in spelt)
                 assert re.search(rf"(?<!\w)({pattern})(?!\w)", words, re.I), f"{where}: {value}"
                 continue
-            statements = read(words, {*run.plan.tasks, *run.states}, self.of)
+            dags = run.trace.world.keys() - run.plan.tasks.keys()
+            statements = read(words, {*run.plan.tasks, *run.states, *dags}, self.of)
             assert statements, f"{where} states nothing"
             for name, said, holds in statements:
+                name = OTHER_DAG + name if name in dags else name
                 is_so = said in states_of(run, name) or (said == "ran" and ran(run, name))
                 assert is_so == holds, f"{where}: {name} is {states_of(run, name)}"
 

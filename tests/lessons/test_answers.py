@@ -41,7 +41,13 @@ DELTA = "execution_delta=timedelta(minutes=30)"
 BOTH = 'failed_states=["failed", "upstream_failed"]'
 FOUND = waiting(f"{DELTA}, {BOTH}")
 
+CHARTS, OUTLET = "16.empty_charts", {", outlets=[orders]": ""}
+ON_LOAD = OUTLET | {"@task\n    def load": "@task(outlets=[orders])\n    def load"}
+ANNOUNCE = '; done >> task(lambda: None, task_id="announce", outlets=[orders])()'
+
 RIGHT = [
+    (CHARTS, ON_LOAD | {'(trigger_rule="all_done")': "", ">> tidy()": ">> tidy().as_teardown()"}),
+    (CHARTS, OUTLET | {">> load() >> tidy()": f">> (done := load()) >> tidy(){ANNOUNCE}"}),
     (PAGER, on_dag("on_failure_callback=page")),
     (PAGER, on_dag("on_failure_callback=[page]")),
     (PAGER, {CHAIN: ALERT} | RAISES),
@@ -59,6 +65,9 @@ RIGHT = [
 ]
 # The edits, and words that the feedback must have.
 WRONG = [
+    (CHARTS, OUTLET | {"@task\n    def extr": "@task(outlets=[orders])\n    def extr"}, "`extract` started"),
+    (CHARTS, {"@task\n    def load": "@task(outlets=[orders])\n    def load"}, "`tidy` started"),
+    (CHARTS, ON_LOAD | {"schedule=[orders]": "schedule=[orders], max_active_runs=2"}, "Undo"),
     (PAGER, on_dag('on_failure_callback="page"'), "Give it a function"),
     (PAGER, on_dag('on_failure_callback=["page"]'), "Give it a function"),
     (PAGER, on_dag('default_args={"on_failure_callback": "page"}'), "Give it a function"),

@@ -107,7 +107,9 @@ def test_answering_wrongly_and_copying_the_feedback_solves_nothing(number):
                 break
             told = unescape(re.sub("<[^>]*>", "", panel.page.status))
             for name in task.ask:
-                subject = "the DAG run" if name == "run" else re.escape(name)
-                if found := re.search(rf"\b{subject} is ({'|'.join(states[name])})\b", told):
+                subject = re.escape(task.subject(name).replace("`", ""))
+                if found := re.search(
+                    rf"\b{subject} (?:is|has) ({'|'.join(states[name])})\b", told
+                ):
                     wrong[name] = found[1]
         assert wrong == right and standing(task.name) == "seen", task.name

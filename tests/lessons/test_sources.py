@@ -20,6 +20,7 @@ from trigger_lab.why.explanation import gaps
 SOURCES = all_sources()
 # Few other cases keep their point and give another answer, so they come back after a rest.
 NO_VARIANTS = {"05.what_stops", "05.retry", "06.missing_pool", "08.between_tries", "10.empty_list"}
+NO_VARIANTS |= {"07.too_early"}
 each_lesson = pytest.mark.parametrize("number", lessons(), ids="lesson_{}".format)
 each_source = pytest.mark.parametrize("name", SOURCES, ids="lesson_{}".format)
 

@@ -15,7 +15,8 @@ from ..run import Run, play, scenario_of
 
 # Where a task id is expected, both stand for the DAG run. The first gives way to a task `run`.
 DAG_RUN, THE_DAG_RUN = "run", "the DAG run"
-NO_INSTANCE = "no instance"
+OTHER_DAG = "DAG "  # with a DAG's id after it, this stands for that DAG's last run
+NO_INSTANCE, NO_RUN = "no instance", "no run"
 WAITING = (State.SCHEDULED, RUNNING, State.UP_FOR_RETRY, State.UP_FOR_RESCHEDULE, State.DEFERRED)
 TASK_STATES = [*(state.value for state in (*FINAL, NONE, *WAITING)), NO_INSTANCE]
 RUN_STATES = [state.value for state in (SUCCESS, FAILED, RUNNING)]
@@ -42,6 +43,7 @@ class Case:
     """The arguments of `simulate`, then `settings` to change, and the run and moment to show."""
 
     dag: Dags
+    dag_id: str | None = None  # which of several DAGs it is about, if not the first
     outcomes: Settings = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
     runs: int | None = None
@@ -54,9 +56,13 @@ class Case:
     run: int = -1
     at: float = inf
 
+    def dags(self, given: Dags) -> list[DAG]:
+        """Those DAGs, starting with the one that the case is about."""
+        return sorted(dags_in(given), key=lambda dag: dag.dag_id != self.dag_id)
+
     def scenario(self, airflow: str, own: Dags | None = None) -> Scenario:
         """The case on this version. With the learner's `own` DAG, as far as it has our tasks."""
-        dags = dags_in(self.dag if own is None else own)
+        dags = self.dags(self.dag if own is None else own)
         outcomes, settings = self.outcomes, self.settings
         if own is not None:
             outcomes, settings = fitting(outcomes, dags), fitting(settings, dags)
@@ -65,16 +71,14 @@ class Case:
         if own is None and isinstance(self.dag, Run):  # such as a real one, with its outcomes
             shown = self.dag
         start = scenario_of(shown, outcomes, airflow, manual=self.manual, **world)
-        # A file does not tell which pools exist, so a case that lists some has no others.
-        absent = () if self.pools is None else start.pools.keys() - self.pools.keys()
-        return start.changed({f"pools.{name}": None for name in absent} | dict(settings))
+        return start.changed(settings)
 
     def play(self, scenario: Scenario) -> Run:
         return Run(play(scenario).trace, self.run, self.at)
 
     def task_of(self, name: str | None) -> str | None:
         """The task that this name stands for, or None for the DAG run."""
-        return task_of(name, dags_in(self.dag)[0])
+        return task_of(name, self.dags(self.dag)[0])
 
     def subject(self, name: str) -> str:
         """That task or the DAG run, as a sentence names it."""
@@ -102,18 +106,36 @@ def name_of_run(dag: DAG) -> str:
 
 
 def state(run: Run, name: str) -> str:
-    """The state of a task instance, or of the DAG run."""
+    """The state of a task instance, of the DAG run, or of another DAG's run."""
+    if name.startswith(OTHER_DAG):
+        run, _ = evidence(run, name)
+        return run.state if run.runs else NO_RUN
     task_id = task_of(name, run.plan.dag)
     return run.states.get(task_id, NO_INSTANCE) if task_id else run.state
 
 
+def evidence(run: Run, name: str) -> tuple[Run, str]:
+    """The run to show for this name, and the name to explain in that run."""
+    if not name.startswith(OTHER_DAG):
+        return run, name
+    return run.of(name.removeprefix(OTHER_DAG)), THE_DAG_RUN
+
+
 def subject(task_id: str | None) -> str:
     """A task, or with None the DAG run, as a sentence names it."""
+    if task_id and task_id.startswith(OTHER_DAG):
+        return f"the DAG `{task_id.removeprefix(OTHER_DAG)}`"
     return f"`{task_id}`" if task_id else THE_DAG_RUN
+
+
+def is_or_has(state: str) -> str:
+    return f"has {state}" if state in (NO_INSTANCE, NO_RUN) else f"is {state}"
 
 
 def states_for(task_id: str | None) -> list[str]:
     """What a prediction offers for a task, or with None for the DAG run."""
+    if task_id and task_id.startswith(OTHER_DAG):
+        return [*RUN_STATES, State.QUEUED.value, NO_RUN]
     return TASK_STATES if task_id else RUN_STATES
 
 

@@ -44,6 +44,8 @@ def check(made: Exercise | Experiment, airflow: str) -> None:
                 TypeAdapter(shape).validate_python(getattr(made, argument))
         except ValidationError:
             raise LabError(f"In {made.name}, `{argument}` must be {words}.") from None
+    if isinstance(made, Case) and made.dag_id:
+        _one_of("DAG in `dag_id`", made.dag_id, [dag.dag_id for dag in made.dags(made.dag)])
     if isinstance(made, Exercise):
         made.verify(airflow)
         _check_mistakes(made, airflow)
@@ -68,6 +70,8 @@ def _one_of(what: str, value: Any, known: Collection[str]) -> None:
 
 def _check_what_is_shown(made: Case, scenarios: Sequence[Scenario]) -> None:
     tasks = [DAG_RUN, THE_DAG_RUN, *(name for each in scenarios for name in each.dag.task_dict)]
+    if isinstance(made, Predict):
+        tasks += made.ask
     count = max(len(made.play(each).plan.dates) for each in scenarios) or 1
     goals = made.goals.values() if isinstance(made, Fix) else ()
     for each in (made, *goals):

@@ -10,7 +10,17 @@ from ..engine.decide import decide
 from ..engine.plan import Plan
 from ..run import Run
 from ..why.words import VERDICT, listing
-from .cases import DAG_RUN, THE_DAG_RUN, Case, Settings, state, task_of
+from .cases import (
+    DAG_RUN,
+    OTHER_DAG,
+    THE_DAG_RUN,
+    Case,
+    Settings,
+    evidence,
+    is_or_has,
+    state,
+    task_of,
+)
 
 Answer = Mapping[str, Any]
 
@@ -93,9 +103,9 @@ class Predict(Exercise, Case):
         run = self.play(self.scenario(airflow))
         missed = [name for name in self.ask if answer[name] != state(run, name)]
         if not missed:
-            return Feedback(True, self.reason, run, self.explain or self.ask[0])
+            return Feedback(True, self.reason, *evidence(run, self.explain or self.ask[0]))
         text = " ".join(self._comment(answer, name) for name in missed)
-        return Feedback(False, text, run, missed[0])
+        return Feedback(False, text, *evidence(run, missed[0]))
 
     def _comment(self, answer: Answer, missed: str) -> str:
         """A known mistake's comment goes with the first name in that mistake."""
@@ -113,7 +123,7 @@ class Predict(Exercise, Case):
     def solve(self, airflow: str) -> tuple[Answer, str]:
         run = self.play(self.scenario(airflow))
         answer = {name: state(run, name) for name in self.ask}
-        clauses = [f"{self.subject(name)} is {answer[name]}" for name in answer]
+        clauses = [f"{self.subject(name)} {is_or_has(answer[name])}" for name in answer]
         return answer, f"{listing(clauses, 9)}."
 
     def verify(self, airflow: str) -> None:
@@ -122,7 +132,7 @@ class Predict(Exercise, Case):
         run = self.play(self.scenario(airflow))
         self._verify_told(run)
         without_instance = [name for name in run.plan.tasks if not run.by_task.get(name)]
-        known = [*run.states, *without_instance]
+        known = [*run.states, *without_instance, *(OTHER_DAG + name for name in run.trace.world)]
         for name in self.ask:
             if self.task_of(name) is not None and name not in known:
                 raise unknown("task instance", name, [DAG_RUN, THE_DAG_RUN, *known])

@@ -55,3 +55,10 @@ def dates(run: Run) -> str:
     if not days:
         return "Airflow created no run."
     return f"Airflow created {counted(len(days), 'run')}, dated {listing(days)}."
+
+
+def started(run: Run) -> str:
+    """Which tasks of this run started a run of another DAG."""
+    starts = [(other.started_by[-1], other.plan.dag.dag_id) for other in run.started]
+    clauses = [f"`{by.ti.name}` started `{dag_id}` at {clock(by.time)}" for by, dag_id in starts]
+    return f"{listing(clauses, 9) or 'This run started no other DAG'}."

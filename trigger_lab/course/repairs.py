@@ -19,7 +19,7 @@ from ..run import Run, play
 from ..why.explanation import gaps, own_imports
 from ..why.settings import setting_in_words, settings_in_words
 from ..why.words import names
-from .cases import Case, Settings, dags_in, name_of_run, state, subject, task_of
+from .cases import Case, Settings, name_of_run, state, subject, task_of
 from .exercises import Answer, Exercise, Feedback, first_comment
 
 MOST_CASES = 3000
@@ -36,7 +36,7 @@ class Goal(NamedTuple):
     """A goal's test, and the evidence to show when it is missed.
 
     explain, run, view: the task, the run (from 0, or -1) and the view to show.
-    facts: a function of the run, whose sentences say what the test has found.
+    facts: a function of that run, whose sentences say what the test has found.
     """
 
     holds: Callable[[Run], bool]
@@ -137,7 +137,7 @@ class Fix(Change):
         name = goal.explain or next(its_tasks, self.explain) or name_of_run(run.plan.dag)
         shown = run if goal.run is None else Run(run.trace, run_index(run, goal.run), run.time)
         see = where_to_look(shown, task_of(name, run.plan.dag))
-        facts = goal.facts(run) if goal.facts else ""
+        facts = goal.facts(shown) if goal.facts else ""
         text = " ".join(
             filter(None, [f"This goal is missed{when}: “{words}”.", facts, f"See {see}."])
         )
@@ -182,8 +182,8 @@ class FixCode(Fix):
 
     def required(self) -> list[Task]:
         """The solution's tasks that every answer must have."""
-        kept = dags_in(self.dag)[0].task_dict
-        return [task for task in dags_in(self.solution)[0].tasks if task.task_id in kept]
+        kept = self.dags(self.dag)[0].task_dict
+        return [task for task in self.dags(self.solution)[0].tasks if task.task_id in kept]
 
     def varied(self, airflow: str) -> Mapping[str, Sequence[Any]]:
         found = {}
@@ -216,8 +216,8 @@ class FixCode(Fix):
 
     def _check_shape(self, scenario: Scenario, required: list[Task]) -> None:
         """Raise an error unless the answer has the DAGs and the tasks that the goals are about."""
-        tasks, wanted = scenario.dag.task_dict, dags_in(self.solution)
-        starter = dags_in(self.dag)[0].task_dict
+        tasks, wanted = scenario.dag.task_dict, self.dags(self.solution)
+        starter = self.dags(self.dag)[0].task_dict
         missing = [task.task_id for task in required if task.task_id not in tasks]
         if missing:
             raise LabError(f"The DAG must have {names(missing, 9)}. You may add other tasks.")
@@ -299,7 +299,7 @@ class Write(FixCode):
     names: Sequence[str] = ()  # or else those of these that are tasks
 
     def required(self) -> list[Task]:
-        solution = dags_in(self.solution)[0]
+        solution = self.dags(self.solution)[0]
         if self.tasks is None:
             return [task for task in solution.tasks if task.task_id in self.names]
         return [solution.get_task(task_id) for task_id in self.tasks]

@@ -35,8 +35,8 @@ def _of_one(case: Scenario, told: Collection[str], is_main: bool = True) -> str:
     is_main: this DAG is the one that is drawn. What its cards show is left out, and the pools
         and Airflow's settings, which all the DAGs share, are told with it.
     """
-    notable = _notable_outcomes(case)
-    code = _clauses(case, [name for name in notable if name not in told])
+    code = _clauses(case, [name for name in _notable_outcomes(case) if name not in told])
+    notable = any(map(_notable_outcomes, [case, *case.of_others()]))
     keys = [key for key in _given_settings(case, is_main) if key not in told]
     settings = _clauses(case, [key for key in keys if case.locate(key).argument not in told])
     defaults = {name: value for name, value in _default_args(case).items() if name not in told}
@@ -68,7 +68,8 @@ def _default_args(case: Scenario) -> dict[str, Any]:
 
 def _given_settings(case: Scenario, is_main: bool) -> list[Key]:
     """Those of the DAG, then of its tasks, then of the Airflow that runs it."""
-    keys: list[Key] = [general(n) for n in case.dag.given() if case.today or n not in CALENDAR]
+    has_calendar = case.today or case.dag.asset_condition
+    keys: list[Key] = [general(n) for n in case.dag.given() if has_calendar or n not in CALENDAR]
     keys += _task_arguments(case, OUTCOMES | ON_THE_CARD if is_main else OUTCOMES)
     if is_main:  # the DAGs beside it share these
         keys += [f"pools.{pool}" for pool in case.pools]

@@ -14,7 +14,7 @@ from ..engine.plan import Plan
 from ..engine.scenario import Scenario
 from ..panels import choices
 from ..run import Run
-from .cases import Case, state
+from .cases import NO_INSTANCE, Case, state
 from .exercises import Predict
 
 EVERYDAY = [R.ALL_SUCCESS, R.ALL_DONE, R.NONE_FAILED_MIN_ONE_SUCCESS, R.ONE_FAILED, R.ONE_SUCCESS]
@@ -45,7 +45,7 @@ def _variants(case: Case, name: str, ask: Sequence[str], airflow: str) -> Iterat
             return None
         if any(each.timing for each in run.runs) or not point <= _marks(run, ask):
             return None
-        if any(case.task_of(name) and name not in run.states for name in ask):
+        if any(state(run, name) == NO_INSTANCE for name in ask):
             return None
         return [state(run, name) for name in ask]
 

@@ -16,7 +16,7 @@ from .templates import Macros
 HTML = Macros("cheat.html")
 CHECKLIST = {
     "no run": "Is the DAG paused? Is a run due (`start_date`, `end_date`, `catchup`)? "
-    "Is `max_active_runs` used up by a stuck run?",
+    "Did each asset's task run and succeed (lesson 16)? Is `max_active_runs` used up?",
     "no instance": "Is the run's date outside the task's own `start_date` or `end_date`?",
     "none": "Is a parent unfinished, or waiting to retry? Does `depends_on_past` or "
     "`wait_for_downstream` see a failure in the previous run?",
