@@ -34,6 +34,9 @@ def comparable(result, ignored=()):
         for run in result.get("runs", [])
     ]
 
+    # Trigger tasks in runs that are due together start their runs in any order.
+    runs.sort(key=lambda run: str(run.get("dated")))
+
     def kept(table):
         return {k: v for k, v in table.items() if k.split("[")[0] not in ignored}
 

@@ -253,13 +253,14 @@ def measure(last, scenario, what, tasks=()):
     return start in order and (end not in order or order.index(start) < order.index(end))
 
 
-def as_recorded(last):
+def as_recorded(last, scenario):
     return {
         "runs": [
             {
                 "dag_state": run.state,
                 "states": {k: None if v == "none" else v for k, v in run.states.items()},
                 "tries": run.tries,
+                **origin(run, scenario),
             }
             for run in last.runs
         ],
@@ -316,9 +317,7 @@ def predict(scenario, airflow, now=None, beside=()):
     except LabError as error:
         return {"import_error": str(error)}
     last = whole.at(SNAPSHOT)
-    answer = as_recorded(last)
-    for run, told in zip(last.runs, answer["runs"], strict=True):
-        told |= origin(run, scenario)
+    answer = as_recorded(last, scenario)
     if "measure" in scenario:
         asked = [question for question in scenario["measure"] if question["what"] != "pokes"]
         answer["facts"] = [{**q, "value": measure(last, scenario, **q)} for q in asked]

@@ -20,7 +20,8 @@ def ours(scenario, dag_id, spec, airflow, recorded):
     if "calendar" in spec:  # it was recorded on another day than the lesson's
         return predict(spec, airflow, switched_on(spec, recorded))
     try:
-        return as_recorded(play(scenario.changed({"airflow": airflow})).of(dag_id).at(SNAPSHOT))
+        whole = play(scenario.changed({"airflow": airflow}))
+        return as_recorded(whole.of(dag_id).at(SNAPSHOT), spec)
     except LabError:
         return {"import_error": ""}
 

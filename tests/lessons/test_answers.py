@@ -65,7 +65,8 @@ RIGHT = [
 ]
 # The edits, and words that the feedback must have.
 WRONG = [
-    (CHARTS, OUTLET | {"@task\n    def extr": "@task(outlets=[orders])\n    def extr"}, "`extract` started"),
+    (CHARTS, OUTLET | {"@task\n    def extr": "@task(outlets=[orders])\n    def extr"},
+     "`extract` started"),
     (CHARTS, {"@task\n    def load": "@task(outlets=[orders])\n    def load"}, "`tidy` started"),
     (CHARTS, ON_LOAD | {"schedule=[orders]": "schedule=[orders], max_active_runs=2"}, "Undo"),
     (PAGER, on_dag('on_failure_callback="page"'), "Give it a function"),

@@ -220,13 +220,10 @@ def test_a_lab_takes_several_dags_that_share_a_pool():
     with DAG("other") as other:
         Task("hog", pool="db", priority_weight=9)
     panel = lab([chain_of(1, pool="db"), other], pools={"db": 1}, at=5)
-    assert (
-        shown(panel)
-        == {"DAG chain": "running", "task_0": "scheduled", "DAG other": "running", "hog": "running"}
-        and "hog" in panel.page.why
-    )
+    others = {"DAG chain": "running", "DAG other": "running", "hog": "running"}
+    assert shown(panel) == others | {"task_0": "scheduled"} and "hog" in panel.page.why
     panel.dropdowns["pools.db"].value = 2
-    assert shown(panel) == {"task_0": "running"}
+    assert shown(panel) == others | {"task_0": "running"}
 
 
 @pytest.mark.parametrize("bad", [{"controls": ["task_0.retrys"]}, {"view": "x"}, {"hide": ["x"]}])
