@@ -33,6 +33,8 @@ def install(extras: str) -> None:
     print(f"Installing Trigger Lab in {VENV}. This takes a minute or two, once.", flush=True)
     step(["ensurepip"], "On Debian or Ubuntu, install the package python3-venv.")
     step(["pip", "install", "-qe", f"{ROOT}{extras}"], "Check the network and pip's message.")
+    # As pip does for other packages. Where Python may write no cache, each start would compile.
+    step(["compileall", "-q", str(ROOT / "trigger_lab")], "Restore the files of this folder.")
     STAMP.write_bytes(enough[0])
 
 
