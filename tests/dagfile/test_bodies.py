@@ -200,8 +200,11 @@ def test_a_returned_literal_sets_the_number_of_instances(dags):
 
 def test_the_lab_says_which_is_which(dags):
     screen = lab(dags["watcher"]).page.why
-    assert "Read from the code: <code>alert</code> fails." in screen
-    assert "Assumed: each of <code>extract</code> and <code>load</code> succeeds." in screen
+    assert "Read from the code, for tasks that run: <code>alert</code> fails." in screen
+    assert (
+        "Assumed, for tasks that run: each of <code>extract</code> and <code>load</code> succeeds."
+        in screen
+    )
     assert "<code>load</code> succeeds" not in lab(dags["watcher"], {"load": "failed"}).page.why
 
 

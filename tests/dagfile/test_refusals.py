@@ -164,7 +164,7 @@ def test_task_concurrency_is_a_limit_on_airflow_2():
 
 
 def test_the_imports_of_airflow_2_decide_and_the_error_says_so():
-    with pytest.raises(LabError, match=r"Write `fail_stop`. The imports .* name the version 3.4"):
+    with pytest.raises(LabError, match=r"Write `fail_stop`. The imports .* choose Airflow 3.4"):
         read_cell("from airflow import DAG\nd = DAG('d', fail_fast=True)")
 
 

@@ -59,7 +59,7 @@ def test_a_success_starts_the_consumer(airflow):
     on_2 = datetime(2026, 1, 2, 0, 0, 20, tzinfo=UTC)
     assert consumer.logical_date == (on_2 if airflow == "2.11" else None)
     assert "from load of the DAG producer at 0:20" in consumer.why()
-    assert "load emitted a, which started 1 run of consumer" in run.why("load")
+    assert "load emitted an asset event for a, which started 1 run of consumer" in run.why("load")
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,16 @@ def test_a_clock_change_gives_one_run(expression, zone, day, wanted):
     assert dates(run) == wanted and f"The clocks changed in {zone}" in run.why()
 
 
+@pytest.mark.parametrize(
+    ("expression", "is_marked"), [("0 2 * * *", False), ("*/20 2 * * *", True)]
+)
+def test_several_times_in_the_changed_hour_are_marked(expression, is_marked):
+    start = datetime(2026, 3, 28, tzinfo=ZoneInfo("Europe/Berlin"))
+    dag = one_task("d", schedule=expression, start_date=start, catchup=True)
+    runs = simulate(dag, today=datetime(2026, 3, 30)).runs
+    assert any("Not modelled" in run.why() for run in runs) == is_marked
+
+
 def test_a_start_date_that_moves():
     def run(airflow, ago):
         dag = one_task("d", schedule="0 * * * *", start_date=Now() - timedelta(minutes=ago))
@@ -178,7 +188,7 @@ def test_with_no_start_date_airflow_3_takes_the_present(schedule):
 def test_a_timetable_means_the_same_on_every_version():
     dag = one_task("d", schedule=CronDataIntervalTimetable("@daily"), start_date=START)
     run = simulate(dag, today=datetime(2026, 1, 5, 12))
-    assert dates(run) == ["01-04 00:00"] and "due at its end, 2026-01-05 UTC" in run.why()
+    assert dates(run) == ["01-04 00:00"] and "due when that ends, 2026-01-05 UTC" in run.why()
 
 
 def test_runs_fall_due_while_the_first_goes_on():

@@ -267,7 +267,7 @@ def test_the_explorer_shows_every_rule_and_says_which_a_version_lacks():
 
 def test_on_1_10_none_failed_is_said_to_need_what_it_needs_there():
     said = verdict_in_words("none_failed", ["skipped", "skipped"], "1.10")
-    assert "is skipped" in said and "none failed and one successful, but" in said
+    assert "is skipped" in said and "with at least one success, but" in said
 
 
 @pytest.mark.parametrize("airflow", VERSIONS)

@@ -134,7 +134,7 @@ FIXED = {"trigger_run_id": "fixed"}
         (FIXED, "trigger_run_id matched a run that already existed"),
         (FIXED | {"reset_dag_run": True}, "cleared the run that already existed"),
         (FIXED | {"skip_when_already_exists": True}, "turned the failure into a skip"),
-        (FIXED | {"outlets": [Asset("orders")]}, "emitted no event of orders"),
+        (FIXED | {"outlets": [Asset("orders")]}, "emitted no asset event for orders"),
     ],
 )
 def test_the_arguments_of_a_trigger_in_its_second_run(arguments, words):

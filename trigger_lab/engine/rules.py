@@ -67,7 +67,7 @@ TABLE = {
         (when_done(then=RUN),),
     ),
     R.NONE_FAILED_MIN_ONE_SUCCESS: Rule(
-        "needs every parent finished, none failed and one successful",
+        "needs every parent to succeed or be skipped, with at least one success",
         (
             as_soon_as(*BAD, then=BLOCK),
             when_done(SUCCESS, then=RUN),
@@ -92,7 +92,7 @@ TABLE = {
         (as_soon_as(*BAD, then=BLOCK), when_done(then=RUN)),
     ),
     R.NONE_SKIPPED: Rule(
-        "needs every parent finished and none skipped",
+        "needs every parent to finish without being skipped",
         (as_soon_as(SKIPPED, then=SKIP), when_done(then=RUN)),
     ),
     R.ALL_FAILED: Rule(
@@ -110,7 +110,7 @@ TABLE = {
         since="2.5",
     ),
     R.ALL_DONE_MIN_ONE_SUCCESS: Rule(
-        "needs every parent finished, none skipped and one successful",
+        "needs every parent to finish without being skipped, with at least one success",
         (
             as_soon_as(SKIPPED, then=SKIP),
             when_done(SUCCESS, then=RUN),
@@ -119,7 +119,7 @@ TABLE = {
         since="3.1",
     ),
     R.ALL_DONE_SETUP_SUCCESS: Rule(
-        "needs every parent finished and, if it has setups, one successful",
+        "needs every parent to finish, and one setup task (if it has any) to succeed",
         (when_done(then=RUN),),
         since="2.7",
     ),

@@ -50,7 +50,7 @@ def notes_on(view: Snapshot, task_id: str | None = None) -> list[str]:
     # The task that was asked about comes first.
     timed.sort(key=lambda name: view.newest[name].ti.task_id != task_id)
     ends = listing([_other_ends(name, view.timing[name]) for name in timed], most=3)
-    notes = [f"Timing decides: in another order of events, {ends}."] if ends else []
+    notes = [f"Timing decides: if tasks were faster or slower, {ends}."] if ends else []
     notes += link_notes(view)
     world = [trace.plan.dag for trace in view.trace.world.values()] or [view.plan.dag]
     notes += what_if_notes(view) + unexplained_above(view, task_id)
@@ -81,7 +81,7 @@ def assumptions(plan: Plan) -> list[str]:
     for title, assumed in (("Read from the code", False), ("Assumed", True)):
         tasks = [task for task in unchanged if task.assumed is assumed]
         if tasks:
-            lines.append(f"{title}: {_what_they_do(tasks)}.")
+            lines.append(f"{title}, for tasks that run: {_what_they_do(tasks)}.")
     skippers = [task.task_id for task in loaded if task.may_skip]
     if skippers:
         lines.append(f"{names(skippers)} can raise `AirflowSkipException`.")

@@ -9,17 +9,17 @@ from ..engine.trace import Cause, Event, TaskInstance
 from .real import needs_action
 from .tasks import grounds, most_telling, scheduling, sentence
 from .waits import no_instance
-from .words import names
+from .words import names, told
 
 MOST_CAUSES = 12
 
 
 @dataclass
 class FirstCause:
-    """The instances of one task that ended alike, and the names of those that they held back."""
+    """The instances of one task that ended alike, and those that they held back."""
 
     events: dict[TaskInstance, Event] = field(default_factory=dict)
-    held_back: list[str] = field(default_factory=list)
+    held_back: list[Event] = field(default_factory=list)
 
 
 def beginnings(view: Snapshot) -> dict[TaskInstance, Event]:
@@ -69,13 +69,13 @@ def _grouped(view: Snapshot) -> list[FirstCause]:
     """The first causes of every instance that did not simply succeed."""
     starts = beginnings(view)
     causes: dict[object, FirstCause] = defaultdict(FirstCause)
-    for name, event in view.newest.items():
+    for event in view.newest.values():
         if event.state is not SUCCESS or event.cause is Cause.UNEXPLAINED or needs_action(event):
             first = starts[event.ti]
             cause = causes[first.ti.run, first.ti.task_id, first.state, first.cause]
             cause.events[first.ti] = first
             if first.ti is not event.ti:
-                cause.held_back.append(name)
+                cause.held_back.append(event)
     return list(causes.values())
 
 
@@ -85,8 +85,8 @@ def _with_line(view: Snapshot, cause: FirstCause) -> tuple[Event, str]:
     if others:
         sentences.append(f"The same applies to {names([other.ti.name for other in others])}.")
     if cause.held_back:
-        that = "That" if first.ti.run is view.dag_run else "Because of `depends_on_past`, that"
-        sentences.append(f"{that} held back {names(cause.held_back, 8)}.")
+        so = "As a result," if first.ti.run is view.dag_run else "Because of `depends_on_past`,"
+        sentences.append(f"{so} {told(cause.held_back)}.")
     return first, " ".join(sentences)
 
 

@@ -164,13 +164,13 @@ def _outlets(view: Snapshot, event: Event) -> Iterator[str]:
     ti, assets = event.ti, _assets(event.ti.task.outlets)
     own = [e for _, e in ti.run.emitted if e.ti is ti and e.time <= view.time]
     if not own:
-        how = "A mark does not count" if event.state is SUCCESS else "It did not succeed"
-        yield f"{how}, so `{ti.name}` emitted no event of {assets}, and starts no DAG."
+        how = "was only marked as success" if event.state is SUCCESS else "did not succeed"
+        yield f"`{ti.name}` {how}, so it emitted no asset event for {assets}, and starts no DAG."
         return
     started = [run for run in view.started if any(e.ti is ti for e in run.started_by)]
     dags = list(dict.fromkeys(run.plan.dag.dag_id for run in started))
     effect = f", which started {counted(len(started), 'run')} of {names(dags)}" if dags else ""
-    yield f"`{ti.name}` emitted {assets}{effect}."
+    yield f"`{ti.name}` emitted an asset event for {assets}{effect}."
     yield from _announces_nothing(own[-1])
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import networkx as nx
+
 from ..dag.states import BAD, FAILED, FINAL, NONE, SKIPPED, State
 from ..dag.tasks import ExternalTaskSensor
 from ..engine.external import states_seen, wanted_date
@@ -121,13 +123,13 @@ def _found(event: Event, task: ExternalTaskSensor, waits: str, states: list[Stat
 
 
 def _failure_did_not_stop(view: Snapshot, event: Event, start: Event) -> Iterator[str]:
-    """The task went on, although a task that is not its parent failed meanwhile."""
+    """The task went on, although a task that is not upstream of it failed meanwhile."""
     plan = view.plan
     if plan.dag.fail_fast or event.state in (*BAD, SKIPPED):
         return
-    for other in view.newest.values():
-        if other.state is not FAILED or other.ti.task_id in plan.parents[event.ti.task_id]:
-            continue
+    failed = [other for other in view.newest.values() if other.state is FAILED]
+    upstream = nx.ancestors(plan.graph, event.ti.task_id) if failed else ()
+    for other in (other for other in failed if other.ti.task_id not in upstream):
         if event is start or start.time <= other.time <= event.time:
             yield (
                 f"`{other.ti.name}` failed at {time_of(other)}. A failure does not stop parallel "

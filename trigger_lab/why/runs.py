@@ -84,7 +84,7 @@ def _answer(view: Snapshot, end: RunEvent) -> str:
             return _by_leaves(view, end)
     left = names([event.ti.name for event in _unfinished(view)]) or "no task"
     if view.stuck and view.time >= view.trace.moments()[-1]:
-        return f"The run is stuck: it stays running until someone steps in. Unfinished: {left}."
+        return f"The run is stuck: it stays running until someone acts. Unfinished: {left}."
     return f"The run is running. Unfinished: {left}."
 
 
@@ -129,7 +129,9 @@ def _marked_since(view: Snapshot, end: RunEvent) -> list[str]:
 
 
 def _by_leaves(view: Snapshot, end: RunEvent) -> str:
-    aside = "" if all(task.counts_for_run for task in view.plan.dag.tasks) else ", teardowns aside"
+    aside = (
+        "" if all(task.counts_for_run for task in view.plan.dag.tasks) else ", apart from teardowns"
+    )
     text = (
         f"The run {'succeeded' if end.state is SUCCESS else 'failed'}: only its leaves count "
         f"(tasks with no children{aside}), and {told(end.by) or 'it has none'}."
@@ -148,8 +150,8 @@ def _where_it_stopped(view: Snapshot) -> tuple[list[str], set[tuple[str, str]]]:
         lines.append("`on_failure_fail_dagrun=True` makes it the leaf, in place of the work.")
     elif not view.plan.dag.fail_fast:
         lines.append(
-            "To see failures in the run's state, add a task that always fails, with `one_failed`, "
-            "below all others. Or make a clean-up task a teardown."
+            "To make such a run fail, add a last task downstream of all the others. Give it the "
+            "rule `one_failed`, and let it raise an error. Or make a clean-up task a teardown."
         )
     _, edges = causes(view, stop)
     return lines, edges

@@ -1,7 +1,7 @@
 """Why a DAG run exists and has its date, or why there is none."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import cast
 
 from ..dag.states import State
@@ -58,7 +58,7 @@ def _not_due(view: Snapshot, calendar: Calendar) -> str:
     if calendar.start_at(due.at) is None:
         return (
             f"No run is due yet. With no `start_date`, Airflow {version} waits for the next "
-            f"tick, on {day(due.at)} UTC. Wait, or give it a `start_date` in the past."
+            f"scheduled time, {day(due.at)} UTC. Wait, or give it a `start_date` in the past."
         )
     return (
         f"No run is due yet. {rule}, and dates none before the `start_date`: the first starts on "
@@ -107,21 +107,21 @@ def _dated(run: DagRun, reason: str) -> str:
 def _asset_date(run: DagRun) -> str:
     if run.logical_date is None:
         return f"Airflow {run.plan.version.name} gives none to a run that assets start"
-    return "the time of its newest asset event" if run.started_by else "an example"
+    return "the time of its newest asset event" if run.started_by else "it is only an example"
 
 
 def _scheduled_date(run: DagRun) -> str:
     calendar, timetable = run.plan.calendar, run.plan.calendar.timetable()
     has_start = calendar.start or (calendar.now and run.plan.dag.moving_start)
     if not (calendar.now or (has_start and (timetable or calendar.schedule == ONCE))):
-        return "an example, since no `today` is given"
+        return "it is only an example"
     if timetable is None:
         return "`@once` takes the `start_date`" if has_start else "`@once` takes the present"
     if timetable.at_interval_end:
-        return f"the start of its interval. The run is due at its end, {day(run.run_after)} UTC"
+        return f"the start of its data interval. It is due when that ends, {day(run.run_after)} UTC"
     if isinstance(timetable, Cron):
-        return f"a tick of the schedule `{timetable.expression}`"
-    return f"the schedule ticks every {span(timetable.step.total_seconds())}"
+        return f"it is one of the times of the schedule `{timetable.expression}`"
+    return f"the schedule starts a run every {span(timetable.step.total_seconds())}"
 
 
 def _catchup(run: DagRun) -> Iterator[str]:
@@ -141,8 +141,14 @@ def _clock_change(run: DagRun) -> Iterator[str]:
     if not isinstance(cron, Cron):
         return
     here, before = (d.replace(tzinfo=UTC).astimezone(cron.zone) for d in (date, cron.before(date)))
-    if here.utcoffset() != before.utcoffset():
-        yield (
-            f"The clocks changed in {cron.zone} since the tick before. At a set hour, a time that "
-            "comes twice runs the second time, and a time that is missing moves forward by the gap."
-        )
+    shift = abs(cast(timedelta, here.utcoffset()) - cast(timedelta, before.utcoffset()))
+    if not shift:
+        return
+    yield (
+        f"The clocks changed in {cron.zone} since the previous scheduled time. If a schedule "
+        "names the hour, a time that comes twice runs only the second time, and a missing time "
+        "moves forward with the clocks."
+    )
+    has_several_minutes = any(sign in cron.expression.split()[0] for sign in "*,-/")
+    if shift != timedelta(hours=1) or has_several_minutes:
+        yield "Not modelled: for this schedule, Airflow's dates around the change can differ."

@@ -183,7 +183,8 @@ def _dagrun_timeout(view: Snapshot, task: str, event: Event) -> str:
 
 
 def _marked(view: Snapshot, task: str, event: Event) -> str:
-    return f"{task} was marked as {event.state} by hand at {time_of(event)}. A mark runs no code."
+    marked = f"{task} was marked as {event.state} by hand at {time_of(event)}."
+    return f"{marked} Marking a task does not run its code."
 
 
 SENTENCES = {

@@ -114,14 +114,14 @@ CASES = [
     ),
     Case(
         "rejected",
-        "with the answer Reject. That held back deploy",
+        "with the answer Reject. As a result, deploy was skipped",
         "ask again",
         "/approve$",
         only_on="3.4",
     ),
     Case(
         "looping",
-        r"gate \(pass 2\) is the gate of a loop.* held back after",
+        r"gate \(pass 2\) is the gate of a loop.* As a result, after is upstream_failed",
         "raise max_iterations",
         "_gate$",
         only_on="3.4",

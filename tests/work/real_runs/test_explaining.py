@@ -44,14 +44,14 @@ def test_first_causes_what_they_held_back_and_a_hidden_failure(airflow):
     cause, action, page, *rest = real.why().splitlines()
     assert cause == (
         f"fetch_rates ran and failed at {failed} UTC. Its log says why. "
-        "That held back update_prices."
+        "As a result, update_prices is upstream_failed."
     )
     assert action.startswith("Read the task's log") and "fetch_rates" in page
     assert rest[:2] == [
         "The run succeeded: only its leaves count (tasks with no children), and cleanup "
         "succeeded. That hides a failure: fetch_rates failed.",
         f"pick_load ran and succeeded at {picked} UTC, and picked delta_load. "
-        "That held back full_load, merge and send_report.",
+        "As a result, full_load, merge and send_report were skipped.",
     ]
     assert rest[2].startswith("The next run is due at") and repr(real) == real.why()
     assert cause.partition(" ran")[2][:20] in real._repr_html_()

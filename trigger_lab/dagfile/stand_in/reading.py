@@ -12,7 +12,7 @@ from .tables import AIRFLOW_2, NEWEST, Version, nearest_table, version
 
 FOR_AIRFLOW_3 = (
     "The imports of this file are those of Airflow 2. If it is for Airflow 3, import from "
-    f"`airflow.sdk`, or name the version {NEWEST}."
+    f"`airflow.sdk`, or choose Airflow {NEWEST} (`--airflow` in a command, `airflow=` in Python)."
 )
 
 
