@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ def examples(page, language="python"):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
 
 
-@pytest.mark.parametrize("page", ["docs/traps.md", "docs/ci.md"])
+@pytest.mark.parametrize("page", ["docs/traps.md", "docs/ci.md", "docs/real-runs.md"])
 def test_a_page_starts_with_a_command_and_lines_that_it_prints(page, monkeypatch, capsys):
     monkeypatch.chdir(FOLDER)
     main(shlex.split(examples(page, "sh")[0])[1:])
@@ -34,12 +35,11 @@ def test_the_examples_run():
 
 def test_the_examples_of_loading_and_exporting_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "dags").mkdir()
-    (tmp_path / "dags/orders.py").write_text(examples("README.md")[0].partition("\n")[2])
+    shutil.copytree(FOLDER / "examples", "examples")
     for code in examples("docs/your-own-dag.md"):
         exec(code, globals())
     assert capsys.readouterr().out == examples("docs/your-own-dag.md", "text")[0]
-    assert "def delta():" in (tmp_path / "orders.py").read_text()
+    assert "def load_all():" in (tmp_path / "stubs.py").read_text()
 
 
 def anchors(page):

@@ -46,7 +46,7 @@ def add_file_commands(add: Callable[..., ArgumentParser]) -> None:
     for each in (table, traps, diff):
         each.add_argument("files", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
         each.add_argument("--python", help="a Python whose Airflow reads them (none is needed)")
-        each.add_argument("--airflow", choices=VERSIONS, help="simulate this version instead")
+        each.add_argument("--airflow", choices=VERSIONS, help="read and simulate as this version")
         each.add_argument("--pool", action="append", default=[], metavar="NAME=SLOTS", help=pool)
         formats = each.add_mutually_exclusive_group()
         formats.add_argument("--json", action="store_true", help="print JSON")

@@ -110,7 +110,7 @@ class Row:
     def starts(self) -> str:
         """`emitted` and `started` as a phrase: "" if the DAG has no outlet and no trigger."""
         verbs = {"emits": self.emitted, "starts": self.started}
-        parts = [f"{verb} {names(ids, 3)}" for verb, ids in verbs.items() if ids]
+        parts = [f"{verb} {names(ids, 10)}" for verb, ids in verbs.items() if ids]
         return "; ".join(parts) or ("nothing" if starts_dags(self.plan.dag) else "")
 
     @property
@@ -210,6 +210,12 @@ class WhatIf(list[Row]):
         paused = [other.dag.dag_id for other in self.plan.others if other.calendar.is_paused]
         if paused:
             notes.append(f"No row starts {names(paused)}, because of `is_paused_upon_creation`.")
+        for dag in (other.dag for other in self.plan.others):
+            if dag.asset_condition and dag.asset_condition.has_and:
+                notes.append(
+                    f"`{dag.dag_id}` waits for `{dag.asset_condition}`. Each row assumes one usual "
+                    "run of the other given DAGs that emit these assets, and no earlier event."
+                )
         return notes + left_out(self.plan)
 
     def changed_rows(self, before: WhatIf) -> list[Row]:
@@ -476,7 +482,9 @@ def _usual_words(usual: Row) -> str:
     for name in filter(usual.ran.__contains__, plan.order):
         task = plan.tasks[name]
         is_plain = usual.states[name] == (SUCCESS,) and not usual.run.by_task[name][0].ti.skips
-        if (isinstance(task, Branch) or not is_plain) and not is_handler(task):
+        if isinstance(task, TriggerDagRun) and not is_plain:  # the other DAG can decide its state
+            told.append(f"`{name}` is {in_words(usual.states[name])}")
+        elif (isinstance(task, Branch) or not is_plain) and not is_handler(task):
             told.append(does(task, plan.scripts[name]))
     if len(told) > 2:
         return "the run takes its usual path"
@@ -534,4 +542,5 @@ def _as_text(table: WhatIf) -> list[str]:
 
 def legend(table: WhatIf) -> str:
     used = {state for row in table for states in row.states.values() for state in states}
-    return "   ".join(f"{symbol} {state}" for state, symbol in SYMBOLS.items() if state in used)
+    in_order = dict.fromkeys([*SYMBOLS, *sorted(used)])
+    return "   ".join(f"{symbols((state,))} {state}" for state in in_order if state in used)

@@ -22,7 +22,7 @@ from trigger_lab.course import (
     sharing,
 )
 from trigger_lab.teach.classroom.files import Room
-from trigger_lab.teach.classroom.results import results
+from trigger_lab.teach.classroom.results import answers, results
 
 OTHER, STATES = "01.a_failure", ["success", "failed", "running"]
 
@@ -57,6 +57,7 @@ def test_two_votes_are_counted_and_the_end_gives_each_voter_their_verdict(room):
     a, b, c = (answer(room, name) for name in "abc")
     assert "Right" in a and "Right" in b and "the DAG run is success" in c
     assert standings(room) == ["first try", "later", "seen"]
+    assert [len(answers(each.histories[NIGHT])) for each in Room([room]).learners] == [1, 2, 2]
     [row] = results(Room([room]).learners)
     assert (row.first_try, row.wrong) == (1, 2) and "were told" not in row.misconception
 
@@ -157,7 +158,7 @@ class Workshop:
         for name in "abc":
             with at_desk(room, name):
                 self.learners.append(Kernel(Path.cwd(), lambda: exercise(NIGHT)))
-        Path(".trigger-lab-class").write_text(str(room))
+        Path(".trigger-lab-class").write_text(f"{room}\n")  # as an editor saves it
         cells = lambda: class_poll(NIGHT), lambda: class_poll(OTHER), class_board
         self.teacher = Kernel(Path.cwd(), *cells)
 

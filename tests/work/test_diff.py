@@ -146,6 +146,13 @@ def test_a_change_in_behaviour_is_told(compare, start, changes, section, words):
     assert status == 1 and words in " ".join(report["dags"][0]["changes"][section])
 
 
+def test_a_changed_file_names_the_branch_whose_ids_are_not_read(compare):
+    given = edited({"choose(ds)": "choose(ds, usual)", '"delta"\n': "usual\n"})
+    given = edited({"choose()": "choose(usual='delta')"}, given)
+    status, said = compare({"'delta'": "'detla'"}, start=given)
+    assert status == 0 and "The ids that choose can return could not all be read" in said
+
+
 def test_an_old_trap_is_not_told_again(compare):
     report = compare(
         {">> cleanup": '>> cleanup\n    job("more")'}, "--json", start=edited(ALL_DONE)

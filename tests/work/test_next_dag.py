@@ -6,6 +6,7 @@ import pytest
 
 from trigger_lab import NotModelled, assert_always, load, simulate, traps, what_if
 from trigger_lab.cli import main
+from trigger_lab.what_if import legend
 
 HEAD = """from datetime import datetime, timedelta
 from airflow.providers.standard.operators.hitl import ApprovalOperator, request_input
@@ -82,12 +83,33 @@ def test_the_table_says_what_starts(write, command):
         ),
         ('"mailer"', '"pager"', "the run now starts pager; the run no longer starts mailer"),
         ('[Asset("files")]', '[Asset("other")]', "now waits for other"),
+        ('"@daily"', "None", "now waits for a trigger. Before, it waited for its timetable."),
+        ('"mailer"', '"mailer", wait_for_completion=True', "mail now waits for the run that it"),
     ],
 )
 def test_the_diff_sees_what_starts(write, command, old, new, said):
     status, text = command("diff", write(CHAIN), write(CHAIN.replace(old, new), "new"))
     assert status == 1
     assert said in text
+
+
+def test_the_diff_is_silent_on_assets_in_another_order(write, command):
+    other = CHAIN.replace("orders & rates", "[rates, orders]")
+    assert command("diff", write(CHAIN), write(other, "new"))[0] == 0
+
+
+def test_the_table_names_each_dag_that_starts_and_what_it_assumes_of_an_and(write, command):
+    more = "for n in range(4):\n    with DAG(f'r{n}', schedule=orders | rates): job('a')"
+    text = command("what-if", write(CHAIN + more))[1]
+    assert "emits orders; starts a_report, r0, r1, r2 and r3" in text
+    assert "a_report waits for orders & rates. Each row assumes one usual run" in text
+    assert "r0 waits for" not in text
+
+
+def test_a_trigger_that_waits_for_ever_is_not_said_to_succeed(write):
+    other = "\nwith DAG('other', is_paused_upon_creation=True): job('b')"
+    table = what_if([*load(write(f"with DAG('d'): {WAITS}{other}")).values()])
+    assert table.usual.event == "a is running" and legend(table).endswith(" running")
 
 
 def test_an_asset_that_follows_a_failure_is_a_possible_trap(write):
@@ -159,3 +181,4 @@ def test_an_sla_callback_may_report_a_hidden_failure_only_on_airflow_2(tmp_path)
     assert what_if(dag)[0].who_hears == "nobody, unless `sla_miss_callback` alerts"
     assert [each.label for each in traps(dag, airflow="3.4")] == ["hidden_failure"]
     assert "never calls sla_miss_callback" in str(what_if(dag, airflow="3.4"))
+    assert "which only Airflow 2 calls" in traps(dag, airflow="3.4").doubts[-1]

@@ -6,9 +6,10 @@ from itertools import combinations
 
 import networkx as nx
 
+from ..dag.assets import Condition, Joined, condition
 from ..dag.dag import DAG
 from ..dag.states import FAILED, FINAL, RUNNING, SKIPPED, SUCCESS
-from ..dag.tasks import Task
+from ..dag.tasks import Task, TriggerDagRun
 from ..dag.trigger_rule import R
 from ..engine.decide import verdict
 from ..engine.plan import Plan, reach
@@ -101,14 +102,28 @@ def _gained_and_lost(verb: str, before: list[str], after: list[str]) -> Iterator
             yield f"the run {when} {verb} {listing(only, 3)}"
 
 
-def with_changed_assets(changes: Sections, old: DAG, new: DAG) -> Sections:
-    """A table takes its DAG's assets as given, so no row shows a change in them."""
-    conditions = old.asset_condition, new.asset_condition
-    if conditions[0] != conditions[1]:
-        was, now = (f"`{each}`" if each else "no asset" for each in conditions)
+def with_changed_start(changes: Sections, old: DAG, new: DAG) -> Sections:
+    """A table takes its run as given, so no row shows a change in what starts the run."""
+    if _starters(old).keys() != _starters(new).keys():
+        was, now = (listing([*_starters(dag).values()], last="or") for dag in (old, new))
         line = f"The DAG now waits for {now}. Before, it waited for {was}."
         changes = changes | {"waits": [line, *changes.get("waits", ())]}
     return {key: changes[key] for key in TITLES if key in changes}
+
+
+def _starters(dag: DAG) -> dict[object, str]:
+    found: dict[object, str] = {}
+    if dag.schedule and not condition(dag.schedule):
+        found["time"] = "its timetable"
+    if dag.asset_condition:
+        found[_in_any_order(dag.asset_condition)] = f"`{dag.asset_condition}`"
+    return found or {None: "a trigger"}
+
+
+def _in_any_order(assets: Condition) -> object:
+    if isinstance(assets, Joined):
+        return assets.SIGN, frozenset(map(_in_any_order, assets.parts))
+    return assets
 
 
 def changed_waits(old: WhatIf, new: WhatIf) -> Iterator[str]:
@@ -151,7 +166,13 @@ def _only_in(plan: Plan, other: Plan, name: str) -> list[str]:
     found = [f"`{parent}`" for parent in plan.order if parent in parents]
     if set(plan.looks_back_at(name)).difference(other.looks_back_at(name)):
         found.append("the previous run")
+    if _waits_for_run(plan.tasks[name]) and not _waits_for_run(other.tasks[name]):
+        found.append("the run that it triggers")
     return found
+
+
+def _waits_for_run(task: Task) -> bool:
+    return isinstance(task, TriggerDagRun) and task.wait_for_completion
 
 
 def changed_tasks(old: Plan, new: Plan) -> Iterator[str]:

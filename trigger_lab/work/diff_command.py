@@ -16,10 +16,11 @@ import networkx as nx
 from ..dag.between import graph_of
 from ..dag.dag import DAG
 from ..dag.errors import LabError
+from ..dag.tasks import Branch
 from ..engine.plan import Plan
 from ..what_if import left_out
 from ..why.words import markdown, names, plain
-from .diff import TITLES, Sections, diff, with_changed_assets
+from .diff import TITLES, Sections, diff, with_changed_start
 from .reading import ERROR, Reading, shown
 from .traps import is_read
 
@@ -127,7 +128,7 @@ def compared(old: Side, new: Side, reading: Reading) -> Iterator[Entry]:
 def compared_dag(old: Found, new: Found, reading: Reading) -> Iterator[Entry]:
     dag_id, scenarios = new.dag.dag_id, [reading.scenario(x.dag, x.graph) for x in (old, new)]
     changes = diff(scenarios[0], scenarios[1], reading.progress(dag_id))
-    changes = with_changed_assets(changes, old.dag, new.dag)
+    changes = with_changed_start(changes, old.dag, new.dag)
     if not changes and code_of(old.file) == code_of(new.file):
         return
     is_whole = is_read(new.dag) and (is_read(old.dag) or not new.dag.origin.is_fully_read)
@@ -137,6 +138,9 @@ def compared_dag(old: Found, new: Found, reading: Reading) -> Iterator[Entry]:
         raise LabError(plain(notes[0]))
     gaps = dict.fromkeys(note for each in scenarios for note in left_out(Plan(each)))
     notes += [note for note in gaps if note not in (*new.dag.caveats, *old.dag.caveats)]
+    branches = [task for task in new.dag.tasks if isinstance(task, Branch)]
+    if unread := [task.task_id for task in branches if not task.origin.choices.are_all]:
+        notes.append(f"The ids that {names(unread)} can return could not all be read.")
     if changes:
         yield Entry(dag_id, shown(new.file), changes, notes)
     elif notes:

@@ -30,7 +30,7 @@ MISSING = Markup("There is no folder {}. Check the path, or press this button: {
 def my_class() -> str:
     """The folder that was picked here, or else the hub's."""
     with suppress(FileNotFoundError):
-        return CHOICE.read_text("utf-8")
+        return CHOICE.read_text("utf-8-sig").strip()
     return os.environ.get("TRIGGER_LAB_CLASS", "")
 
 

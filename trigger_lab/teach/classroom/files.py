@@ -132,7 +132,7 @@ class Room:
             if not same:
                 kept.append(each)
             elif same[0].name != each.name:
-                self.left_out.append(f"{each.path}: a copy of {same[0].path}: it counts once")
+                self.left_out.append(f"{each.path} (like {same[0].name}): it is a copy")
         return [each for kept in by_id.values() for each in kept]
 
 

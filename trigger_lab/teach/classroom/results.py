@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,9 +47,11 @@ class Place(NamedTuple):
 
 
 def answers(history: Sequence[Entry]) -> list[Entry]:
-    """The answers to the exercise itself, and not to a variant. A replaced vote is not one."""
+    """The answers to the exercise itself: no variant, replaced vote, or verdict on a vote."""
     work = progress.work_in(history)
-    return [e for e in work if e.event in (Event.CHECK, Event.VOTE) and not e.variant]
+    given = [e for e in work if e.event in (Event.CHECK, Event.VOTE) and not e.variant]
+    pairs = pairwise([Entry(), *given])
+    return [e for last, e in pairs if e.poll or not last.poll or e.answer != last.answer]
 
 
 def is_first_try(history: Sequence[Entry]) -> bool:
@@ -165,7 +168,7 @@ def show_next(exercise: Exercise | None, folder: Path | None) -> str:
         return ""
     advice = "Project it from your own notebook."
     if isinstance(exercise, Predict):
-        arguments = [exercise.name, str(folder)] if folder and folder.is_dir() else [exercise.name]
+        arguments = [exercise.name, *([str(folder)] if folder and not folder.is_file() else [])]
         advice = f"Project poll({', '.join(map(repr, arguments))})."
     if exercise.hints:
         advice += f" Its first hint: {plain(exercise.hints[0])}"

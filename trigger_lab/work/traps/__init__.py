@@ -11,7 +11,7 @@ from ...engine.scenario import Scenario
 from ...progress_bar import Progress, ProgressBar
 from ...run import scenario_of
 from ...what_if import WhatIf, left_out
-from ...why.between import absent_targets, alert_of, world_of
+from ...why.between import absent_targets, world_of
 from ...why.words import counted, listing, names, plain
 from . import possible, sure
 from .accepted import NOT_READ, Accepted
@@ -100,8 +100,10 @@ class Findings(list[Finding]):
             yield "parts that are not modelled"
         if absent_targets(tasks, world_of(plan)):
             yield "the DAGs that a task triggers"
-        if alert := alert_of(plan):
-            yield f"the alerts of `{alert}`"
+        if plan.dag.deadline:
+            yield "the alerts of `deadline`"
+        if plan.dag.sla_miss_callback:
+            yield "the alerts of `sla_miss_callback`, which only Airflow 2 calls"
         if plan.dag.origin.start_gaps:
             yield f"which runs start, with {listing(plan.dag.origin.start_gaps, 2)}"
         if plan.scenario.outcomes:
