@@ -13,7 +13,7 @@ from .dag.parameters import check_types
 from .dag.states import State
 from .dag.tasks import HOOKS, Empty
 from .engine.plan import Plan
-from .engine.scenario import Kind, Scenario
+from .engine.scenario import Key, Kind, Scenario
 from .possibilities import Outcomes, Possibility, does, mixes, possibilities
 from .run import Run, play, scenario_of
 from .why.explanation import gaps
@@ -51,6 +51,13 @@ def _mistyped_states_are_refused() -> Iterator[None]:
         State.__eq__, State.__ne__ = usual  # type: ignore[method-assign]
 
 
+def value_of(scenario: Scenario, key: Key) -> Any:
+    """A setting as it was given. A DAG keeps a `start_date` that moves under another name."""
+    kind, _, argument = scenario.locate(key)
+    is_start = kind is Kind.DAG and argument == "start_date"
+    return (is_start and scenario.dag.moving_start) or scenario.get(key)
+
+
 def has(scenario: Scenario, key: str, value: Any) -> bool:
     """Whether a setting has this value. Of a callback, we only know whether there is one."""
     if not scenario.has(key):
@@ -58,7 +65,7 @@ def has(scenario: Scenario, key: str, value: Any) -> bool:
     kind, _, argument = scenario.locate(key)
     if argument in HOOKS:
         return bool(scenario.get(key)) == bool(value)
-    return bool(scenario.get(key) == (to_script(value) if kind is Kind.OUTCOME else value))
+    return bool(value_of(scenario, key) == (to_script(value) if kind is Kind.OUTCOME else value))
 
 
 def _in_words(scenario: Scenario, key: str, value: Any) -> str:

@@ -122,7 +122,8 @@ class Row:
         """What a picture shows of this row."""
         from .pictures.table import TableRow  # matplotlib loads only when a picture is wanted
 
-        return TableRow(self.event, self.state, self.states, plain(self.who_hears), self.timing)
+        hears, starts = plain(self.who_hears), plain(self.starts)
+        return TableRow(self.event, self.state, self.states, hears, self.timing, starts=starts)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,20 @@ def test_the_lab_stands_beside_its_numbered_code_where_the_window_allows(page, s
             assert lab.bounding_box()["y"] > editor.bounding_box()["y"] + 90
 
 
+def test_a_timeline_fits_beside_its_code_and_a_key_gives_it_more_room(page):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    press(small := cell(page, "small"), "Timeline")
+    expect(timeline := small.locator("[data-kind=Timeline]")).to_be_visible()
+    assert in_view(spot(small, "report"))
+    usual = timeline.bounding_box()["width"]
+    press(small, "Graph")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Control+b")
+    expect(page.locator(".jp-FileBrowser")).to_be_hidden()
+    assert small.locator(".tl-main").bounding_box()["width"] > usual + 50
+    page.keyboard.press("Control+b")
+
+
 def test_a_task_and_an_error_mark_their_lines(page):
     spot(small := cell(page, "small"), "choose").click()
     expect(marked(small)).to_have_text(["@task.branch", "def choose():"])
@@ -126,6 +140,9 @@ def test_a_wide_graph_is_fitted_and_zoomed_and_says_what_a_failure_held_back(pag
     page.keyboard.up("Control")
     page.wait_for_timeout(200)
     assert picture.bounding_box()["width"] == pytest.approx(usual * 0.8, rel=0.01)
+    last.click()
+    press(large, "Timeline")
+    expect(large.locator("[data-kind=Timeline]")).to_have_js_property("scrollLeft", 0)
 
 
 def test_in_a_small_window_keys_scroll_the_timeline_and_its_names_stay(page):
@@ -136,7 +153,7 @@ def test_in_a_small_window_keys_scroll_the_timeline_and_its_names_stay(page):
         page.keyboard.press(key)
     page.wait_for_timeout(200)
     height, left, top = pane.evaluate("p => [p.clientHeight, p.scrollLeft, p.scrollTop]")
-    assert height > 200 and left > 300 and top > 0
+    assert height > 200 and left > 100 and top > 0
     name = pane.locator(":focus").get_attribute("data-task")
     assert in_view(pane.locator("tspan").get_by_text(name, exact=True))
 

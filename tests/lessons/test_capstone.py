@@ -123,7 +123,7 @@ def test_a_wrong_repair_fails_on_the_need_that_it_breaks(name):
 @each_version
 def test_a_limit_that_keeps_a_run_from_starting_is_named(airflow):
     feedback = judge(WRONG["one run at a time"][0], airflow)
-    assert "when `" in feedback.text and "max_active_runs" in feedback.run.why()
+    assert "when `" in feedback.text and "`max_active_runs` is 1" in feedback.text
 
 
 @pytest.mark.parametrize(

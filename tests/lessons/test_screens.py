@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.course import check
 from tests.lessons import FOLDER, run_cells
 from tests.lessons.build import all_sources, parts
 from tests.lessons.screens import broken_promises, out_of_reach
@@ -56,3 +57,30 @@ def test_a_false_promise_is_caught(prose):
     assert list(broken_promises(prose, [exercise("00.nightly")]))
     kept = "Press **Show the states**, click a task, and open the **What if** tab."
     assert not list(broken_promises(kept, [exercise("00.nightly")]))
+
+
+def test_a_prediction_about_two_dags_is_answered_on_their_titles_and_keeps_their_order():
+    panel = exercise("16.no_orders")
+    for title, state in {"": "success", "DAG dashboard": "no run"}.items():
+        panel.act("task", title)
+        panel.act("pick", state)
+    assert "DAG sales: success?" in panel.page.main.svg()
+    assert panel.dropdowns["run"].description == "the DAG sales"
+    panel.act("check")
+    titles = [line for line in panel.page.main.lines if line.startswith("DAG")]
+    assert titles == ["DAG sales: success", "DAG dashboard: no run"]
+    assert "Right" in panel.page.status and "No run has started" in panel.page.why
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "words"),
+    [
+        ("11.never_began_repair", "start_date", "five minutes ago"),
+        ("11.no_charts_repair", "schedule", "[orders, rates]"),
+    ],
+)
+def test_a_dropdown_opens_on_the_value_that_the_file_has(name, key, words):
+    panel = exercise(name)
+    assert panel.dropdowns[key].label == words and "Press Check" not in panel.page.bar
+    assert check(panel, find(name).solution)
+    assert "Changed. Before: no run" in panel.page.main.alt

@@ -3,12 +3,15 @@
 from datetime import timedelta
 
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.transforms import Bbox
 
 from tests.pictures.test_pictures import assert_readable, ringed, words
 from trigger_lab import DAG, Asset, PerRun, Task, TriggerDagRun, lab, simulate
+from trigger_lab.panels import what_if_tab
 from trigger_lab.pictures.marks import Line, Theme
-from trigger_lab.pictures.of_run import DRAWINGS, graph_of
+from trigger_lab.pictures.of_run import DRAWINGS, figure_of, graph_of
+from trigger_lab.pictures.style import look
 
 ORDERS, RATES = Asset("orders"), Asset("rates")
 
@@ -40,6 +43,26 @@ def test_every_picture_is_readable_and_no_link_crosses_a_card(outcomes, step):
         assert len(links(graph_of(run))) == 3
         for line in links(graph_of(run)):
             assert not any(line.path().intersects_bbox(card, filled=False) for card in cards)
+
+
+@pytest.mark.parametrize("end", ["success", "failed"])
+def test_a_card_has_its_colour_though_a_title_had_that_colour_first(end):
+    picture = graph_of(simulate(dags(), {"load": end}))
+    canvas = FigureCanvasAgg(figure_of(picture, None))
+    canvas.draw()
+    card = next(spot for spot in picture.spots if spot.name == "load")
+    pixels = canvas.buffer_rgba()
+    colour = (pixels[int(card.y) + 12, int(card.x) + 6, channel] for channel in range(3))
+    assert f"#{bytes(colour).hex()}" == look(end).fill
+
+
+def test_the_what_if_tab_says_what_each_row_starts_and_started_before(monkeypatch):
+    monkeypatch.setattr(what_if_tab, "AFTER", 600)  # however slow the machine, a table is ready
+    panel = lab(dags(), view="what_if", controls={"bill.trigger_rule": None})
+    assert "Assets and next DAGs" in words(panel.page.main)
+    panel.dropdowns["bill.trigger_rule"].value = "all_done"
+    [row] = [line for line in panel.page.main.lines if line.startswith("If load fails")]
+    assert "next DAGs: emits rates; starts billing" in row and row.endswith("DAGs: emits rates")
 
 
 def test_the_graph_says_which_asset_came_and_which_dag_has_no_run():

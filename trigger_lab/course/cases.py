@@ -81,8 +81,9 @@ class Case:
         return task_of(name, self.dags(self.dag)[0])
 
     def subject(self, name: str) -> str:
-        """That task or the DAG run, as a sentence names it."""
-        return subject(self.task_of(name))
+        """That task or the DAG run, as a sentence names it. Among several DAGs, it says which."""
+        first, *others = self.dags(self.dag)
+        return subject(self.task_of(name) or (OTHER_DAG + first.dag_id if others else None))
 
 
 def fitting(settings: Settings, dags: Sequence[DAG]) -> dict[str, Any]:
@@ -108,17 +109,10 @@ def name_of_run(dag: DAG) -> str:
 def state(run: Run, name: str) -> str:
     """The state of a task instance, of the DAG run, or of another DAG's run."""
     if name.startswith(OTHER_DAG):
-        run, _ = evidence(run, name)
+        run = run.of(name.removeprefix(OTHER_DAG))
         return run.state if run.runs else NO_RUN
     task_id = task_of(name, run.plan.dag)
     return run.states.get(task_id, NO_INSTANCE) if task_id else run.state
-
-
-def evidence(run: Run, name: str) -> tuple[Run, str]:
-    """The run to show for this name, and the name to explain in that run."""
-    if not name.startswith(OTHER_DAG):
-        return run, name
-    return run.of(name.removeprefix(OTHER_DAG)), THE_DAG_RUN
 
 
 def subject(task_id: str | None) -> str:

@@ -16,9 +16,9 @@ from .cases import (
     THE_DAG_RUN,
     Case,
     Settings,
-    evidence,
     is_or_has,
     state,
+    subject,
     task_of,
 )
 
@@ -103,9 +103,9 @@ class Predict(Exercise, Case):
         run = self.play(self.scenario(airflow))
         missed = [name for name in self.ask if answer[name] != state(run, name)]
         if not missed:
-            return Feedback(True, self.reason, *evidence(run, self.explain or self.ask[0]))
+            return Feedback(True, self.reason, run, self.explain or self.ask[0])
         text = " ".join(self._comment(answer, name) for name in missed)
-        return Feedback(False, text, *evidence(run, missed[0]))
+        return Feedback(False, text, run, missed[0])
 
     def _comment(self, answer: Answer, missed: str) -> str:
         """A known mistake's comment goes with the first name in that mistake."""
@@ -118,7 +118,9 @@ class Predict(Exercise, Case):
     def nudge(self, missed: str | None) -> str:
         if missed is None:
             return "Work out how each task ends. Then ask which tasks decide the state of the run."
-        return f"Start at the first task, and work out each state until you reach `{missed}`."
+        return (
+            f"Start at the first task, and work out each state until you reach {subject(missed)}."
+        )
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         run = self.play(self.scenario(airflow))

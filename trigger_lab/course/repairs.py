@@ -138,9 +138,7 @@ class Fix(Change):
         shown = run if goal.run is None else Run(run.trace, run_index(run, goal.run), run.time)
         see = where_to_look(shown, task_of(name, run.plan.dag))
         facts = goal.facts(shown) if goal.facts else ""
-        text = " ".join(
-            filter(None, [f"This goal is missed{when}: “{words}”.", facts, f"See {see}."])
-        )
+        text = " ".join(filter(None, [f"This goal is missed{when}: “{words}”.", facts, see]))
         return Feedback(False, text, shown, name, words, goal.view or self.view)
 
     def verify(self, airflow: str) -> None:
@@ -160,13 +158,13 @@ def run_index(run: Run, number: int) -> int:
 
 
 def where_to_look(run: Run, task_id: str | None) -> str:
-    """The task or the DAG run. If there are several runs, it says which."""
+    """A sentence that points to the task or the DAG run, or says why that run is not on screen."""
     if max(len(run.plan.dates), len(run.trace.runs)) < 2:
-        return subject(task_id)
-    which = f"run {run.index + 1}"
-    if run.dag_run:
-        which += f", dated {run.dag_run.ds}"
-    return f"`{task_id}` in {which}" if task_id else which
+        return f"See {subject(task_id)}."
+    if not run.dag_run:
+        return f"Run {run.index + 1}: {run.why().lines[0]}"
+    which = f"run {run.index + 1}, dated {run.dag_run.ds}"
+    return f"See `{task_id}` in {which}." if task_id else f"See {which}."
 
 
 @dataclass(kw_only=True)

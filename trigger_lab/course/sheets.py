@@ -112,7 +112,8 @@ class Sheet(Model):
 
     def page(self) -> Page:
         attempt, page = self.attempt, self.work()
-        above = statements.statement(attempt.asked, self.airflow, bool(attempt.feedback.run))
+        is_judged = bool(attempt.feedback.run or attempt.feedback.right)
+        above = statements.statement(attempt.asked, self.airflow, is_judged)
         return page._replace(above=above, below=self.buttons() + page.below, status=self.status())
 
     def buttons(self) -> str:
@@ -169,7 +170,8 @@ class PredictSheet(Sheet):
     inner: Viewer
 
     def start(self, exercise: Predict) -> None:
-        self.exercise, self.picks, self.clicked = exercise, dict.fromkeys(exercise.ask, ""), ""
+        self.exercise, self.picks = exercise, dict.fromkeys(exercise.ask, "")
+        self.clicked: str | None = None  # a picture calls the DAG run ""
         run = exercise.play(exercise.scenario(self.airflow))
         self.inner = Viewer(run, views=["graph"], hidden=run.plan.tasks, guesses={})
 
@@ -183,7 +185,9 @@ class PredictSheet(Sheet):
 
     def enter(self, key: Any, value: Any) -> None:
         self.picks[key] = value
-        self.inner.guesses = {name: pick for name, pick in self.picks.items() if pick}
+        self.inner.guesses = {
+            self._drawn_as(name): pick for name, pick in self.picks.items() if pick
+        }
 
     def answer(self) -> Answer:
         return self.picks
@@ -199,16 +203,19 @@ class PredictSheet(Sheet):
             self.inner.on_task(name, run)
 
     def on_dismiss(self) -> None:
-        self.clicked = ""
+        self.clicked = None
 
     def on_pick(self, state: str) -> None:
         if self._asked_at(self.clicked):
             self.choose(self._asked_at(self.clicked)[0], state)
-        self.clicked = ""
+        self.clicked = None
 
-    def _asked_at(self, card: str) -> list[str]:
+    def _drawn_as(self, name: str) -> str:
+        return self.exercise.task_of(name) or ""
+
+    def _asked_at(self, card: str | None) -> list[str]:
         """A hidden mapped task is one card, which takes its items' answers in turn."""
-        names = [name for name in self.picks if name.partition("[")[0] == card]
+        names = [name for name in self.picks if self._drawn_as(name).partition("[")[0] == card]
         return sorted(names, key=lambda name: bool(self.picks[name]))
 
     def work(self) -> Page:
@@ -217,8 +224,11 @@ class PredictSheet(Sheet):
             return page
         bar = page.bar
         if asked := self._asked_at(self.clicked):
-            options = {state: badge(state) for state in states_for(asked[0])}
-            menu = parts.menu(self.clicked, f"{asked[0]} is", "pick", options, self.picks[asked[0]])
+            asks = self._dropdown(asked[0])
+            options = {state: badge(state) for state in asks.options.values() if state}
+            menu = parts.menu(
+                self.clicked or "", f"{asks.label} is", "pick", options, self.picks[asked[0]]
+            )
             page = page._replace(menu=menu)
         elif self.clicked:
             bar += parts.note(f"`{self.clicked}` is not part of the question.")

@@ -15,7 +15,7 @@ OUTCOMES = {"outcome", "may_skip"}  # these are told as what the code does
 ON_THE_CARD = {"trigger_rule", "is_setup", "is_teardown", "pool"}
 ON_THE_CARD |= {"depends_on_past", "wait_for_downstream"}
 OF_AIRFLOW = ("runs", "parallelism", "today", "manual", "repairs")
-MOST_GOALS = 4  # more stand in two columns, and fold away for a counterexample
+MOST_GOALS = 4  # more stand in two columns, and fold away for the evidence of a verdict
 CALENDAR = {"schedule", "start_date", "end_date", "catchup"}
 
 
@@ -100,7 +100,7 @@ def moment(task: Predict, airflow: str) -> str:
     return when
 
 
-def statement(task: Exercise, airflow: str, is_missed: bool = False) -> str:
+def statement(task: Exercise, airflow: str, is_judged: bool = False) -> str:
     """The question, with all that is needed to answer it and nothing that gives it away."""
     name = "" if task.name.startswith("drill.") else f"<code class='tl-name'>{task.name}</code> "
     page = f"<p>{name}<b>{task.KIND}</b> (Airflow {airflow}). {html(task.question)}"
@@ -109,7 +109,7 @@ def statement(task: Exercise, airflow: str, is_missed: bool = False) -> str:
         if len(task.goals) <= MOST_GOALS:
             return f"{page}</p><ul>{goals}</ul>"
         page += f"</p><ul class='tl-many'>{goals}</ul>"
-        return f"<details><summary>The goals</summary>{page}</details>" if is_missed else page
+        return f"<details><summary>The goals</summary>{page}</details>" if is_judged else page
     if isinstance(task, Predict):
         facts = html(givens(task.scenario(airflow), task.told))
         return f"{page}{moment(task, airflow)}</p><p class='tl-note'>{facts}</p>"

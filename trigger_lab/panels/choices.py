@@ -13,6 +13,7 @@ from ..dag.trigger_rule import TriggerRule
 from ..engine.plan import Plan
 from ..engine.scenario import Key, Kind, Repair, Scenario, general
 from ..engine.versions import VERSIONS
+from ..goals import value_of
 from ..possibilities import outcomes_to_try
 from ..why.settings import value_in_words
 
@@ -76,7 +77,7 @@ def shared_controls(plan: Plan) -> list[Any]:
 def options(scenario: Scenario, key: Key, given: Any = None) -> tuple[dict[str, Any], str]:
     """A dropdown's values by their words, and the words for the present value."""
     scenario, key = owner_of(scenario, key)
-    now, (kind, _, _) = scenario.get(key), scenario.locate(key)
+    now, (kind, _, _) = value_of(scenario, key), scenario.locate(key)
     if isinstance(given, Mapping):
         found = dict(given)
     else:

@@ -224,7 +224,8 @@ class View {
     this.setMenu(menu, hadFocus);
     if (hadFocus && this.find(".tl-menu")?.dataset.at === menu) this.keepFocus(focused);
     const now = this.find(".tl-main")?.dataset;
-    if (now?.focus !== pane.focus || now?.kind !== pane.kind) this.showTask();
+    if (now?.kind !== pane.kind) this.find(".tl-main")?.scrollTo(0, 0);
+    if (["focus", "kind", "width"].some((key) => now?.[key] !== pane[key])) this.showTask();
     this.markLine();
     if (this.used === "dropdown" || (this.used && this.find(".tl-status").firstChild)) {
       this.answeredAt = performance.now();

@@ -32,10 +32,10 @@ class Stage:
 
     def _stage(self, page: Page) -> str:
         main, why = (parts.alert(page.error), "") if page.error else (page.main, page.why)
-        look, kind = "tl-plain", ""
+        look, drawn = "tl-plain", None
         if isinstance(main, Picture):
             look = self._make_room(main.title, main.width, main.height, page)
-            kind = f"{main.title} {main.width:g}"
+            drawn = main
             main = main.root(f"--w:{main.width:g}px;--h:{main.height:g}px", live=True) + "</svg>"
         elif page.error and self.height:
             look = "tl-alone"
@@ -44,7 +44,7 @@ class Stage:
         size = f"--width:{self.width + BORDER:.0f}px;--height:{self.height:.0f}px"
         size += f";--stacked:{self.stacked:.0f}px"
         return parts.render(
-            "stage", look=look, size=size, main=main, why=why, kind=kind, focus=page.focus
+            "stage", look=look, size=size, main=main, why=why, drawn=drawn, focus=page.focus
         )
 
     def _make_room(self, title: str, width: float, height: float, page: Page) -> str:

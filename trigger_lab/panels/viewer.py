@@ -206,7 +206,7 @@ class Viewer(Model):
             main=main,
             why=_explained(of_subject, own, why) if why and view != "code" else "",
             below=player + zoom + self.extent.html(view == "graph"),
-            focus=subject or self._first_failed(run),
+            focus=subject or next(iter(self.steady), "") or self._first_failed(run),
             lines=_lines_in_cell(of_subject, own),
         )
 

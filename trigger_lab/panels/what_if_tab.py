@@ -5,9 +5,11 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 
 from ..dag.errors import LabError
+from ..dag.states import NONE
 from ..engine.scenario import Scenario
 from ..pictures.shapes import Picture
 from ..pictures.table import TableRow, by_state, draw_table, row_name
+from ..pictures.tasks import NO_RUN
 from ..progress_bar import AFTER, EVERY
 from ..run import Run
 from ..what_if import Difference, Row, WhatIf
@@ -108,15 +110,19 @@ class WhatIfTab:
 
 
 def _alike(one: Row, other: Row) -> bool:
-    return (one.state, one.states, one.heard_by) == (other.state, other.states, other.heard_by)
+    return (one.states, one.effects) == (other.states, other.effects)
 
 
 def _before(difference: Difference) -> str:
     """What has changed, as it was."""
     old, new = difference.before, difference.after
+    if old.state is NONE:
+        return NO_RUN
     told = by_state({name: old.states[name] for name in difference.tasks})
     if old.state != new.state:
         told.append(f"DAG run {old.state}")
     if {*old.heard_by} != {*new.heard_by}:
         told.append(f"{listing(old.heard_by, 3) or 'nobody'} heard of it")
+    if old.starts != new.starts:
+        told.append(f"assets and next DAGs: {old.starts or 'nothing'}")
     return plain("; ".join(told))

@@ -104,7 +104,7 @@ def _sizes(cards: Mapping[str, Card], edges: tuple[Edge, ...]) -> Sizes:
 def _frame(nodes: tuple[str, ...], edges: tuple[Edge, ...], sizes: Sizes) -> Frame:
     widths, height, top, between = sizes
     layout = lay_out(nodes, edges)
-    gap = 48 if len(widths) < 5 else 33
+    gap = 48 if len(widths) < 4 else 33
     lefts = list(accumulate((width + gap for width in widths), initial=MARGIN))
     columns = [(left, left + width) for left, width in zip(lefts, widths, strict=False)]
     arrows = Arrows(layout, columns, top - between / 2, height + between)

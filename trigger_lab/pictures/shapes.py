@@ -37,8 +37,12 @@ class Picture:
     def add_below(self, other: "Picture", left: float = 0) -> None:
         """Grow by another picture."""
         top = self.height
-        for part in [other.backdrop, *other.heading, other.names, *other.parts]:
-            self.add(*(item._replace(x=item.x + left, y=item.y + top) for item in part))
+        backdrop, *parts = (
+            tuple(item._replace(x=item.x + left, y=item.y + top) for item in part)
+            for part in [other.backdrop, *other.heading, other.names, *other.parts]
+        )
+        self.backdrop += backdrop
+        self.parts += parts
         self.spots += [spot._replace(x=spot.x + left, y=spot.y + top) for spot in other.spots]
         self.lines += other.lines
         self.width, self.height = max(self.width, left + other.width), top + other.height

@@ -31,7 +31,8 @@ from .style import (
 )
 from .tasks import MOST_ROWS, first_rows, name_in, runs_beside
 
-WIDTH, LEAST_SPAN, TAIL = 840, 360, 140  # the tail, after the last moment, has room for any state
+WIDTH, LEAST_SPAN = 570, 260  # it fits in a lab that stands beside its code
+TAIL = 140  # after the last moment, with room for any state
 ROW, BAR, TOP, MARK = 24, 18, 26, 18
 MOST_BARS, MOST_POKES, MOST_HOLDS = 24, 29, 200
 POKING, POKE = (State.RUNNING, State.UP_FOR_RESCHEDULE), Line(((0, 14), (0, 20)), None, DARK, 2)
