@@ -5,6 +5,7 @@ python -m tests.conformance.predict FILE --airflow 3.4
 
 import argparse
 import json
+from copy import deepcopy
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,7 @@ from trigger_lab import (
     Wait,
 )
 from trigger_lab.run import play, scenario_of
+from trigger_lab.why.links import link_notes
 
 KINDS = {
     "task": Task,
@@ -275,6 +277,16 @@ def switched_on(team, now):
     return datetime.fromisoformat(now) if now else FIRST_DAY + timedelta(hours=12)
 
 
+def as_loaded(scenario, airflow):
+    """The recorder maps operators, where `load` drops a lone wait_for_downstream on Airflow 3."""
+    scenario = deepcopy(scenario)
+    for task in scenario["tasks"]:
+        is_mapped = task.keys() & {"expand", "expand_over"}
+        if is_mapped and airflow != "2.11" and not task["args"].get("depends_on_past"):
+            task["args"].pop("wait_for_downstream", None)
+    return scenario
+
+
 def simulated(scenario, airflow, now=None, beside=()):
     """`now` is when a scenario with a calendar was recorded, and `beside` what ran with it."""
     # Only the first of several DAGs can be repaired.
@@ -287,7 +299,7 @@ def simulated(scenario, airflow, now=None, beside=()):
         manual = [midnight(now) + timedelta(hours=n) for n in calendar.get("manual", [])]
         until = now + timedelta(seconds=calendar.get("watch", 0))
         world |= {"today": now, "until": until, "manual": manual}
-    built = [build(each, now) for each in team]
+    built = [build(as_loaded(each, airflow), now) for each in team]
     if not beside:
         return play(scenario_of(*built[0], airflow, **world))
     outcomes = {f"{dag.dag_id}.{k}": v for dag, own in built for k, v in own.items()}
@@ -317,7 +329,7 @@ def predict(scenario, airflow, now=None, beside=()):
     except LabError as error:
         return {"import_error": str(error)}
     last = whole.at(SNAPSHOT)
-    answer = as_recorded(last, scenario)
+    answer = as_recorded(last, scenario) | {"runs_may_vary": any(link_notes(last))}
     if "measure" in scenario:
         asked = [question for question in scenario["measure"] if question["what"] != "pokes"]
         answer["facts"] = [{**q, "value": measure(last, scenario, **q)} for q in asked]

@@ -14,7 +14,8 @@ from trigger_lab import decide
 from trigger_lab.engine.versions import VERSIONS
 
 KINDS = ("success", "failed", "upstream_failed", "skipped", "unfinished")
-FILES = (RECORDINGS / f"{name}.json" for name in ("features", "all_features"))
+WITH_TEAMS = ("features", "all_features", "starts", "next_dag")
+FILES = (RECORDINGS / f"{name}.json" for name in WITH_TEAMS)
 FEATURES = [scenario for file in FILES for scenario in json.loads(file.read_bytes())]
 
 
@@ -60,7 +61,7 @@ def test_designed_scenario_ends_as_recorded(scenario, version, airflow):
     assert comparable(answer(scenario, airflow)) in map(comparable, variants(scenario, version))
 
 
-@cases("features")
+@cases("features", "starts", "watched")
 def test_mapping_repairs_deferral_and_calendars_end_as_recorded(scenario, version, airflow):
     for recorded in variants(scenario, version):
         ours = answer(scenario, airflow, switched_on(scenario, recorded))
@@ -72,7 +73,8 @@ def switched_on(scenario, recorded):
     """On 3.x a run that is dated by the present has the moment at which the file was parsed."""
     calendar, now = scenario.get("calendar", {}), recorded.get("now")
     is_delta = isinstance(calendar.get("schedule"), int) and not calendar.get("catchup")
-    if now and "watch" not in calendar and (is_delta or calendar.get("schedule") == "@once"):
+    is_once = calendar.get("schedule") == "@once"
+    if now and recorded["runs"] and "watch" not in calendar and (is_delta or is_once):
         date = recorded["runs"][-1]["logical_date"]
         if datetime.fromisoformat(now) - datetime.fromisoformat(date) < timedelta(minutes=10):
             return date
@@ -97,7 +99,26 @@ def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, v
         assert comparable(ours, flagged) == comparable(recorded, flagged)
 
 
-@pytest.mark.parametrize("name", ["mixed", "all_features"])
+@cases("next_dag")
+def test_dags_that_start_each_other_differ_only_where_they_say_so(scenario, version, airflow):
+    [recorded] = variants(scenario, version)
+    ours = answer(scenario, airflow, switched_on(scenario, recorded))
+    ignored = {*ours.get("may_vary", ()), *only_removed(recorded)}
+    if ours.get("runs_may_vary"):  # then each run is still one that we predict
+        real, predicted = (comparable(each, ignored | {""}) for each in (recorded, ours))
+        assert all(run in predicted for run in real)
+    else:
+        assert comparable(ours, ignored) == comparable(recorded, ignored)
+
+
+def only_removed(recorded):
+    """After a mark, 2.11 can turn an empty map from skipped to removed, which is not modelled."""
+    for run in recorded.get("runs", ()):
+        kept = {name.split("[")[0] for name, state in run["states"].items() if state != "removed"}
+        yield from {name.split("[")[0] for name in run["states"]} - kept
+
+
+@pytest.mark.parametrize("name", ["mixed", "all_features", "next_dag"])
 def test_the_flags_excuse_little(name):
     """Flagging everything would pass the test above."""
     answers = [

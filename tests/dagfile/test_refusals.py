@@ -158,6 +158,15 @@ def test_of_stacked_decorators_the_inner_one_wins_on_airflow_3():
     assert (type(task).__name__, task.retries, task.trigger_rule) == ("Task", 0, "all_done")
 
 
+@pytest.mark.parametrize(("airflow", "waits"), [("3.4", False), ("3.1", False), ("2.11", True)])
+def test_wait_for_downstream_alone_does_nothing_in_a_mapped_operator_on_airflow_3(airflow, waits):
+    code = "BashOperator.partial(task_id='a', wait_for_downstream=True).expand(bash_command=['x'])"
+    text = slips.for_version(f"{FILE}with DAG('d', schedule=None): {code}", airflow)
+    dag = read_cell(text, airflow)["d"]
+    assert simulate(dag, {"a": "failed"}, runs=2).stuck == waits
+    assert any("has no effect" in fault for fault in dag.origin.faults) != waits
+
+
 def test_task_concurrency_is_a_limit_on_airflow_2():
     dag = read_cell(OLD + "    task(print, task_concurrency=1)()")["d"]
     assert (dag.airflow, dag.tasks[0].max_active_tis_per_dag) == ("2.11", 1)

@@ -201,6 +201,25 @@ def test_no_rule_is_offered_that_would_stop_a_cleanup():
     assert traps(found.fixed) == []
 
 
+def test_the_advice_fits_the_cause():
+    def advice(build, **arguments):
+        return traps(made(build, **arguments))[0].advice
+
+    def chain():
+        Task("a", duration=60) >> Task("b")
+
+    assert "on_failure_callback" in advice(chain, fail_fast=True)
+    assert "dagrun_timeout" in advice(chain, dagrun_timeout=30)
+    assert "empty leaf" in advice(cleanup_leaf)
+
+
+def test_a_teardown_that_is_the_leaf_is_where_the_failure_stops():
+    def build():
+        Task("work") >> Task("tidy").as_teardown(on_failure_fail_dagrun=True)
+
+    assert "stops at a teardown" in traps(made(build))[0].sentence
+
+
 def test_fail_fast_can_hide_a_failure():
     [found] = traps(made(lambda: Task("a") >> Task("b"), fail_fast=True))
     assert found.kind == "hidden_failure" and "`fail_fast` skips" in found.sentence
@@ -217,7 +236,7 @@ def test_a_hidden_failure_says_what_it_assumes_of_code_that_was_not_read(tmp_pat
         "with DAG('orders'): status(extract())\n"
     )
     (found,) = traps(load(tmp_path / "orders.py")["orders"])
-    assert ("We assume that the tasks that still run" in found.sentence) is is_unread
+    assert ("We assume that the remaining tasks" in found.sentence) is is_unread
 
 
 def test_given_outcomes_stay_fixed():

@@ -159,7 +159,7 @@ def test_clean_dags_share_a_line_and_what_was_not_checked_is_told_once(dags, com
         "Found no traps in d0",
         "The key 'retrys' in ",
         "Ignored by .airflowi",
-        "Not checked: two thi",
+        "Not checked: runs wi",
         "In all: no traps in ",
     ]
 

@@ -93,7 +93,7 @@ def _blame(spec: DagReport, path: Any) -> str:
 
 
 def _build(spec: DagReport, release: str) -> DAG:
-    faults = _drop_wrong_callbacks(spec)
+    faults = [*_drop_wrong_callbacks(spec), *_drop_idle_waits(spec)]
     starts = Starts(get_version(nearest(release)).has_task_sdk)
     dag = _empty_dag(spec, release, starts)
     codes = {task["task_id"]: Code(task, dag) for task in spec["tasks"]}
@@ -129,6 +129,18 @@ def _drop_wrong_callbacks(spec: DagReport) -> list[str]:
                 wrong.setdefault(name, []).append(owner)
     advice = "Give it a function with one parameter, as in `def alert(context):`."
     return [f"Airflow cannot call the `{n}` of {listing(o)}. {advice}" for n, o in wrong.items()]
+
+
+def _drop_idle_waits(spec: DagReport) -> Iterator[str]:
+    """It needs depends_on_past, which it turns on, but not in a mapped operator on Airflow 3."""
+    for task in spec["tasks"]:
+        arguments = task["arguments"]
+        if arguments.get("wait_for_downstream") and not arguments.get("depends_on_past"):
+            del arguments["wait_for_downstream"]
+            yield (
+                f"{task['place']}: on Airflow 3, `wait_for_downstream` has no effect on the mapped "
+                f"`{task['task_id']}`, so we leave it out. Add `depends_on_past=True`."
+            )
 
 
 def _empty_dag(spec: DagReport, release: str, starts: Starts) -> DAG:

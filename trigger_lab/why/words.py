@@ -26,7 +26,12 @@ SYMBOLS = {
     FAILED: "✕",
     State.UPSTREAM_FAILED: "↑",
     SKIPPED: "»",
+    State.RUNNING: "▸",
+    State.QUEUED: "…",
     State.SCHEDULED: "‖",
+    State.UP_FOR_RETRY: "↻",
+    State.UP_FOR_RESCHEDULE: "◔",
+    State.DEFERRED: "☾",
     NONE: "○",
 }
 VERDICT = {

@@ -64,7 +64,7 @@ def _mistake(module: str, name: str, error: type[Mistake], airflow: Version) -> 
 def _advice(airflow: Version, module: str, name: str) -> str:
     if name in REMOVED and name not in airflow.homes:
         return REMOVED[name]
-    if line := airflow.import_of(name) or airflow.import_of(RENAMED.get(name, "")):
+    if line := airflow.import_of(RENAMED.get(name, "")) or airflow.import_of(name):
         return f"Write `{line}`."
     if not airflow.has_module(module):
         close = get_close_matches(module, airflow.modules, n=1, cutoff=0.9)

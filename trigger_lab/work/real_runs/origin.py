@@ -43,8 +43,8 @@ class Origin:
         if self.differences:
             yield (
                 "Even with nothing changed, a simulation cannot repeat the real run: "
-                f"{listing(self.differences, most=3)}. A simulation leaves out marks, clears and "
-                f"waits for a worker.{add_file}"
+                f"{listing(self.differences, most=3)}. A simulation ignores tasks that were marked "
+                f"or cleared by hand, and time spent in the queue.{add_file}"
             )
         if assumed := list(self._assumed(view)):
             text = listing(assumed, most=6)

@@ -85,7 +85,7 @@ class Findings(list[Finding]):
     def _doubts(self) -> Iterator[str]:
         plan = self.table.plan
         tasks = plan.dag.tasks
-        yield "two things that go wrong in one run"
+        yield "runs with more than one failure or skip"
         if any(task.assumed and not task.may_skip for task in tasks):
             yield "skips in code that could not be read"
         if any(isinstance(task, Branch) and not task.origin.choices.are_all for task in tasks):

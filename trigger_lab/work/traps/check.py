@@ -51,6 +51,9 @@ class Check:
     def find(self) -> Iterator[Trap]:
         raise NotImplementedError
 
+    def what_to_do(self, trap: Trap) -> str:
+        return self.advice
+
     def better_rules(self, task_id: str) -> Sequence[R]:
         """The rules to try as a fix for a trap at this task."""
         return ()

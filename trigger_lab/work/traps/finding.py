@@ -36,7 +36,7 @@ class Finding:
     def __init__(self, check: Check, traps: list[Trap], reason: str = "") -> None:
         first = traps[0]
         self.check, self.traps, self.row, self.reason = check, traps, first.row, reason
-        self.kind, self.unless, self.advice = check.kind, first.unless, check.advice
+        self.kind, self.unless, self.advice = check.kind, first.unless, check.what_to_do(first)
         self.label = f"possible {self.kind}" if self.unless else self.kind
         self.lesson = f"{check.lesson}.ipynb"
         self.task_id = first.task_id

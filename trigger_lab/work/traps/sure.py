@@ -43,8 +43,8 @@ class HiddenFailure(Check):
     kind, lesson = "hidden_failure", "04_cleanup_and_alerts"
     message = "If {event}, the DAG run still succeeds, and {who}. {why}{assumed}"
     advice = (
-        "Add a leaf task that fails when the work fails. It can be a watcher, or an empty task "
-        "downstream of the work."
+        "Add an empty leaf task directly downstream of the work. It is upstream_failed when the "
+        "work fails, and that fails the run."
     )
 
     def find(self) -> Iterator[Trap]:
@@ -58,6 +58,11 @@ class HiddenFailure(Check):
                 details["assumed"] = self.assumed(row, name)
                 unless = "that alert is enough" if row.heard_by else self.late_alert()
                 yield Trap(name, stop, row, details, unless, others)
+
+    def what_to_do(self, trap: Trap) -> str:
+        if self.plan.dag.fail_fast:  # it would skip a new leaf too
+            return "To get an alert, put an `on_failure_callback` in `default_args`."
+        return self.advice
 
     def late_alert(self) -> str:
         """A task that does not succeed misses its SLA. A run that succeeds meets its deadline."""
@@ -83,6 +88,8 @@ class HiddenFailure(Check):
     def why(self, row: Row, stop: str) -> str:
         if self.plan.dag.fail_fast:
             return f"`{self.plan.version.fail_fast_name}` skips the tasks that have not started."
+        if stop in row.failed:
+            return "The failure stops at a teardown, which runs anyway."
         end = f"ends as {in_words(row.states[stop])}" if row.states[stop] else "is not in this run"
         return f"The failure stops at `{stop}` (`{self.plan.rule[stop]}`), which {end}."
 
@@ -91,7 +98,7 @@ class HiddenFailure(Check):
         later = row.ran.intersection(nx.descendants(self.plan.graph, name))
         if not any(self.plan.tasks[each].assumed for each in later):
             return ""
-        return " We assume that the tasks that still run succeed, and do not report the failure."
+        return " We assume that the remaining tasks succeed and send no alert."
 
     def better_rules(self, task_id: str) -> Sequence[R]:
         """Another rule would stop a clean-up or an alert, so it suits only tasks with no code."""
@@ -120,6 +127,12 @@ class NeverRuns(Check):
         for name, first in found.items():
             if first:
                 yield replace(first, task_id=name)
+
+    def what_to_do(self, trap: Trap) -> str:
+        end = trap.row.run.run_event
+        if end and end.cause is Cause.DAGRUN_TIMEOUT:
+            return "Raise the DAG's `dagrun_timeout`, or make the upstream tasks faster."
+        return self.advice
 
     def is_fixed(self, task_ids: list[str]) -> bool:
         return set(self.table.idle).isdisjoint(task_ids)
