@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.lessons import FOLDER, cells, run_magic
+from trigger_lab import what_if
 from trigger_lab.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +29,7 @@ def test_a_page_starts_with_a_command_and_lines_that_it_prints(page, monkeypatch
 def test_the_examples_run():
     [cell], names = examples("README.md"), {}
     assert run_magic(cell, names).run.states["report"] == "upstream_failed"
+    assert str(what_if(names["orders"])).strip() == examples("README.md", "text")[0].strip()
     for code in examples("docs/api.md"):
         exec(code, names)
     assert names["run"].states["report"] == "upstream_failed"

@@ -34,7 +34,7 @@ def by_event(dag, *arguments):
 
 def test_the_text_has_every_state_and_hidden_failures_come_first():
     assert str(what_if(orders())).splitlines() == [
-        "What if           pick  delta  full  report  cleanup │ DAG run  who hears of it",
+        "What if           pick  delta  full  report  cleanup │ DAG run  who is alerted",
         "pick fails         ✕      ↑     ↑      ↑        ✓    │ success  nobody",
         "delta fails        ✓      ✕     »      ↑        ✓    │ success  nobody",
         "full fails         ✓      »     ✕      ↑        ✓    │ success  "

@@ -370,7 +370,7 @@ class WhatIf(list[Row]):
         return listing([does(self.plan.tasks[name], outcomes[name]) for name in own])
 
     def _listeners(self, run: Run, ran: frozenset[str], failed: list[str]) -> Iterator[str]:
-        """Who hears of a failure. A task does if it has code, and runs on no path without one."""
+        """Who is alerted. A task is if it has code, and runs on no path without a failure."""
         for name in failed:
             task = self.plan.tasks[name]
             calls = {call for event in run.by_task[name] for call in run.calls(event.ti.name)}
@@ -430,7 +430,7 @@ def what_if(
     *,
     pools: Mapping[str, int] | None = None,
 ) -> WhatIf:
-    """A row for each single thing that can happen: its states, and who hears of it.
+    """A row for each single thing that can happen: its states, and who is alerted.
 
     The events are each pick, closed gate, empty list and skip that the code allows, each task
     or one of its items failing, a sensor giving up, and the run's timeout.
@@ -526,8 +526,8 @@ def _as_text(table: WhatIf) -> list[str]:
     width = max(map(len, events))
     fits = width + sum(len(name) + 2 for name in table.tasks) <= WIDEST - 30
     columns = table.tasks if fits else []
-    heard = max(len("who hears of it"), *(len(plain(row.who_hears)) for row in table))
-    title = f"{'who hears of it':{heard}}  {'assets and DAGs' if table.starts_dags else ''}"
+    heard = max(len("who is alerted"), *(len(plain(row.who_hears)) for row in table))
+    title = f"{'who is alerted':{heard}}  {'assets and DAGs' if table.starts_dags else ''}"
     lines = [f"{'What if':{width}}  {'  '.join(columns)} │ DAG run  {title}".rstrip()]
     all_succeed = replace(table.usual, states=dict.fromkeys(table.tasks, (SUCCESS,)))
     for row in table:

@@ -101,14 +101,14 @@ def test_mixed_dag_differs_from_a_recording_only_where_it_is_flagged(scenario, v
 
 @cases("next_dag")
 def test_dags_that_start_each_other_differ_only_where_they_say_so(scenario, version, airflow):
-    [recorded] = variants(scenario, version)
-    ours = answer(scenario, airflow, switched_on(scenario, recorded))
-    ignored = {*ours.get("may_vary", ()), *only_removed(recorded)}
-    if ours.get("runs_may_vary"):  # then each run is still one that we predict
-        real, predicted = (comparable(each, ignored | {""}) for each in (recorded, ours))
-        assert all(run in predicted for run in real)
-    else:
-        assert comparable(ours, ignored) == comparable(recorded, ignored)
+    for recorded in variants(scenario, version):
+        ours = answer(scenario, airflow, switched_on(scenario, recorded))
+        ignored = {*ours.get("may_vary", ()), *only_removed(recorded)}
+        if ours.get("runs_may_vary"):  # then each run is still one that we predict
+            real, predicted = (comparable(each, ignored | {""}) for each in (recorded, ours))
+            assert all(run in predicted for run in real)
+        else:
+            assert comparable(ours, ignored) == comparable(recorded, ignored)
 
 
 def only_removed(recorded):

@@ -212,7 +212,7 @@ def test_only_code_that_fails_makes_a_watcher(dags):
     assert traps(dags["watcher"]) == []
     [found] = traps(dags["alert"])
     assert (found.kind, found.task_ids) == ("hidden_failure", ["extract", "load"])
-    assert found.unless and "only the task alert hears of it" in str(found)
+    assert found.unless and "only the task alert is alerted" in str(found)
 
 
 def test_a_skip_behind_a_switch_that_is_off_is_no_skip(reader, tmp_path):

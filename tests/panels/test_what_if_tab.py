@@ -284,7 +284,7 @@ def test_the_tries_of_the_lessons_end_as_their_answers_say():
     panel = exercise("04.blind_spot")
     assert check(panel, {"backup": "failed"})
     panel.act("view", "what_if")
-    assert "nobody hears" in rows(panel)["backup fails"]
+    assert "nobody is alerted" in rows(panel)["backup fails"]
 
     panel = exercise("04.teardown")
     assert "DAG run success" in rows(panel)["delete fails"]

@@ -112,7 +112,7 @@ class Sheet(Model):
 
     def page(self) -> Page:
         attempt, page = self.attempt, self.work()
-        is_judged = bool(attempt.feedback.run or attempt.feedback.right)
+        is_judged = bool(attempt.feedback.run or attempt.feedback.right or attempt.screen.solution)
         above = statements.statement(attempt.asked, self.airflow, is_judged)
         return page._replace(above=above, below=self.buttons() + page.below, status=self.status())
 

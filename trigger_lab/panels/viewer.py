@@ -289,7 +289,8 @@ def _held_back(run: Run, subject: str) -> list[str]:
             held.setdefault(cause.name, []).append(ti.name)
     causes = sorted(held, key=lambda name: (name != subject, -len(held[name])))
     return [
-        f"`{name}` held back {counted(len(held[name]), 'task')}: {names(held[name], MOST_NAMED)}."
+        f"Because of `{name}`, {counted(len(held[name]), 'task')} did not run: "
+        f"{names(held[name], MOST_NAMED)}."
         for name in causes[:MOST_CAUSES]
         if held[name] != [subject]  # its explanation says so
     ]

@@ -11,7 +11,7 @@ from .shapes import Picture
 from .style import BESIDE, SMALL, add_legend, add_note, labelled, look, paper, ring
 from .tasks import NO_INSTANCE
 
-TITLE, EVENT, RUN, HEARS = "What-if table", "What if", "DAG run", "Who hears of it"
+TITLE, EVENT, RUN, HEARS = "What-if table", "What if", "DAG run", "Who is alerted"
 STARTS = "Assets and next DAGs"
 EDGE, GAP, LINE, ROW, CELL = 10, 14, 15, 26, 20
 WIDEST_WORDS, WIDEST_LEVEL_NAMES = 210, 330  # pixels
@@ -183,7 +183,7 @@ def _spoken(row: TableRow, remarks: list[tuple[Font, str]]) -> str:
     if row.starts:
         said.append(f"assets and next DAGs: {row.starts}")
     if row.hears:
-        said.append(f"{row.hears} hears of it")
+        said.append(f"{row.hears} is alerted")
     said += [text for font, text in remarks if font != SMALL]
     return f"If {row.event}: {'; '.join(said)}"
 

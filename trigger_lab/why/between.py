@@ -30,7 +30,7 @@ def gaps_between(plan: Plan, task_id: str | None, world: Sequence[DAG]) -> Itera
 
 
 def around(plan: Plan, world: Sequence[DAG]) -> Iterator[str]:
-    """What changes no state in a run, but can change which runs start or who hears of them."""
+    """What changes no state in a run, but can change which runs start or who is alerted."""
     version = f"Airflow {plan.version.name}"
     if plan.dag.airflow and not plan.calendar.now and plan.calendar.is_never_due:
         yield f"On {version}, its schedule never starts a run, because its `start_date` moves."

@@ -91,7 +91,7 @@ def _effects(difference: Difference) -> Iterator[str]:
             verb, [f"`{name}`" for name in was], [f"`{name}`" for name in now]
         )
     if after.hides_failure and not after.heard_by:
-        yield "nobody hears of it"
+        yield "nobody is alerted"
     if set(difference.tasks).intersection([*before.timing, *after.timing]):
         yield "timing decides some of these states"
 

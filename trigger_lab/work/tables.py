@@ -60,7 +60,7 @@ def as_markdown(table: WhatIf) -> Iterator[str]:
     def line(cells: list[str]) -> str:
         return f"| {' | '.join(map(markdown, cells))} |"
 
-    titles = ["DAG run", "Who hears of it", *(["Assets and DAGs"] if table.starts_dags else [])]
+    titles = ["DAG run", "Who is alerted", *(["Assets and DAGs"] if table.starts_dags else [])]
     yield line(["What if", *(f"`{name}`" for name in table.tasks), *titles])
     yield f"|---|{':-:|' * len(table.tasks)}{'---|' * len(titles)}"
     for row in table:

@@ -1,4 +1,4 @@
-"""Checks for code that cannot do what it says, and for a failure that nobody hears of."""
+"""Checks for code that cannot do what it says, and for a failure that alerts nobody."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -51,7 +51,7 @@ class HiddenFailure(Check):
         for row in self.table.every_row:
             for name in self.first_failures(row) if row.hides_failure else ():
                 stop, *others = self.stops(row, name)
-                who = f"only {row.who_hears} hears of it" if row.heard_by else "nobody hears of it"
+                who = f"only {row.who_hears} is alerted" if row.heard_by else "nobody is alerted"
                 is_own = row.possibility and row.possibility.is_failure
                 event = row.words if is_own else f"`{name}` fails"
                 details = {"event": event, "who": who, "why": self.why(row, stop)}
