@@ -4,7 +4,7 @@ import cProfile
 
 import pytest
 
-from trigger_lab import DAG, Branch, Outcome, PerItem, PerRun, Task, simulate
+from trigger_lab import DAG, Branch, Outcome, PerItem, PerRun, Task, TaskGroup, simulate
 
 
 @pytest.mark.parametrize("children", [1, 7, 8, 30])
@@ -52,3 +52,12 @@ def test_ten_times_the_size_takes_about_ten_times_the_calls(shape):
         return sum(function.callcount for function in profile.getstats())
 
     assert calls(200) < 15 * calls(20)  # the square would be near 100
+
+
+def test_under_fail_fast_an_item_of_a_group_may_finish_before_another_item_fails():
+    with DAG("d", fail_fast=True) as dag, TaskGroup("g").expand([1, 2]):
+        Task("load") >> Task("report")
+    run = simulate(dag, {"g.load": PerItem("success", "failed")})
+    slow = simulate(dag, {"g.load": PerItem("success", Outcome("failed", duration=60))})
+    assert run.states["g.report[0]"] == "skipped" and slow.states["g.report[0]"] == "success"
+    assert "success" in run.timing["g.report[0]"] and "g.report[1]" not in run.timing

@@ -42,9 +42,22 @@ def _downstream(plan: Plan, names: set[str]) -> set[str]:
 def _own_states(plan: Plan, run: DagRun) -> OwnStates:
     """The tasks that can start while nothing has failed, with the state that their code gives."""
     own: OwnStates = {}
+
+    def all_succeed(parents: list[TaskInstance]) -> bool:
+        return all(own.get(parent) is SUCCESS for parent in parents)
+
     for name in plan.order:
-        can_start = all(own.get(parent) is SUCCESS for parent in run.tis(plan.parents[name]))
-        own |= {ti: own_end(plan, ti).state for ti in run.tis([name]) if can_start or ti.try_number}
+        parents = plan.parents[name]
+        can_all_start = all_succeed(run.tis(parents))
+        for ti in run.tis([name]):
+            # In a mapped group, an item waits only for the same item of its parents.
+            in_group = ti.task.mapped_group
+            if (
+                can_all_start
+                or ti.try_number
+                or (in_group and all_succeed(run.beside(ti, parents)))
+            ):
+                own[ti] = own_end(plan, ti).state
     return own
 
 
@@ -65,15 +78,10 @@ class FirstFailures:
             if ti.task_id not in too_late and self.of_task[ti.task_id].bit_count() < 2:
                 self.bit[ti] = 1 << len(self.bit)
                 self.of_task[ti.task_id] |= self.bit[ti]
-        self.upstream = self._relatives(plan.order, plan.parents)
-        self.downstream = self._relatives(plan.order[::-1], plan.children)
-
-    def _relatives(self, order: list[str], direct: dict[str, list[str]]) -> dict[str, int]:
-        found = dict.fromkeys(order, 0)
-        for name in order:
-            for relative in direct[name]:
-                found[name] |= found[relative] | self.of_task[relative]
-        return found
+        self.downstream = dict.fromkeys(plan.order, 0)
+        for name in reversed(plan.order):
+            for child in plan.children[name]:
+                self.downstream[name] |= self.downstream[child] | self.of_task[child]
 
     def states_of(self, ti: TaskInstance) -> Iterator[State]:
         """Each state that this task gets when one of them stops the run."""
@@ -83,7 +91,7 @@ class FirstFailures:
         others = (1 << len(self.bit)) - 1 - self.bit.get(ti, 0) - self.downstream[name]
         if (others and _may_wait(ti.task)) or any(others & ~self.downstream[p] for p in parents):
             yield SKIPPED  # it has not started yet
-        if ti in self.own and others & ~self.upstream[name]:
+        if ti in self.own and others:
             yield from _once_started(ti.task, self.own[ti])
         if self.plan.version.fail_fast_races_rule and any(self.of_task[p] for p in parents):
             yield UPSTREAM_FAILED
