@@ -377,7 +377,7 @@ def test_a_pasted_dag_gets_a_live_lab(server):
     sees(panel(page), "publish: skipped")
     pick(panel(page), "if choose runs", "picks load_all and load_changes")
     sees(panel(page), "publish: success")
-    expect(panel(page)).to_contain_text("Assumed, for tasks that run: each of")
+    expect(panel(page)).to_contain_text("Assumed, in case a task gets to run: each of")
     run_all(page)
     expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
     server.close(page)

@@ -456,7 +456,7 @@ def test_a_task_named_run_is_asked_about_apart_from_the_dag_run():
     panel = predict("own.run", dag, {"first": "failed"}, ask=["run", "the DAG run"]).panel()
     assert [each.description for each in panel.dropdowns.values()] == ["run", "the DAG run"]
     assert check(panel, {"run": "success", "the DAG run": "success"}) is False
-    assert "You said success for run." in text(panel) and "until you reach run" in text(panel)
+    assert "You said success for run." in text(panel) and "Look again at run" in text(panel)
     panel.act("task", "run"), panel.act("pick", "upstream_failed"), panel.act("check")
     assert "✓ Right" in text(panel) and "run is upstream_failed" in text(panel)
 

@@ -200,11 +200,9 @@ def test_a_returned_literal_sets_the_number_of_instances(dags):
 
 def test_the_lab_says_which_is_which(dags):
     screen = lab(dags["watcher"]).page.why
-    assert "Read from the code, for tasks that run: <code>alert</code> fails." in screen
-    assert (
-        "Assumed, for tasks that run: each of <code>extract</code> and <code>load</code> succeeds."
-        in screen
-    )
+    assert "Read from the code, in case a task gets to run: <code>alert</code> fails." in screen
+    assumed = "each of <code>extract</code> and <code>load</code> succeeds."
+    assert f"Assumed, in case a task gets to run: {assumed}" in screen
     assert "<code>load</code> succeeds" not in lab(dags["watcher"], {"load": "failed"}).page.why
 
 

@@ -21,7 +21,7 @@ def pair(schedule="@daily", **arguments):
 def test_why_names_the_other_dag_that_holds_the_slot():
     run = simulate(pair(), pools={"db": 1})
     assert "load of the DAG orders holds 1" in run.at(50).why("query")
-    assert "while load of the DAG orders had the slots" in run.why("query")
+    assert "load of the DAG orders had the slots" in run.why("query")
     assert run.of("orders").states == {"load": "success"} and "succeeded" in run.why("orders.load")
     timeline = lab(pair(), pools={"db": 1}, view="timeline", at=50).page.main
     assert any("pool db" in line and "load" in line for line in timeline.lines)

@@ -50,7 +50,7 @@ def test_every_answer_names_every_argument_that_is_written_and_has_no_hole():
 
 RETRIED, NEVER = PerTry("failed", "success"), Wait()
 ALONE = [
-    (Task, {"retries": 2}, RETRIED, "retries let the task try again: it used 1 of 2"),
+    (Task, {"retries": 2}, RETRIED, "retries let the task try again, with retry 1 of 2"),
     (Task, {"retries": 2}, "success", "retries had no effect, because no try failed"),
     (Task, {"retries": 2}, "skipped", "does not retry a skip"),
     (Task, {"retries": 2}, Outcome("failed", retry=False), "does not retry this kind"),
@@ -90,7 +90,10 @@ def test_the_cause_comes_first_and_arguments_with_one_reason_share_a_sentence():
     run = simulate(dag, pools={"db": 1})
     first, _, last = run.why("b").splitlines()
     assert first.startswith("b is upstream_failed") and last not in run.why()
-    assert last == "pool, retries and retry_delay had no effect, because the task did not start."
+    assert last == (
+        "Arguments of b: pool, retries and retry_delay had no effect, "
+        "because the task did not start."
+    )
 
 
 def test_depends_on_past_says_what_the_previous_run_had():

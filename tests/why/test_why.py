@@ -53,7 +53,7 @@ def test_a_full_pool_names_who_holds_it_at_that_moment():
     run = simulate(dag, {"b": Wait(100)}, pools={"db": 1})
     assert "pool db has 1 slot, and a holds 1" in run.at(5).why("c")
     assert "b holds 1" in run.at(50).why("c") and "reschedule" in run.at(50).why("c")
-    assert "the pool db held it back until 2:10" in run.why("c")
+    assert "the pool db made it wait until 2:10" in run.why("c")
     assert "does not exist. Create it" in simulate(dag).why("c") and "stuck" in simulate(dag).why()
 
 
@@ -122,7 +122,7 @@ def test_after_a_wait_it_names_who_had_the_slot_and_why():
     with DAG("d", default_args={"pool": "db"}) as dag:
         Task("light"), Task("heavy", priority_weight=5)
     why = simulate(dag, pools={"db": 1}).why("light")
-    assert "while heavy had the slots" in why and "weight is 5 against 1" in why
+    assert "heavy had the slots" in why and "weight is 5 against 1" in why
 
 
 def test_on_2_11_one_failed_counts_every_item_of_a_group():
@@ -139,7 +139,7 @@ def test_a_long_wait_names_who_had_the_slot_at_first_and_in_the_end():
     with DAG("d", default_args={"pool": "db"}) as dag:
         Task("first", priority_weight=3), Task("second", priority_weight=2), Task("last")
     why = simulate(dag, pools={"db": 1}).why("last")
-    assert "while first had the slots at first, and second in the end" in why
+    assert "At first first had the slots, and in the end second" in why
 
 
 def test_a_green_run_is_explained_by_the_lowest_task_that_stops_the_failure():

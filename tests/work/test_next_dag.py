@@ -60,7 +60,7 @@ def test_the_table_says_what_starts(write, command):
     ]
     assert [row["started"] for row in tables["a_report"]["rows"]] == [["mailer"], [], []]
     assert "Not simulated: the DAG mailer" in tables["a_report"]["notes"][0]
-    assert "success  nobody           emits orders; starts a_report" in command("what-if", path)[1]
+    assert "success  nobody          emits orders; starts a_report" in command("what-if", path)[1]
     assert (
         "| nobody | emits `orders`; starts `a_report` |"
         in command("what-if", "--markdown", path)[1]

@@ -62,7 +62,7 @@ def test_a_finding_has_its_line_and_a_comment_that_accepts_it(dags, command):
     status, said = command()
     assert status == 0 and "1 set aside" in said
     [aside] = command("--json")[1]["dags"][0]["set_aside"]
-    assert aside["reason"] == "orders.py:11 accepts it (your reason)"
+    assert aside["reason"] == "the comment at orders.py:11 accepts it (your reason)"
 
 
 def test_the_command_in_a_finding_opens_its_lesson(dags, command, monkeypatch):

@@ -118,9 +118,7 @@ class Predict(Exercise, Case):
     def nudge(self, missed: str | None) -> str:
         if missed is None:
             return "Work out how each task ends. Then ask which tasks decide the state of the run."
-        return (
-            f"Start at the first task, and work out each state until you reach {subject(missed)}."
-        )
+        return f"Look again at {subject(missed)}, and first work out any task upstream of it."
 
     def solve(self, airflow: str) -> tuple[Answer, str]:
         run = self.play(self.scenario(airflow))

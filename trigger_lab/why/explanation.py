@@ -81,7 +81,7 @@ def assumptions(plan: Plan) -> list[str]:
     for title, assumed in (("Read from the code", False), ("Assumed", True)):
         tasks = [task for task in unchanged if task.assumed is assumed]
         if tasks:
-            lines.append(f"{title}, for tasks that run: {_what_they_do(tasks)}.")
+            lines.append(f"{title}, in case a task gets to run: {_what_they_do(tasks)}.")
     skippers = [task.task_id for task in loaded if task.may_skip]
     if skippers:
         lines.append(f"{names(skippers)} can raise `AirflowSkipException`.")

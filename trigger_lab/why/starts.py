@@ -76,7 +76,7 @@ def run_slot(view: Snapshot) -> str:
     running = [view.trace.runs[run.index].ds for run in view.runs if run.state is State.RUNNING]
     still = f", and still running: {listing(running)}" if running else ""
     limit = view.plan.dag.max_active_runs
-    return f"`max_active_runs` is {limit}{still}. Finish a run, or raise the limit."
+    return f"`max_active_runs` is {limit}{still}. Raise the limit, or let a run end first."
 
 
 def run_exists(view: Snapshot) -> list[str]:

@@ -126,18 +126,18 @@ def _waited_for_slot(view: Snapshot, scheduled: Event, queued: Event) -> list[st
     limit, holders = at_first
     name = f"the pool `{limit.pool}`" if limit.pool else f"`{limit.name}`"
     if not holders:
-        return [f"Then {name} held it back until {when}."]
+        return [f"Before it started, {name} made it wait until {when}."]
     _, last_holders = view.at(nextafter(queued.time, 0)).obstacle(ti) or at_first
     first_tis = {holder.ti for holder in holders}
     first = holding(holders, ti)
     later = holding([holder for holder in last_holders if holder.ti not in first_tis], ti)
     if later:
         held = (
-            f"Then {name} held it back until {when}, while {first} had the slots at first, "
-            f"and {later} in the end."
+            f"Before it started, {name} made it wait until {when}. At first {first} had the "
+            f"slots, and in the end {later}."
         )
     else:
-        held = f"Then {name} held it back until {when}, while {first} had the slots."
+        held = f"Before it started, {name} made it wait until {when}: {first} had the slots."
     return [held, *_went_first(scheduled, holders)]
 
 

@@ -35,7 +35,8 @@ def accounts(view: Snapshot, event: Event, ruling: Event) -> list[str]:
         words = _too_early(history, name) or table[name](history, name)
         alike.setdefault(words, []).append(name)
     sentences = [f"{names(each, len(each))} {words}." for words, each in alike.items() if words]
-    return [" ".join(sentences)] if sentences else []
+    # The lines before this one can be about upstream tasks.
+    return [f"Arguments of `{event.ti.name}`: {' '.join(sentences)}"] if sentences else []
 
 
 def _too_early(history: History, name: str) -> str:

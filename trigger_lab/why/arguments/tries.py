@@ -21,7 +21,7 @@ def retries(history: History, name: str) -> str:
     if used and name == "retries":
         is_last = state is FAILED and history.end and not history.end.may_retry
         remark = ". Airflow does not retry a failure like the last one" if is_last else ""
-        return f"let the task try again: it used {used} of {task.retries}{remark}"
+        return f"let the task try again, with retry {used} of {task.retries}{remark}"
     if used:
         return f"put {span(task.retry_delay)} between the tries"
     if not task.retries:

@@ -48,7 +48,7 @@ class Origin:
             )
         if assumed := list(self._assumed(view)):
             text = listing(assumed, most=6)
-            yield f"Assumed, because the real run does not show it: {text}. You can change this."
+            yield f"Assumed, because the real run does not show what this code does: {text}."
         rules = {name: task.trigger_rule for name, task in self.start.dag.task_dict.items()}
         is_same = view.states == {name: ti.state for name, ti in self.real.items()}
         is_same &= all(task.trigger_rule == rules.get(task.task_id) for task in view.plan.dag.tasks)

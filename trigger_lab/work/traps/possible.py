@@ -79,8 +79,8 @@ class ForcedSkip(Check):
     kind, lesson = "forced_skip", "03_branching"
     message = "If {event}, {at} skips {task}, although its rule `{own_rule}` would run it."
     advice = (
-        "Put an empty task between the two tasks. For a short circuit, also set "
-        "`ignore_downstream_trigger_rules=False`."
+        "For a short circuit, set `ignore_downstream_trigger_rules=False`. If the skipped task is "
+        "a direct child of the task that skips it, put an empty task between them."
     )
     unless = "the task has nothing to do in that case"
 
