@@ -97,7 +97,7 @@ def test_an_answer_is_saved_when_it_runs_and_reopens_solved_without_running(desk
     assert_fits(desk.page, desk.panel)
     assert_accessible(desk.page, need)
     desk.page.reload()
-    expect(desk.panel).to_contain_text("Your code does not run by itself", timeout=90_000)
+    expect(desk.panel).to_contain_text("Your code has not run yet", timeout=90_000)
     assert not mark.exists() and len(desk.entries()) == 1
     desk.cell.locator(".cm-line").first.click()
     desk.keys("Shift+Enter")
@@ -120,7 +120,7 @@ def test_a_lost_answer_is_restored_and_that_can_be_undone(desk):
     desk.record(right=True, code=desk.answer.partition("\n")[2])
     desk.open()
     desk.panel.get_by_role("button", name="Restore my answer").dblclick()
-    expect(desk.panel).to_contain_text("The text is in the cell above")
+    expect(desk.panel).to_contain_text("The text is now in the cell")
     assert desk.text() == desk.answer
     desk.keys("Control+z")
     assert desk.text() == desk.starter
@@ -135,7 +135,7 @@ def test_a_day_after_the_solution_the_exercise_starts_again(desk):
     desk.keys("Shift+Enter")
     desk.check("does not count as solved")
     press(desk.panel, "Start again")
-    expect(desk.panel).to_contain_text("The text is in the cell above")
+    expect(desk.panel).to_contain_text("The text is now in the cell")
     assert desk.text() == desk.starter
     desk.paste(desk.answer)
     desk.keys("Shift+Enter")

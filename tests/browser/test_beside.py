@@ -120,8 +120,8 @@ def test_a_wide_graph_is_fitted_and_zoomed_and_says_what_a_failure_held_back(pag
     large = cell(page, "large")
     large.get_by_role("searchbox").fill("exchange rates")
     pick(large, "if fetch_exchange_rates runs", "fails")
-    expect(said := large.locator("p", has_text="9 tasks did not run")).to_be_visible()
-    assert in_view(said.locator("code").nth(1))
+    expect(said := large.locator("p", has_text="did not run because of")).to_be_visible()
+    assert in_view(said.locator("code").first)
     card, last = spot(large, NAMES[1]), spot(large, NAMES[-1])
     picture = large.locator(".tl-main > svg")
     usual = picture.bounding_box()["width"]

@@ -17,4 +17,6 @@ def test_both_readers_agree(airflow_python, version, tmp_path):
     assert {n: v for n, v in verdicts.items() if v not in ("the same", "both refuse")} == {}
     assert Counter(verdicts.values())["the same"] > 230
     ours = (dag for _, dags in readings.values() if isinstance(dags, dict) for dag in dags.values())
-    assert {(dag.airflow, dag.caveats) for dag in ours} == {(version, ())}
+    # Only a fault of the program itself may need a note: an argument that Airflow ignores.
+    for dag in ours:
+        assert dag.airflow == version and all("has no effect" in note for note in dag.caveats)

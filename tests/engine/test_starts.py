@@ -225,3 +225,10 @@ def test_a_repair_acts_at_its_moment():
     assert marked.states == {"a": "failed", "b": "upstream_failed"}
     assert marked.run_event.time == 20 and not marked.ran("b")
     assert marked.at(10).clear("a").history("b")[-1].time == 80
+
+
+@pytest.mark.parametrize("today", [None, datetime(2026, 5, 5)])
+def test_the_first_and_the_last_date_of_python_are_explained(today):
+    dates = {"start_date": datetime.min, "end_date": datetime.max}
+    Task("a", dag=(dag := DAG("d", schedule="@daily", **dates)))
+    assert "logical date" in simulate(dag, today=today).why()

@@ -307,7 +307,7 @@ def test_find_takes_the_words_of_a_name(text):
 @pytest.mark.parametrize("explain", ["task_14", "task_0"])
 def test_what_a_task_held_back_is_named(ending, explain):
     why = lab(chain_of(24), {"task_14": ending}, explain=explain).page.why
-    said = why.partition("Because of <code>task_14</code>, 9 tasks did not run: ")[2]
+    said = why.partition(" did not run because of <code>task_14</code>")[0].rpartition("<p")[2]
     assert re.findall(r"task_(\d+)", said) == [str(n) for n in range(15, 24)]
 
 

@@ -19,7 +19,7 @@ from ..run import Run
 from ..why import Explanation
 from ..why.explanation import assumptions
 from ..why.first_causes import beginnings
-from ..why.words import clock, counted, names, time_in
+from ..why.words import clock, names, time_in
 from . import parts
 from .extent import Extent
 from .model import Choice, Model, Page, choice
@@ -289,8 +289,7 @@ def _held_back(run: Run, subject: str) -> list[str]:
             held.setdefault(cause.name, []).append(ti.name)
     causes = sorted(held, key=lambda name: (name != subject, -len(held[name])))
     return [
-        f"Because of `{name}`, {counted(len(held[name]), 'task')} did not run: "
-        f"{names(held[name], MOST_NAMED)}."
+        f"{names(held[name], MOST_NAMED)} did not run because of `{name}`."
         for name in causes[:MOST_CAUSES]
         if held[name] != [subject]  # its explanation says so
     ]

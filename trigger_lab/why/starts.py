@@ -138,7 +138,7 @@ def _catchup(run: DagRun) -> Iterator[str]:
 
 def _clock_change(run: DagRun) -> Iterator[str]:
     cron, date = run.plan.calendar.timetable(), cast(datetime, run.logical_date)
-    if not isinstance(cron, Cron):
+    if not isinstance(cron, Cron) or cron.zone is UTC:
         return
     here, before = (d.replace(tzinfo=UTC).astimezone(cron.zone) for d in (date, cron.before(date)))
     shift = abs(cast(timedelta, here.utcoffset()) - cast(timedelta, before.utcoffset()))
