@@ -6,8 +6,10 @@ import socket
 import ssl
 import subprocess
 import threading
+import time
 import traceback
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -195,7 +197,9 @@ def test_a_list_that_is_not_whole_is_refused(airflow, capsys, pages, total, word
 @pytest.mark.parametrize(("header", "wait"), [("2", 2), ("Thu, 01 Jan 2026 00:00:00 GMT", 0)])
 def test_a_short_retry_after_is_waited_out(airflow, monkeypatch, header, wait):
     waits = []
-    monkeypatch.setattr("trigger_lab.work.real_runs.client.time.sleep", waits.append)
+    # Only the client's clock is replaced: other threads go on using `time.sleep`.
+    clock = SimpleNamespace(time=time.time, sleep=waits.append)
+    monkeypatch.setattr("trigger_lab.work.real_runs.client.time", clock)
 
     def busy_once(handler):
         airflow.faults.clear()
