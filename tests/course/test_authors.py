@@ -3,7 +3,7 @@
 import pytest
 
 from tests.course import check, text
-from trigger_lab import DAG, LabError, Task
+from trigger_lab import DAG, Asset, LabError, Task
 from trigger_lab.course import experiment, mystery, predict, progress, reach, repair, tell_apart
 from trigger_lab.course.lessons import SOURCES, Lesson
 
@@ -65,6 +65,14 @@ def test_a_mistake_about_parents_is_checked():
     given = {"question": "", "solution": ["failed"], "mistakes": [({"parent": ["failed"]}, "No.")]}
     with pytest.raises(LabError, match="Did you mean 'parents'"):
         tell_apart("own.x", ("all_success", "all_done"), **given).verify()
+
+
+def test_an_answer_that_is_a_list_of_objects_is_saved_and_restored():
+    key, outlets = "load.outlets", [Asset("orders")]
+    controls = {RULE: None, key: {"none": (), "orders": outlets}}
+    own = reach("own.list", OWN, FAILS, **SOUND[reach] | {"controls": controls})
+    assert check(own.panel(), {RULE: "all_done", key: outlets})
+    assert own.panel().dropdowns[key].label == "orders"
 
 
 def test_an_exercise_that_the_learners_version_cannot_do_is_asked_on_another():

@@ -76,7 +76,9 @@ class Exercise:
 
     def kept(self, value: Any) -> Any:
         """A part of an answer as the progress file keeps it, whatever its label is."""
-        return value if isinstance(value, str | int | float | list | None) else repr(value)
+        if isinstance(value, list):
+            return [self.kept(item) for item in value]
+        return value if isinstance(value, str | int | float | None) else repr(value)
 
     def mistakes_in(self, has: Callable[[str, Any], bool]) -> list[tuple[Answer, str]]:
         """The known mistakes whose every part the answer has."""
