@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
+from ..panels.parts import templates_beside
 from ..why.words import html
+
+render = templates_beside(__file__)
 
 NOTHING = Markup()
 TABLE = Markup('<table class="tl-table"><thead>{}</thead><tbody>{}</tbody></table>')

@@ -13,25 +13,21 @@ from ..panels.viewer import VIEWS, Viewer
 from ..pictures.shapes import Picture
 from ..pictures.style import badge
 from ..run import Run
-from ..why.words import html, plain
+from ..why.words import plain
 from . import statements
 from .attempt import REST, Attempt
 from .cases import DAG_RUN, THE_DAG_RUN, states_for
 from .exercises import Answer, Exercise, Feedback, Mystery, Predict, TellApart
+from .markup import render
 from .progress import Entry, Event
 from .repairs import Change, Fix, FixCode, Write
 
 NO_CODE = [view for view in VIEWS if view != "code"]
 WHILE_OPEN = [view for view in NO_CODE if view != "what_if"]  # the table would give the answer away
-RIGHT, WRONG = "<b class='tl-right'>✓ Right.</b> ", "<b class='tl-wrong'>✕ Not yet.</b> "
 RESTORE = "Restore my answer"
-EDITED = "You edited the cell. Run it with Shift+Enter, then Check."
+EDITED = "<b class='tl-edited'>You edited the cell. Run it with Shift+Enter, then Check.</b>"
 FILLED = "The text is now in the cell. Press Shift+Enter to run it, or Ctrl+Z there to undo."
 COPY = "Copy this into a new cell, where you can edit it and run it."
-COSTS = (
-    "<b>Are you sure?</b> After you see the solution, this exercise counts as seen and not as "
-    f"solved. To solve it then, you must wait {REST} hours and start it again."
-)
 
 
 class Sheet(Model):
@@ -137,31 +133,20 @@ class Sheet(Model):
         if attempt.screen.asks_if_sure:
             no = parts.button("Keep trying", "keep_trying", look="primary")
             yes = parts.button("Show the solution", "solution")
-            return f"<p>{COSTS}</p><div class='tl-row'>{no}{yes}</div>"
-        lines = [*self._verdict(), *self._hints(), html(attempt.remark())]
-        paragraphs = "".join(f"<p>{line}</p>" for line in lines if line)
-        return f"{paragraphs}{parts.warning(attempt.trouble)}"
-
-    def _verdict(self) -> list[str]:
-        right, text = self.attempt.feedback.right, html(self.attempt.feedback.text)
-        if right:
-            return [f"{RIGHT}{text}"]
-        if not self.attempt.screen.solution:
-            return [text if right is None else f"{WRONG}{text}"]
-        if right is None:
-            return [f"<b>Solution.</b> {self.solution()} {text}"]
-        reason = html(self.attempt.asked.reason)
-        return [f"{WRONG}{text}", f"<b>The answer:</b> {self.solution()} {reason}"]
-
-    def _hints(self) -> list[str]:
-        if not self.attempt.screen.shows_hints:
-            return []
-        hints = self.attempt.asked.hints
-        shown = enumerate(hints[: self.attempt.hints_shown], 1)
-        return [f"<b>Hint {n} of {len(hints)}.</b> {html(hint)}" for n, hint in shown]
+            return render("are_you_sure", hours=REST, buttons=no + yes)
+        verdict = render(
+            "verdict",
+            right=attempt.feedback.right,
+            text=attempt.feedback.text,
+            solution=attempt.screen.solution and self.solution(),
+            reason=attempt.asked.reason,
+        )
+        shown = attempt.hints_shown if attempt.screen.shows_hints else 0
+        advice = render("advice", hints=attempt.asked.hints, shown=shown, remark=attempt.remark())
+        return verdict + advice + parts.warning(attempt.trouble)
 
     def solution(self) -> str:
-        return html(self.attempt.screen.solution)
+        return self.attempt.screen.solution
 
 
 class PredictSheet(Sheet):
@@ -296,7 +281,7 @@ class ChangeSheet(Sheet):
         if "code" not in self.own:
             return super().buttons()
         # Check would judge the cell's old text, so panel.css puts this in its place after an edit.
-        return f"<b class='tl-edited'>{EDITED}</b>{super().buttons()}"
+        return EDITED + super().buttons()
 
     def on_reset(self) -> None:
         self.inner.load()
@@ -404,7 +389,8 @@ class TellApartSheet(Sheet):
         parents, rules = self.inner.parents, self.exercise.rules
         hide = self.attempt.feedback.right is None and not self.attempt.screen.solution
         words = [] if hide else [verdict_in_words(rule, parents, self.airflow) for rule in rules]
-        why = "".join(f"<p>{html(each)}</p>" for each in words) or parts.note("Press Check to see.")
+        why = "".join(parts.render("sentence", text=each) for each in words)
+        why = why or parts.note("Press Check to see.")
         picture = parents_picture(parents, rules, self.airflow, hide)
         return Page(main=picture, why=why, menu=self.inner.menu(), why_height=120)
 

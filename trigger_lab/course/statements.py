@@ -7,15 +7,15 @@ from typing import Any
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
 from ..why.settings import settings_in_words
-from ..why.words import clock, html, listing, names
+from ..why.words import clock, listing, names
 from .exercises import Exercise, Mystery, Predict
+from .markup import render
 from .repairs import Fix, Reach
 
 OUTCOMES = {"outcome", "may_skip"}  # these are told as what the code does
 ON_THE_CARD = {"trigger_rule", "is_setup", "is_teardown", "pool"}
 ON_THE_CARD |= {"depends_on_past", "wait_for_downstream"}
 OF_AIRFLOW = ("runs", "parallelism", "today", "manual", "repairs")
-MOST_GOALS = 4  # more stand in two columns, and fold away for the evidence of a verdict
 CALENDAR = {"schedule", "start_date", "end_date", "catchup"}
 
 
@@ -102,20 +102,13 @@ def moment(task: Predict, airflow: str) -> str:
 
 def statement(task: Exercise, airflow: str, is_judged: bool = False) -> str:
     """The question, with all that is needed to answer it and nothing that gives it away."""
-    name = "" if task.name.startswith("drill.") else f"<code class='tl-name'>{task.name}</code> "
-    page = f"<p>{name}<b>{task.KIND}</b> (Airflow {airflow}). {html(task.question)}"
+    about = {"task": task, "airflow": airflow}
     if isinstance(task, Fix):
-        goals = "".join(f"<li>{html(goal)}</li>" for goal in task.goals)
-        if len(task.goals) <= MOST_GOALS:
-            return f"{page}</p><ul>{goals}</ul>"
-        page += f"</p><ul class='tl-many'>{goals}</ul>"
-        return f"<details><summary>The goals</summary>{page}</details>" if is_judged else page
+        return render("repair", **about, is_judged=is_judged)
     if isinstance(task, Predict):
-        facts = html(givens(task.scenario(airflow), task.told))
-        return f"{page}{moment(task, airflow)}</p><p class='tl-note'>{facts}</p>"
+        facts = givens(task.scenario(airflow), task.told)
+        return render("prediction", **about, moment=moment(task, airflow), givens=facts)
     if isinstance(task, Reach):
-        words = listing([f"{task.subject(name)} is {end}" for name, end in task.goal.items()], 9)
-        return f"{page}</p><p><b>Goal:</b> {html(words)}.</p>"
-    if isinstance(task, Mystery):
-        page += " Read the <i>Airflow code</i> tab, too."
-    return page + "</p>"
+        states = [f"{task.subject(name)} is {end}" for name, end in task.goal.items()]
+        return render("reach", **about, goal=listing(states, 9))
+    return render("mystery" if isinstance(task, Mystery) else "question", **about)

@@ -5,11 +5,11 @@ from typing import Any
 from ..panels import parts
 from ..panels.model import Model, Page
 from ..panels.panel import Panel
-from ..why.words import html
 from .attempt import ANOTHER_ANSWER, STILL_RIGHT, Attempt
 from .exercises import Exercise
 from .lessons import find
-from .sheets import RESTORE, RIGHT
+from .markup import render
+from .sheets import RESTORE
 from .statements import statement
 
 RUN_IT = "Your code has not run yet. To continue, click its cell and press Shift+Enter."
@@ -25,26 +25,28 @@ class Waiting(Model):
         if filled:
             self.code = self.attempt.saved_code(self.code).partition("\n")[2]
 
-    def standing(self) -> str:
+    def standing(self) -> tuple[bool | None, str]:
+        """Whether the code in the cell is known to be right, and what to say about it."""
         attempt, last = self.attempt, self.attempt.last_answer()
         is_checked = last is not None and last.code.strip() == self.code.strip()
         if attempt.is_solved and is_checked:
-            return f"{RIGHT}{STILL_RIGHT}"
+            return True, STILL_RIGHT
         if attempt.is_solved:
-            return ANOTHER_ANSWER
+            return None, ANOTHER_ANSWER
         if attempt.needs_next_round:
-            return f"You have seen the solution. {html(attempt.remark())}"
+            return None, f"You have seen the solution. {attempt.remark()}"
         if last and is_checked:
-            return f"Not solved yet. Your last check said: {html(last.told)}"
-        return "Not solved yet. You have not checked this code."
+            return None, f"Not solved yet. Your last check said: {last.told}"
+        return None, "Not solved yet. You have not checked this code."
 
     def page(self) -> Page:
         attempt, saved = self.attempt, self.attempt.saved_code(self.code)
+        right, text = self.standing()
         return Page(
             above=statement(attempt.asked, attempt.airflow),
             bar=parts.note(RUN_IT),
             below=parts.cell_button(RESTORE, "restore", saved) if saved else "",
-            status=f"<p>{self.standing()}</p>{parts.warning(attempt.trouble)}",
+            status=render("verdict", right=right, text=text) + parts.warning(attempt.trouble),
         )
 
 

@@ -1,6 +1,6 @@
 """The pieces of HTML that only a live panel has. panel.css and panel.js give them life."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,21 +12,22 @@ from ..why import Explanation
 from ..why.words import html
 
 
-def _load_macros() -> object:
+def templates_beside(module_file: str) -> Callable[..., str]:
+    """A function that renders a macro of the templates.html in that module's folder."""
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     environment.filters["names"] = lambda text: Markup(html(text))
-    source = Path(__file__).with_name("templates.html").read_text("utf-8")
+    source = Path(module_file).with_name("templates.html").read_text("utf-8")
     # White space between tags would keep a row from being `:empty` in panel.css.
-    return environment.from_string("".join(map(str.strip, source.splitlines()))).module
+    macros = environment.from_string("".join(map(str.strip, source.splitlines()))).module
+
+    def render(macro: str, /, **values: object) -> str:
+        # A plain string, since Markup would escape the HTML that is joined to it.
+        return str(getattr(macros, macro)(**values))
+
+    return render
 
 
-MACROS = _load_macros()
-
-
-def render(macro: str, /, **values: object) -> str:
-    """The HTML of a macro in templates.html, as a plain string that can be joined to others."""
-    return str(getattr(MACROS, macro)(**values))
-
+render = templates_beside(__file__)
 
 # Most pieces of a page are the same from one redraw to the next. This needs hashable values.
 render_once = lru_cache(maxsize=256, typed=True)(render)

@@ -11,8 +11,10 @@ from ...engine.scenario import general
 from ...panels import parts
 from ...panels.lab import LabModel
 from ...panels.model import Model, Page
-from ...why.words import html, names
+from ...why.words import names
 from .finding import Finding
+
+render = parts.templates_beside(__file__)
 
 
 def replay(finding: Finding, fixed: bool = False) -> LabModel:
@@ -66,13 +68,11 @@ class FindingsModel(Model):
             if self.fixed:
                 said = f"With the fix: {names(finding.subjects)} with `{finding.fix_code}`."
             back = parts.button("← All findings", "list") + self._buttons(self.open)
-            above = f"<b>{self.open + 1}. {finding.label}.</b> {html(said)}"
+            above = render("opened", number=self.open + 1, finding=finding, sentence=said)
             return page._replace(above=above, below=back + page.below)
-        items = ""
-        for number, finding in enumerate(self.findings):
-            lines = [f"<b>{number + 1}. {finding.label}</b>", *map(html, finding.lines)]
-            items += f"<div class='tl-finding'><p>{'<br>'.join(lines)}</p>"
-            lesson = f"<a href='{finding.lesson}' target='_blank'>Lesson {finding.lesson[:2]}</a>"
-            items += f"<div class='tl-row'>{self._buttons(number)}{lesson}</div></div>"
+        items = "".join(
+            render("listed", number=number + 1, finding=finding, buttons=self._buttons(number))
+            for number, finding in enumerate(self.findings)
+        )
         notes = "".join(map(parts.note, self.notes))
-        return Page(above=f"<b>{html(self.title)}</b>", main=items + notes)
+        return Page(above=render("title", text=self.title), main=items + notes)
