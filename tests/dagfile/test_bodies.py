@@ -304,3 +304,22 @@ def test_exits_helpers_and_methods_are_followed_and_never_run(reader, tmp_path):
 
     assert dict(zip(BODIES, map(reading, dag.tasks), strict=True)) == BODIES
     assert list(tmp_path.rglob("*.ran")) == []
+
+
+def test_the_first_try_that_returns_a_list_sets_the_number_of_instances(tmp_path):
+    source = """
+from airflow.sdk import DAG, task
+with DAG("tries"):
+    @task(retries=3)
+    def files(ti):
+        if ti.try_number == 3:
+            return [1, 2, 3, 4]
+        if ti.try_number == 2:
+            return [1]
+        raise ValueError
+    @task
+    def each(item): ...
+    each.expand(item=files())
+"""
+    dag = load(write(tmp_path, {"tries": source})["tries"])["tries"]
+    assert simulate(dag).states == {"files": "success", "each[0]": "success"}

@@ -122,8 +122,9 @@ class Code:
         return [step.value for step in every(self.body) if step.fact == fact]
 
     def tries_that_differ(self) -> list[int]:
-        """The first, and each that follows one which the code asks about."""
-        return [1, *(n + 1 for n in self.tested("try") if isinstance(n, int))]
+        """In order: the first, each that the code asks about, and the one after that."""
+        asked = [n for n in self.tested("try") if isinstance(n, int) and n > 0]
+        return sorted({1, *asked, *(n + 1 for n in asked)})
 
     def moment(self, run: int, item: int = -1, try_number: int = 1) -> Moment:
         return Moment(self.days[run] if run < len(self.days) else None, item, try_number)

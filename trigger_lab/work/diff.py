@@ -43,8 +43,8 @@ def diff(before: Scenario | None, after: Scenario, progress: Progress | None = N
         worst = [d for d in differences if (d.before.state, d.after.state) == (FAILED, SUCCESS)]
         others = [each for each in differences if each not in worst]
         found = {
-            "red_to_green": list(changed_rows(worst)),
-            "rows": list(changed_rows(others)),
+            "red_to_green": list(changes_in_words(worst)),
+            "rows": list(changes_in_words(others)),
             "waits": list(changed_waits(old, new)),
             "tasks": [*changed_tasks(old.plan, new.plan), *changed_events(old, new)],
             "traps": list(new_traps(before, after)),
@@ -63,7 +63,7 @@ def _shape(scenario: Scenario) -> object:
     return arguments, dag.groups, [*dag.graph.edges], tasks, [*map(_shape, scenario.of_others())]
 
 
-def changed_rows(differences: Iterable[Difference]) -> Iterator[str]:
+def changes_in_words(differences: Iterable[Difference]) -> Iterator[str]:
     """Events that change in the same way share a sentence."""
     events: dict[str, list[str]] = {}
     for each in sorted(differences, key=lambda each: each.before.state is each.after.state):

@@ -343,3 +343,10 @@ def test_a_real_run_becomes_an_exercise_unless_the_rules_give_another_answer(tmp
     assert check(panel, {"merge": "skipped", "run": "success"})
     with pytest.raises(LabError, match="In the real run send_invoices is success"):
         predict("team.marked", invoices, ask=["send_invoices"]).panel()
+
+
+def test_an_unexplained_task_is_not_said_to_wait_if_its_rule_is_met(airflow):
+    tasks(airflow, "sales_report")["merge"]["trigger_rule"] = "one_success"
+    rows(airflow, "sales_report")["merge"]["trigger_rule"] = "one_success"
+    rows(airflow, "sales_report")["full_load"] |= {"state": "running", "end_date": None}
+    assert "The trigger rules would let it run" in latest(airflow, "sales_report").why("merge")

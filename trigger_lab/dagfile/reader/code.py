@@ -17,7 +17,7 @@ ARGUMENTS = ("python_callable", "pre_execute", "post_execute")
 METHODS = ("execute", "poke", "choose_branch", "pre_execute")
 
 
-def describe_code(task: Any, may_choose: bool) -> CodeReport:
+def describe_code(task: Any, is_branch: bool) -> CodeReport:
     functions = _functions_of(task)
     read = dict(functions)
     if any(users_functions([getattr(task.operator_class, "execute_callable", None)])):
@@ -27,7 +27,7 @@ def describe_code(task: Any, may_choose: bool) -> CodeReport:
         steps[name] = steps_of(function, _from_context(task, function))
     return CodeReport(
         steps=steps,
-        results={name: results_of(each, task) for name, each in read.items() if may_choose},
+        results={name: results_of(each, task) for name, each in read.items() if is_branch},
         may_skip=_may_skip(task, list(functions.values())),
         asks_a_person=any("request_input" in each.code.co_names for each in functions.values()),
         undefined=[name for each in functions.values() for name in unmeant_failures(each)][:1],

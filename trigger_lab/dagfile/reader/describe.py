@@ -123,7 +123,6 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> TaskReport:
         is_decorated = hasattr(task, "op_kwargs_expand_input")
         mapped = expansion(task, task._get_specified_expand_input().value, not is_decorated)
     classes = [base.__name__ for base in task.operator_class.__mro__]
-    may_choose = "BranchMixIn" in classes or len(task.downstream_task_ids) > 1
     written = [name for name in getattr(task, "_BaseOperator__init_kwargs", ()) if name in names]
     return {
         "task_id": task.task_id,
@@ -134,7 +133,7 @@ def describe_task(dag: Any, task: Any, names: list[str]) -> TaskReport:
         "groups": [group.group_id for group in groups_of(task)],
         "expansion": mapped,
         "outlets": outlets_of(task),
-        "code": describe_code(task, may_choose),
+        "code": describe_code(task, is_branch="BranchMixIn" in classes),
         "lost_rule": LOST_RULES.get(id(task), (task, ""))[1],
         "place": MADE_AT.get((dag.dag_id, task.task_id), ""),
         "calls": CALLS.get((dag.dag_id, task.task_id), []),

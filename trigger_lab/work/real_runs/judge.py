@@ -110,7 +110,8 @@ class Judge:
         """For the words of an unexplained state: what the rule had to wait for at that time."""
         parents = (parent.at(time) for parent in gates.parents_of(self.plan, ti))
         awaited = tuple(event for event in parents if event.state not in FINAL)
-        if awaited and ruling.verdict in (RUN, WAIT):
+        is_allowed_later = ruling.verdict is RUN and self.time_of(ruling) > time
+        if awaited and (ruling.verdict is WAIT or is_allowed_later):
             return Ruling(WAIT, Cause.WAITS_FOR_PARENTS, awaited)
         return ruling
 

@@ -244,6 +244,7 @@ class TimeoutSkipsTeardown(Check):
     advice = "Give the work tasks an `execution_timeout`, and remove the DAG's `dagrun_timeout`."
 
     def find(self) -> Iterator[Trap]:
+        # A row without a possibility has no event in any task: the run simply takes too long.
         for row in (row for row in self.table.every_row if row.times_out and not row.possibility):
             for name in (name for name in self.plan.order if self.plan.tasks[name].is_teardown):
                 setups = self.plan.own_setups.get(name, ())
