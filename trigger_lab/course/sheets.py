@@ -136,8 +136,7 @@ class Sheet(Model):
             return render("are_you_sure", hours=REST, buttons=no + yes)
         verdict = render(
             "verdict",
-            right=attempt.feedback.right,
-            text=attempt.feedback.text,
+            feedback=attempt.feedback,
             solution=attempt.screen.solution and self.solution(),
             reason=attempt.asked.reason,
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..dag.tasks import Branch, Task
 from ..engine.scenario import Key, Scenario, general
+from ..panels import parts
 from ..why.settings import settings_in_words
 from ..why.words import clock, listing, names
 from .exercises import Exercise, Mystery, Predict
@@ -107,7 +108,7 @@ def statement(task: Exercise, airflow: str, is_judged: bool = False) -> str:
         return render("repair", **about, is_judged=is_judged)
     if isinstance(task, Predict):
         facts = givens(task.scenario(airflow), task.told)
-        return render("prediction", **about, moment=moment(task, airflow), givens=facts)
+        return render("prediction", **about, moment=moment(task, airflow)) + parts.note(facts)
     if isinstance(task, Reach):
         states = [f"{task.subject(name)} is {end}" for name, end in task.goal.items()]
         return render("reach", **about, goal=listing(states, 9))

@@ -6,7 +6,7 @@ from ..panels import parts
 from ..panels.model import Model, Page
 from ..panels.panel import Panel
 from .attempt import ANOTHER_ANSWER, STILL_RIGHT, Attempt
-from .exercises import Exercise
+from .exercises import Exercise, Feedback
 from .lessons import find
 from .markup import render
 from .sheets import RESTORE
@@ -25,28 +25,27 @@ class Waiting(Model):
         if filled:
             self.code = self.attempt.saved_code(self.code).partition("\n")[2]
 
-    def standing(self) -> tuple[bool | None, str]:
+    def standing(self) -> Feedback:
         """Whether the code in the cell is known to be right, and what to say about it."""
         attempt, last = self.attempt, self.attempt.last_answer()
         is_checked = last is not None and last.code.strip() == self.code.strip()
         if attempt.is_solved and is_checked:
-            return True, STILL_RIGHT
+            return Feedback(True, STILL_RIGHT)
         if attempt.is_solved:
-            return None, ANOTHER_ANSWER
+            return Feedback(None, ANOTHER_ANSWER)
         if attempt.needs_next_round:
-            return None, f"You have seen the solution. {attempt.remark()}"
+            return Feedback(None, f"You have seen the solution. {attempt.remark()}")
         if last and is_checked:
-            return None, f"Not solved yet. Your last check said: {last.told}"
-        return None, "Not solved yet. You have not checked this code."
+            return Feedback(None, f"Not solved yet. Your last check said: {last.told}")
+        return Feedback(None, "Not solved yet. You have not checked this code.")
 
     def page(self) -> Page:
         attempt, saved = self.attempt, self.attempt.saved_code(self.code)
-        right, text = self.standing()
         return Page(
             above=statement(attempt.asked, attempt.airflow),
             bar=parts.note(RUN_IT),
             below=parts.cell_button(RESTORE, "restore", saved) if saved else "",
-            status=render("verdict", right=right, text=text) + parts.warning(attempt.trouble),
+            status=render("verdict", feedback=self.standing()) + parts.warning(attempt.trouble),
         )
 
 

@@ -24,9 +24,7 @@ def answer(
     """`details` is the explanation that a simulated run would get too."""
     lines = list(details.lines) if incident.runs else []
     lead = _about_dag(view, incident)
-    if lead:
-        lines = [line for line in lines if lead.cause not in line]
-    if lead and lines:
+    if lead and any(lead.cause not in line for line in lines):
         lines.insert(0, f"The next lines are about the latest run, dated {view.trace.runs[-1].ds}.")
     elif not lead:
         lines += _next_run(incident)

@@ -38,9 +38,9 @@ class Accepted:
             own = [each.removeprefix(prefix) for each in patterns if each.startswith(prefix)]
             if not comment.is_in_other_dag:
                 own += patterns
-            reason = f"the comment at {place} accepts it" + (
-                f" ({why.strip()})" if why.strip() else ""
-            )
+            reason = f"the comment at {place} accepts it"
+            if why.strip():
+                reason += f" ({why.strip()})"
             self.all.append(Acceptance(kind, own, reason))
 
     def reason(self, kind: str, names: Iterable[str]) -> str:
