@@ -48,11 +48,15 @@ def _own_states(plan: Plan, run: DagRun) -> OwnStates:
 
     for name in plan.order:
         parents = plan.parents[name]
-        can_start = all_succeed(run.tis(parents))
+        can_all_start = all_succeed(run.tis(parents))  # once, since a map can be long
         for ti in run.tis([name]):
-            if ti.task.mapped_group:  # an item waits only for the same item of its parents
-                can_start = all_succeed(run.beside(ti, parents))
-            if can_start or ti.try_number:
+            # In a mapped group, an item waits only for the same item of its parents.
+            in_group = ti.task.mapped_group
+            if (
+                can_all_start
+                or ti.try_number
+                or (in_group and all_succeed(run.beside(ti, parents)))
+            ):
                 own[ti] = own_end(plan, ti).state
     return own
 
